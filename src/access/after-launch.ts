@@ -1,8 +1,8 @@
 import { reapWhenDue } from "../cleanup/reaper-clock.ts";
 import { startInBackground } from "../core/background.ts";
 import { writeAtomic } from "../core/files.ts";
-import type { Launch } from "../session/launch.ts";
-import type { Sandbox } from "../session/sandbox.ts";
+import type { Launch } from "../session/launch/launch.ts";
+import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { openingMark, recordedPorts } from "./port-records.ts";
 
 export function declaredPorts({ input }: Sandbox): number[] {

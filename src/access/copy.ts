@@ -7,8 +7,8 @@ import { GUEST } from "../core/paths.ts";
 import { removeTree } from "../core/remove.ts";
 import { lastLines } from "../core/text.ts";
 import { finish } from "../engine/exec.ts";
-import { runInSandbox, startProgram } from "../session/run.ts";
-import type { Sandbox } from "../session/sandbox.ts";
+import { runInSandbox, startProgram } from "../session/sandbox/run.ts";
+import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { unpackUntrusted } from "./unpack.ts";
 
 export interface Copied {

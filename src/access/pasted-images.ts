@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { digest } from "../core/digest.ts";
-import { runInSandbox } from "../session/run.ts";
-import type { Sandbox } from "../session/sandbox.ts";
+import { runInSandbox } from "../session/sandbox/run.ts";
+import type { Sandbox } from "../session/sandbox/sandbox.ts";
 
 const GUEST_FOLDER = "/tmp/omh-images";
 const MOST_BYTES = 32 << 20;

@@ -6,7 +6,7 @@ import type { Session } from "../core/session.ts";
 import { inspectContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { untilStopped } from "../engine/lifetime.ts";
-import { type Forward, forwardPort } from "../session/forward.ts";
+import { type Forward, forwardPort } from "../session/sandbox/forward.ts";
 import { engineFor } from "../session/state.ts";
 import { portFile, portStore, portsFolder } from "./port-records.ts";
 

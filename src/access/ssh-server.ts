@@ -4,9 +4,9 @@ import { readText } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Reporter } from "../core/reporter.ts";
 import { type Session, sessionOf } from "../core/session.ts";
-import { startSandbox } from "../session/launch.ts";
+import { startSandbox } from "../session/launch/launch.ts";
 import { readRecord } from "../session/records.ts";
-import { type Running, startProgram } from "../session/run.ts";
+import { type Running, startProgram } from "../session/sandbox/run.ts";
 import { ensureKeys } from "./ssh-keys.ts";
 
 /** ssh runs its proxy in any folder, so the alias alone must lead to the session. */

@@ -12,7 +12,7 @@ import { adapterNames } from "../harness/names.ts";
 import { BASE_LAYER } from "../plan/layers.ts";
 import { planSandbox } from "../plan/plan.ts";
 import { loadProfile } from "../profile/profile.ts";
-import { gatherInput } from "../session/inputs.ts";
+import { gatherInput } from "../session/launch/inputs.ts";
 import type { Checkout } from "./checkouts.ts";
 import { type Finding, inUse, type Judgement, removable } from "./finding.ts";
 import type { Holdings } from "./holdings.ts";

@@ -5,7 +5,7 @@ import { isAlive } from "../core/background.ts";
 import { listNames } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
 import { plural } from "../core/text.ts";
-import { guestDirectory } from "../session/stage.ts";
+import { guestDirectory } from "../session/launch/stage.ts";
 import { type Finding, filesFinding, removable } from "./finding.ts";
 
 const HOUR_MS = 3_600_000;

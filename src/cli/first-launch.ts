@@ -3,8 +3,8 @@ import { accountNames, DEFAULT_ACCOUNT } from "../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../harness/adapter.ts";
 import { offerImport } from "../harness/transfer/offer.ts";
 import { loadSettings } from "../profile/profile.ts";
+import type { LaunchRequest } from "../session/launch/request.ts";
 import { canLogIn, LoginFailed } from "../session/login/login.ts";
-import type { LaunchRequest } from "../session/request.ts";
 import type { Cli } from "./context.ts";
 import { runLogin, storeAccount } from "./login.ts";
 

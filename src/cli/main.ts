@@ -2,8 +2,8 @@ import { isatty } from "node:tty";
 import { findRepo } from "../git/repo.ts";
 import { isHarness } from "../session/harnesses.ts";
 import { headStart } from "../session/head-start.ts";
+import { wantsNewSession } from "../session/launch/request.ts";
 import { sessionCalled } from "../session/records.ts";
-import { wantsNewSession } from "../session/request.ts";
 import { type Invocation, parseInvocation } from "./invocation.ts";
 
 function isSessionName(word: string): boolean {

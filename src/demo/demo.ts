@@ -13,8 +13,8 @@ import { LABEL } from "../engine/labels.ts";
 import { findRepo } from "../git/repo.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
-import { openSandbox } from "../session/launch.ts";
-import { programFor, startProgram } from "../session/run.ts";
+import { openSandbox } from "../session/launch/launch.ts";
+import { programFor, startProgram } from "../session/sandbox/run.ts";
 import { engineFor } from "../session/state.ts";
 import { DEMO_FILES, DEMO_PROMPT, DEMO_SCRIPT } from "./script.ts";
 

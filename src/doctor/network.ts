@@ -3,9 +3,9 @@ import { silentReporter } from "../core/reporter.ts";
 import { chooseCredential, type Key } from "../harness/accounts/credential.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
-import { runInSandbox, startProgram } from "../session/run.ts";
-import type { Sandbox } from "../session/sandbox.ts";
-import { withScratchSession } from "../session/scratch.ts";
+import { withScratchSession } from "../session/launch/scratch.ts";
+import { runInSandbox, startProgram } from "../session/sandbox/run.ts";
+import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { type Check, fail, pass, skip } from "./check.ts";
 import { forTrial, lastWords } from "./trial.ts";
 

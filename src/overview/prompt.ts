@@ -1,6 +1,6 @@
 import type { Adapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
-import type { Sandbox } from "../session/sandbox.ts";
+import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { expectTurn } from "./agent.ts";
 
 /** A harness that cannot open on a prompt runs it headless, and exits when the turn ends. */

@@ -5,7 +5,7 @@ import { listContainers } from "../engine/containers.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { followEvents } from "../engine/events.ts";
 import { LABEL } from "../engine/labels.ts";
-import { SANDBOX_KIND } from "../session/container.ts";
+import { SANDBOX_KIND } from "../session/launch/container.ts";
 import { engineFor } from "../session/state.ts";
 
 const RETRY_MS = 1000;

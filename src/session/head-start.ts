@@ -23,7 +23,7 @@ export async function headStart(
   if (direct) return { id: session.id, knocking: direct };
   const engine = (await import("../engine/discovery.ts")).knownEngine();
   if (!engine) return undefined;
-  const knocking = (await import("./approach.ts")).knockIfRunning(engine, session);
+  const knocking = (await import("./launch/approach.ts")).knockIfRunning(engine, session);
   await Promise.allSettled([knocking]);
   return { id: session.id, url: engine.address.url, knocking };
 }

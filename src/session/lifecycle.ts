@@ -14,7 +14,7 @@ import { EngineRefusal, reasonOf } from "../engine/errors.ts";
 import { LABEL, sessionLabels } from "../engine/labels.ts";
 import { listVolumes, removeVolume } from "../engine/volumes.ts";
 import { closeGateway } from "../network/gateway.ts";
-import { SANDBOX_KIND } from "./container.ts";
+import { SANDBOX_KIND } from "./launch/container.ts";
 import { withSandboxLock } from "./locks.ts";
 import { engineFor } from "./state.ts";
 

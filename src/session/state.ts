@@ -5,9 +5,9 @@ import type { Engine } from "../engine/engine.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { LABEL } from "../engine/labels.ts";
 import { loadSettings } from "../profile/profile.ts";
-import { SANDBOX_KIND } from "./container.ts";
-import { openDoor } from "./door.ts";
+import { SANDBOX_KIND } from "./launch/container.ts";
 import { withSandboxLock } from "./locks.ts";
+import { openDoor } from "./sandbox/door.ts";
 
 /** `unknown`, shown as `up?`, is never to be taken for `stopped`. */
 export type SandboxState = { state: "up" | "stopped" } | { state: "unknown"; reason: string };

@@ -2,7 +2,7 @@ import { silentReporter } from "../../src/core/reporter.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { leaveSeat } from "../../src/jobs/seats/leave.ts";
 import { openSeat } from "../../src/jobs/seats/seat.ts";
-import { closeDoor } from "../../src/session/sandbox.ts";
+import { closeDoor } from "../../src/session/sandbox/sandbox.ts";
 import type { World } from "../support/world.ts";
 import { interleaved, LARGE, ms, SMALL, withWorld } from "./measure.ts";
 

@@ -9,7 +9,7 @@ import { findRepo } from "../../src/git/repo.ts";
 import { fetchTarget } from "../../src/git/sync-target.ts";
 import { fillWorkspace, refreshWorkspace, registerWorkspace, resolveStart } from "../../src/git/workspace.ts";
 import { loadSettings } from "../../src/profile/profile.ts";
-import { nextSession } from "../../src/session/create.ts";
+import { nextSession } from "../../src/session/launch/create.ts";
 import { writeRecord } from "../../src/session/records.ts";
 import { commitFiles, keepCommits } from "../../src/session/work/commit.ts";
 import { parseSelection } from "../../src/session/work/selection.ts";

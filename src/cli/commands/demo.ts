@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { OmhError } from "../../core/errors.ts";
 import { agreeing } from "../../core/reporter.ts";
 import { runDemo } from "../../demo/demo.ts";
-import { setUp } from "../../session/setup.ts";
+import { setUp } from "../../session/init/setup.ts";
 import { demoStage } from "../../ui/demo.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

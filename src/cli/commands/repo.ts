@@ -6,7 +6,7 @@ import { setSetting, switchFeature, type Target, unsetSetting } from "../../prof
 import { describePending, pendingTrust, trustRepo } from "../../profile/trust.ts";
 import { catalogueRows, settingRows } from "../../profile/views.ts";
 import { catalogueOf } from "../../session/catalogue.ts";
-import { committedInputs } from "../../session/inputs.ts";
+import { committedInputs } from "../../session/launch/inputs.ts";
 import { entryLines, isWritten, settingLines } from "../../ui/settings.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";

@@ -5,7 +5,7 @@ import { resolveStart } from "../../git/start.ts";
 import { enqueue, type JobRequest } from "../../jobs/enqueue.ts";
 import { pullFromRemote } from "../../jobs/pull-head.ts";
 import type { Action } from "../../jobs/types.ts";
-import { trustedProfile } from "../../session/inputs.ts";
+import { trustedProfile } from "../../session/launch/inputs.ts";
 import { engineFor } from "../../session/state.ts";
 import { explain } from "../command.ts";
 import type { Cli } from "../context.ts";

@@ -5,7 +5,7 @@ import { OmhError } from "../../core/errors.ts";
 import { agreeing, silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { printableLine, shellCommand } from "../../core/text.ts";
-import { startSandbox } from "../../session/launch.ts";
+import { startSandbox } from "../../session/launch/launch.ts";
 import { aliasFile } from "../../session/ssh-aliases.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";

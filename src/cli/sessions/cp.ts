@@ -1,7 +1,7 @@
 import { type Copied, copyIn, copyOut, guestPath, hostTarget, requireSource } from "../../access/copy.ts";
 import { UsageError } from "../../core/errors.ts";
 import { printableLine } from "../../core/text.ts";
-import { startSandbox } from "../../session/launch.ts";
+import { startSandbox } from "../../session/launch/launch.ts";
 import { findSession } from "../../session/records.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

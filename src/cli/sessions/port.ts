@@ -10,7 +10,7 @@ import {
 } from "../../access/ports.ts";
 import { isOmhError, messageOf, UsageError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
-import { startSandbox } from "../../session/launch.ts";
+import { startSandbox } from "../../session/launch/launch.ts";
 import { sandboxState } from "../../session/state.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";

@@ -5,7 +5,7 @@ import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
 import { type Exec, finish } from "../../engine/exec.ts";
-import { type Door, doorAfter, readLine } from "../../session/door.ts";
+import { type Door, doorAfter, readLine } from "../../session/sandbox/door.ts";
 import { Unanswered } from "../faults.ts";
 import { type Cluster, ClusterRefusal } from "./cluster.ts";
 

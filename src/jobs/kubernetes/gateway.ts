@@ -10,7 +10,7 @@ import { POD } from "../../guest/pod/places.ts";
 import { readGrant } from "../../network/grants.ts";
 import { agentLayer, BASE_LAYER } from "../../plan/layers.ts";
 import { inGatewayHome } from "../../plan/network.ts";
-import type { Sandbox } from "../../session/sandbox.ts";
+import type { Sandbox } from "../../session/sandbox/sandbox.ts";
 import { Deferral, Unanswered } from "../faults.ts";
 import { allowing, type Cluster } from "./cluster.ts";
 import { runInPod } from "./exec.ts";

@@ -1,10 +1,10 @@
 import type { Session } from "../../core/session.ts";
-import { OOM_COUNTERS } from "../../session/out-of-memory.ts";
 import { runSetup } from "../../session/project/setup.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey, surveyIsDue } from "../../session/project/survey.ts";
-import { runInSandbox } from "../../session/run.ts";
-import { closeDoor, takeDoor } from "../../session/sandbox.ts";
+import { OOM_COUNTERS } from "../../session/sandbox/out-of-memory.ts";
+import { runInSandbox } from "../../session/sandbox/run.ts";
+import { closeDoor, takeDoor } from "../../session/sandbox/sandbox.ts";
 import { liveHarnesses } from "../../session/state.ts";
 import { runChecks } from "../../session/work/checks.ts";
 import { keepCommits } from "../../session/work/commit.ts";

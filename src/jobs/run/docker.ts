@@ -1,7 +1,7 @@
 import { inspectContainer } from "../../engine/containers.ts";
 import { reasonOf } from "../../engine/errors.ts";
-import { outOfMemoryNotice } from "../../session/out-of-memory.ts";
-import { closeDoor } from "../../session/sandbox.ts";
+import { outOfMemoryNotice } from "../../session/sandbox/out-of-memory.ts";
+import { closeDoor } from "../../session/sandbox/sandbox.ts";
 import { engineFor } from "../../session/state.ts";
 import { keepCommits } from "../../session/work/commit.ts";
 import { sessionOfJob } from "../session.ts";

@@ -1,6 +1,6 @@
 import type { Exec } from "../../engine/exec.ts";
-import { doorScript } from "../../session/run.ts";
-import { takeDoor } from "../../session/sandbox.ts";
+import { doorScript } from "../../session/sandbox/run.ts";
+import { takeDoor } from "../../session/sandbox/sandbox.ts";
 import type { JobSandbox } from "./sandbox.ts";
 
 /** Runs a command as the agent, wherever the sandbox is. */

@@ -3,7 +3,7 @@ import { findRevision } from "../../git/refs.ts";
 import { resolveStart } from "../../git/start.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { Profile } from "../../profile/types.ts";
-import type { LaunchRequest } from "../../session/request.ts";
+import type { LaunchRequest } from "../../session/launch/request.ts";
 import { sessionOfJob } from "../session.ts";
 import type { Job } from "../types.ts";
 

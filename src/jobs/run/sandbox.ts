@@ -1,7 +1,7 @@
-import { type Launch, openSandbox } from "../../session/launch.ts";
+import { type Launch, openSandbox } from "../../session/launch/launch.ts";
+import type { LaunchRequest } from "../../session/launch/request.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
-import type { LaunchRequest } from "../../session/request.ts";
-import type { Remote } from "../../session/sandbox.ts";
+import type { Remote } from "../../session/sandbox/sandbox.ts";
 import { Unanswered } from "../faults.ts";
 import { reviewFor } from "../seats/job.ts";
 import { leaveSeat } from "../seats/leave.ts";

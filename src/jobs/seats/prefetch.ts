@@ -9,11 +9,11 @@ import type { Repo } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
 import { gitFields, usersRepo } from "../../git/run.ts";
 import { prefetchedIn, SEAT_PROGRAM } from "../../plan/seat.ts";
+import type { LaunchRequest } from "../../session/launch/request.ts";
+import { withScratchSession } from "../../session/launch/scratch.ts";
 import { readRecord, sessionsOf } from "../../session/records.ts";
-import type { LaunchRequest } from "../../session/request.ts";
-import { runInSandbox } from "../../session/run.ts";
-import type { Sandbox } from "../../session/sandbox.ts";
-import { withScratchSession } from "../../session/scratch.ts";
+import { runInSandbox } from "../../session/sandbox/run.ts";
+import type { Sandbox } from "../../session/sandbox/sandbox.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
 import { leaveSeat } from "./leave.ts";
 

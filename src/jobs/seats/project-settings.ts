@@ -4,8 +4,8 @@ import { OmhError } from "../../core/errors.ts";
 import { lensOf } from "../../git/layout.ts";
 import { git } from "../../git/run.ts";
 import { EVIDENCE, GUEST_SEAT, SEAT_PROGRAM } from "../../plan/seat.ts";
-import { runInSandbox } from "../../session/run.ts";
-import type { Sandbox } from "../../session/sandbox.ts";
+import { runInSandbox } from "../../session/sandbox/run.ts";
+import type { Sandbox } from "../../session/sandbox/sandbox.ts";
 import { writePatch } from "./evidence.ts";
 
 const SERVERS = ".mcp.json";

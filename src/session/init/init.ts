@@ -8,7 +8,7 @@ import { ignoreLocalLayer } from "../../profile/edit.ts";
 import { type FileChange, installHome, startFile } from "../../profile/install.ts";
 import { layerFile } from "../../profile/layers.ts";
 import { detectToolchain } from "../../toolchain/toolchain.ts";
-import { trustedProfile } from "../inputs.ts";
+import { trustedProfile } from "../launch/inputs.ts";
 import { stubDocuments } from "../notes/stubs.ts";
 import { writeDerivedSettings } from "./derive.ts";
 

@@ -2,9 +2,9 @@ import { createInterface } from "node:readline";
 import { openInBrowser } from "../../core/browser.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { type Forward, forwardPort } from "../forward.ts";
-import { startProgram } from "../run.ts";
-import type { Sandbox } from "../sandbox.ts";
+import { type Forward, forwardPort } from "../sandbox/forward.ts";
+import { startProgram } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 
 const TOOLS = `${GUEST.bin}/login`;
 const MOST_REQUESTS = 20;

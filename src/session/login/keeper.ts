@@ -21,8 +21,8 @@ import { LABEL, sessionLabels } from "../../engine/labels.ts";
 import type { KeeperTask, KeptLogin } from "../../guest/login/keeper.ts";
 import { loginsOf } from "../../harness/accounts/logins.ts";
 import { homeOf } from "../../harness/places.ts";
-import { runInSandbox } from "../run.ts";
-import type { Sandbox } from "../sandbox.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 
 const SERVES = "omh.serves";
 const REPORT = "/tmp/report";

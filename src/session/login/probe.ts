@@ -4,7 +4,7 @@ import { lastLines } from "../../core/text.ts";
 import { finish } from "../../engine/exec.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { argsFor } from "../../harness/command.ts";
-import { programFor, startProgram } from "../run.ts";
+import { programFor, startProgram } from "../sandbox/run.ts";
 import { keepLogins, stopKeeper } from "./keeper.ts";
 import { withBareSandbox } from "./scratch.ts";
 

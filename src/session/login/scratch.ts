@@ -9,9 +9,9 @@ import { findRepo } from "../../git/repo.ts";
 import { git } from "../../git/run.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { McpServer, Profile } from "../../profile/types.ts";
-import type { LaunchRequest } from "../request.ts";
-import { closeDoor, type Sandbox } from "../sandbox.ts";
-import { withScratchSession } from "../scratch.ts";
+import type { LaunchRequest } from "../launch/request.ts";
+import { withScratchSession } from "../launch/scratch.ts";
+import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 
 export interface BareRequest extends Pick<LaunchRequest, "harness" | "account"> {
   loggingIn?: true;

@@ -8,7 +8,7 @@ import { FACTS_FILE, layersIn, layersOf, notesOf } from "../../memory/places.ts"
 import type { Present } from "../../memory/trigger.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { manifestPaths } from "../../profile/base-set.ts";
-import type { Sandbox } from "../sandbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { keyTemplates } from "./templates.ts";
 
 const factsPath = (repo: Repo) => join(notesOf(repo), FACTS_FILE);

@@ -1,6 +1,6 @@
 import { withLock } from "../../core/lock.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import type { Sandbox } from "../sandbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { servicesAreDue } from "./services-due.ts";
 import { runSetup, setupIsDue } from "./setup.ts";
 import { readState } from "./state.ts";

@@ -3,8 +3,8 @@ import { type Repo, SHELL } from "../../core/session.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import { detectToolchain } from "../../toolchain/toolchain.ts";
 import { provisionKey } from "../../toolchain/tools.ts";
-import { runInSandbox } from "../run.ts";
-import { withScratchSession } from "../scratch.ts";
+import { withScratchSession } from "../launch/scratch.ts";
+import { runInSandbox } from "../sandbox/run.ts";
 
 /** Runs each undecided `when` in a throwaway sandbox, and returns the `[provision]` keys that it said yes to. */
 export async function decideProvisions(repo: Repo, reporter: Reporter): Promise<string[]> {

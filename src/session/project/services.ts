@@ -11,7 +11,7 @@ import { LABEL, sessionLabels } from "../../engine/labels.ts";
 import { createService, declaredBy, lastOutput } from "../../engine/services.ts";
 import { hostVariableOf, literalOf } from "../../profile/host-env.ts";
 import { composeService, type Service } from "../../toolchain/compose.ts";
-import type { Sandbox } from "../sandbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { SERVICE_KIND, type Standing, serviceStanding } from "./services-due.ts";
 import { updateState } from "./state.ts";
 

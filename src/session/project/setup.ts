@@ -7,8 +7,8 @@ import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { lastLines } from "../../core/text.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
-import { runInSandbox } from "../run.ts";
-import type { Sandbox } from "../sandbox.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type ProjectState, updateState } from "./state.ts";
 
 const SHOWN_LINES = 12;

@@ -4,8 +4,8 @@ import { inspectContainer } from "../../engine/containers.ts";
 import { stampIn } from "../../plan/stamp.ts";
 import { TOOLS } from "../../plan/toolchain.ts";
 import { programsOf } from "../../toolchain/hook-program.ts";
-import { runInSandbox } from "../run.ts";
-import type { Sandbox } from "../sandbox.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type ProjectState, updateState } from "./state.ts";
 
 /** Prints the arguments that are not programs, an empty line, and the image's unmet versions. */

@@ -3,9 +3,9 @@ import { isOmhError, OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { lastLines } from "../../core/text.ts";
 import { detectToolchain } from "../../toolchain/toolchain.ts";
-import { startSandbox } from "../launch.ts";
-import { runInSandbox } from "../run.ts";
-import type { Sandbox } from "../sandbox.ts";
+import { startSandbox } from "../launch/launch.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { WorkContext } from "./context.ts";
 import { recordChecks } from "./last-checks.ts";
 

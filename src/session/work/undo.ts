@@ -7,8 +7,8 @@ import { diffTrees } from "../../git/changes.ts";
 import { inSandbox } from "../../git/harvest/refusals.ts";
 import { short } from "../../git/refs.ts";
 import { readTurns } from "../../git/turns.ts";
-import { startSandbox } from "../launch.ts";
-import { runInSandbox } from "../run.ts";
+import { startSandbox } from "../launch/launch.ts";
+import { runInSandbox } from "../sandbox/run.ts";
 import { requireNoTurn, survey, withFiles } from "./capture.ts";
 import { changing } from "./context.ts";
 

@@ -6,7 +6,7 @@ import { findRepo } from "../../../src/git/repo.ts";
 import { leaveSeat } from "../../../src/jobs/seats/leave.ts";
 import { requireRoom } from "../../../src/jobs/seats/room.ts";
 import { openSeat, type Review, seatPreamble } from "../../../src/jobs/seats/seat.ts";
-import { closeDoor } from "../../../src/session/sandbox.ts";
+import { closeDoor } from "../../../src/session/sandbox/sandbox.ts";
 import { newWorld, type World } from "../../support/world.ts";
 import { projectToReview } from "./project.ts";
 

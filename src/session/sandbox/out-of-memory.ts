@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readText, writeAtomic } from "../core/files.ts";
-import { inspectContainer } from "../engine/containers.ts";
+import { readText, writeAtomic } from "../../core/files.ts";
+import { inspectContainer } from "../../engine/containers.ts";
 import { runInSandbox } from "./run.ts";
 import type { Sandbox } from "./sandbox.ts";
 

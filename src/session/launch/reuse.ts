@@ -1,14 +1,14 @@
-import { OmhError } from "../core/errors.ts";
-import type { Reporter } from "../core/reporter.ts";
-import { inspectContainer, removeContainer, unpauseContainer } from "../engine/containers.ts";
-import { repairWorkspace } from "../git/workspace.ts";
-import { judge, stampIn } from "../plan/stamp.ts";
+import { OmhError } from "../../core/errors.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { inspectContainer, removeContainer, unpauseContainer } from "../../engine/containers.ts";
+import { repairWorkspace } from "../../git/workspace.ts";
+import { judge, stampIn } from "../../plan/stamp.ts";
+import { withSandboxLock } from "../locks.ts";
+import { readRecord, updateRecord } from "../records.ts";
+import { doorOpened, openDoor } from "../sandbox/door.ts";
+import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { type Approach, approach } from "./approach.ts";
 import { ensureSandboxImage, lostWorktree, restartContainer, runContainer } from "./container.ts";
-import { doorOpened, openDoor } from "./door.ts";
-import { withSandboxLock } from "./locks.ts";
-import { readRecord, updateRecord } from "./records.ts";
-import { closeDoor, type Sandbox } from "./sandbox.ts";
 
 export type Step =
   { action: "create" | "start" | "unpause" | "reuse" } | { action: "replace" | "rejoin"; because: string };

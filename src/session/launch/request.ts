@@ -1,10 +1,10 @@
-import type { Repo } from "../core/session.ts";
-import type { Start } from "../git/workspace.ts";
-import type { Seat } from "../plan/seat.ts";
-import type { Profile } from "../profile/types.ts";
-import type { HeadStart } from "./head-start.ts";
+import type { Repo } from "../../core/session.ts";
+import type { Start } from "../../git/workspace.ts";
+import type { Seat } from "../../plan/seat.ts";
+import type { Profile } from "../../profile/types.ts";
+import type { HeadStart } from "../head-start.ts";
+import type { Remote, Sandbox } from "../sandbox/sandbox.ts";
 import type { Step } from "./reuse.ts";
-import type { Remote, Sandbox } from "./sandbox.ts";
 
 export interface LaunchRequest {
   repo: Repo;

@@ -1,11 +1,11 @@
-import type { Reporter } from "../core/reporter.ts";
-import type { Runtime } from "../engine/addresses.ts";
-import { discoverEngine, NoEngine, rememberEngine } from "../engine/discovery.ts";
-import type { Engine } from "../engine/engine.ts";
-import { ensureImage, presentImages } from "../engine/images/ensure.ts";
-import { startPrivateEngine } from "../engine/private-engine.ts";
-import { BASE_LAYER } from "../plan/layers.ts";
-import { loadSettings } from "../profile/profile.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import type { Runtime } from "../../engine/addresses.ts";
+import { discoverEngine, NoEngine, rememberEngine } from "../../engine/discovery.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { ensureImage, presentImages } from "../../engine/images/ensure.ts";
+import { startPrivateEngine } from "../../engine/private-engine.ts";
+import { BASE_LAYER } from "../../plan/layers.ts";
+import { loadSettings } from "../../profile/profile.ts";
 
 export interface SetupResult {
   engine: { url: string; source: string; description: string };

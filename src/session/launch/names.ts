@@ -1,7 +1,7 @@
-import { OmhError, UsageError } from "../core/errors.ts";
-import { isSessionId, type Repo } from "../core/session.ts";
-import { isHarness } from "./harnesses.ts";
-import { sessionCalled } from "./records.ts";
+import { OmhError, UsageError } from "../../core/errors.ts";
+import { isSessionId, type Repo } from "../../core/session.ts";
+import { isHarness } from "../harnesses.ts";
+import { sessionCalled } from "../records.ts";
 
 /** A name stands where an id or a harness can, so it must not be mistaken for either. */
 export function requireFreeName(repo: Repo, name: string | undefined): void {

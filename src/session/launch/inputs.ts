@@ -1,25 +1,25 @@
-import type { Reporter } from "../core/reporter.ts";
-import type { User } from "../core/sandbox.ts";
-import { type Repo, type Session, SHELL } from "../core/session.ts";
-import type { Engine } from "../engine/engine.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import type { User } from "../../core/sandbox.ts";
+import { type Repo, type Session, SHELL } from "../../core/session.ts";
+import type { Engine } from "../../engine/engine.ts";
 import {
   type Credential,
   chooseCredential,
   NEW_LOGIN,
   NO_CREDENTIAL,
-} from "../harness/accounts/credential.ts";
-import type { Adapter } from "../harness/adapter.ts";
-import { networkInputs, readNetwork } from "../network/gateway.ts";
-import type { PlanInput } from "../plan/input.ts";
-import { planSandbox } from "../plan/plan.ts";
-import type { Seat } from "../plan/seat.ts";
-import { loadProfile } from "../profile/profile.ts";
-import { requireTrust, type TrustInput } from "../profile/trust.ts";
-import type { Profile } from "../profile/types.ts";
-import { detectToolchain, toolchainInputs, withStackHooks } from "../toolchain/toolchain.ts";
+} from "../../harness/accounts/credential.ts";
+import type { Adapter } from "../../harness/adapter.ts";
+import { networkInputs, readNetwork } from "../../network/gateway.ts";
+import type { PlanInput } from "../../plan/input.ts";
+import { planSandbox } from "../../plan/plan.ts";
+import type { Seat } from "../../plan/seat.ts";
+import { loadProfile } from "../../profile/profile.ts";
+import { requireTrust, type TrustInput } from "../../profile/trust.ts";
+import type { Profile } from "../../profile/types.ts";
+import { detectToolchain, toolchainInputs, withStackHooks } from "../../toolchain/toolchain.ts";
+import type { Remote, Sandbox } from "../sandbox/sandbox.ts";
 import { seatCredential, seatNetwork, seatProfile, withOwnVariables } from "./narrow.ts";
 import type { LaunchRequest } from "./request.ts";
-import type { Remote, Sandbox } from "./sandbox.ts";
 import { guestDirectory } from "./stage.ts";
 
 /** The files outside .omh/ that a repository commits and that could widen its sandboxes. */

@@ -1,9 +1,9 @@
 import { readlinkSync } from "node:fs";
-import { GUEST } from "../core/paths.ts";
-import { SHELL } from "../core/session.ts";
-import { shellCommand, shellQuote } from "../core/text.ts";
-import { type Exec, type FinishOptions, finish, type Outcome, startExec } from "../engine/exec.ts";
-import { harnessCommand } from "../harness/command.ts";
+import { GUEST } from "../../core/paths.ts";
+import { SHELL } from "../../core/session.ts";
+import { shellCommand, shellQuote } from "../../core/text.ts";
+import { type Exec, type FinishOptions, finish, type Outcome, startExec } from "../../engine/exec.ts";
+import { harnessCommand } from "../../harness/command.ts";
 import { newDoor, type Sandbox, takeDoor } from "./sandbox.ts";
 
 /** A harness or a shell: what the user launches, and what a restart would interrupt. */

@@ -1,11 +1,11 @@
 import { rmSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { removeTree } from "../core/remove.ts";
-import type { Reporter } from "../core/reporter.ts";
-import { type Repo, type Session, SHELL, sessionOf } from "../core/session.ts";
-import { allDone } from "../core/settled.ts";
-import { rememberEngine } from "../engine/discovery.ts";
-import type { BuiltImage } from "../engine/images/ensure.ts";
+import { removeTree } from "../../core/remove.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { type Repo, type Session, SHELL, sessionOf } from "../../core/session.ts";
+import { allDone } from "../../core/settled.ts";
+import { rememberEngine } from "../../engine/discovery.ts";
+import type { BuiltImage } from "../../engine/images/ensure.ts";
 import {
   discardWorkspace,
   fillWorkspace,
@@ -13,21 +13,21 @@ import {
   resolveStart,
   type Start,
   takenSessionIds,
-} from "../git/workspace.ts";
-import type { Adapter } from "../harness/adapter.ts";
-import { openGateway } from "../network/gateway.ts";
-import { rememberCheckout } from "./checkout-records.ts";
+} from "../../git/workspace.ts";
+import type { Adapter } from "../../harness/adapter.ts";
+import { openGateway } from "../../network/gateway.ts";
+import { rememberCheckout } from "../checkout-records.ts";
+import { dismantle } from "../lifecycle.ts";
+import { withIdLock, withSandboxLock } from "../locks.ts";
+import { lastUsedSession, sessionsOf, updateRecord, writeRecord } from "../records.ts";
+import { openDoor } from "../sandbox/door.ts";
+import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
+import { engineFor } from "../state.ts";
 import { ensureSandboxImage, runContainer } from "./container.ts";
-import { openDoor } from "./door.ts";
 import { equip } from "./equip.ts";
 import { inputRequest, plannedSandbox } from "./inputs.ts";
-import { dismantle } from "./lifecycle.ts";
-import { withIdLock, withSandboxLock } from "./locks.ts";
 import { requireFreeName } from "./names.ts";
-import { lastUsedSession, sessionsOf, updateRecord, writeRecord } from "./records.ts";
 import { type Launch, type LaunchRequest, wantsNewSession } from "./request.ts";
-import { closeDoor, type Sandbox } from "./sandbox.ts";
-import { engineFor } from "./state.ts";
 
 /** The lowest number that nothing is left of: an orphan must never be adopted. */
 export async function nextSession(repo: Repo): Promise<Session> {

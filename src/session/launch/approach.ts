@@ -1,10 +1,10 @@
-import type { Session } from "../core/session.ts";
-import { type Container, findContainer } from "../engine/containers.ts";
-import type { Engine } from "../engine/engine.ts";
-import { EngineRefusal, tolerate } from "../engine/errors.ts";
-import type { Exec } from "../engine/exec.ts";
-import { cannotEnter, knock } from "./door.ts";
-import type { HeadStart } from "./head-start.ts";
+import type { Session } from "../../core/session.ts";
+import { type Container, findContainer } from "../../engine/containers.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { EngineRefusal, tolerate } from "../../engine/errors.ts";
+import type { Exec } from "../../engine/exec.ts";
+import type { HeadStart } from "../head-start.ts";
+import { cannotEnter, knock } from "../sandbox/door.ts";
 
 /** What the engine says of a session's container, with the way in already begun. */
 export interface Approach {

@@ -1,18 +1,18 @@
 import { once } from "node:events";
-import { startInBackground } from "../core/background.ts";
-import { messageOf, OmhError } from "../core/errors.ts";
-import { withLock } from "../core/lock.ts";
-import type { Reporter } from "../core/reporter.ts";
-import type { Session } from "../core/session.ts";
-import { lastLines } from "../core/text.ts";
-import { indexBase } from "../graph/base-index.ts";
-import { GRAPH_PROGRAM } from "../graph/container.ts";
-import { runningViewer, runViewer, stopViewer } from "../graph/viewer.ts";
-import { loadProfile } from "../profile/profile.ts";
-import { gatherInput } from "./inputs.ts";
-import { startSandbox } from "./launch.ts";
-import { runInSandbox } from "./run.ts";
-import { engineFor, sandboxState } from "./state.ts";
+import { startInBackground } from "../../core/background.ts";
+import { messageOf, OmhError } from "../../core/errors.ts";
+import { withLock } from "../../core/lock.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import type { Session } from "../../core/session.ts";
+import { lastLines } from "../../core/text.ts";
+import { indexBase } from "../../graph/base-index.ts";
+import { GRAPH_PROGRAM } from "../../graph/container.ts";
+import { runningViewer, runViewer, stopViewer } from "../../graph/viewer.ts";
+import { loadProfile } from "../../profile/profile.ts";
+import { gatherInput } from "../launch/inputs.ts";
+import { startSandbox } from "../launch/launch.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import { engineFor, sandboxState } from "../state.ts";
 
 /** What the viewer's process tells the one that started it. */
 type Report = { url: string } | { error: string };

@@ -1,4 +1,4 @@
-import type { Reporter } from "../core/reporter.ts";
+import type { Reporter } from "../../core/reporter.ts";
 import { abandon } from "./create.ts";
 import { type Launch, openSandbox } from "./launch.ts";
 import type { LaunchRequest } from "./request.ts";

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
-import { codeOf } from "../core/errors.ts";
-import { GUEST } from "../core/paths.ts";
-import type { Session } from "../core/session.ts";
-import type { Engine } from "../engine/engine.ts";
-import { startExec } from "../engine/exec.ts";
+import { codeOf } from "../../core/errors.ts";
+import { GUEST } from "../../core/paths.ts";
+import type { Session } from "../../core/session.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { startExec } from "../../engine/exec.ts";
 
 /** A port on the host's loopback whose connections reach a port on a sandbox's. */
 export interface Forward {

@@ -10,10 +10,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { makeDirectory, readText, writeAtomic } from "../core/files.ts";
-import { inHome, shipped } from "../core/paths.ts";
-import type { Mount } from "../core/sandbox.ts";
-import type { StagedFile } from "../plan/part.ts";
+import { makeDirectory, readText, writeAtomic } from "../../core/files.ts";
+import { inHome, shipped } from "../../core/paths.ts";
+import type { Mount } from "../../core/sandbox.ts";
+import type { StagedFile } from "../../plan/part.ts";
 
 type Bind = Mount & { kind: "bind" };
 

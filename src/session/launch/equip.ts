@@ -1,12 +1,12 @@
-import type { Reporter } from "../core/reporter.ts";
-import { SHELL } from "../core/session.ts";
-import { refreshWorkspace } from "../git/workspace.ts";
-import { loginTokens } from "../harness/accounts/logins.ts";
-import { serverTokens } from "../harness/server-tokens.ts";
-import { passedFromHost } from "../profile/host-env.ts";
-import { stageNotes } from "./notes/stage.ts";
-import { updateRecord } from "./records.ts";
-import type { Sandbox } from "./sandbox.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { SHELL } from "../../core/session.ts";
+import { refreshWorkspace } from "../../git/workspace.ts";
+import { loginTokens } from "../../harness/accounts/logins.ts";
+import { serverTokens } from "../../harness/server-tokens.ts";
+import { passedFromHost } from "../../profile/host-env.ts";
+import { stageNotes } from "../notes/stage.ts";
+import { updateRecord } from "../records.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 
 /** What every launch does before its program starts: the carried files, the exclude list and the record. */
 export async function equip(sandbox: Sandbox, reporter: Reporter): Promise<void> {

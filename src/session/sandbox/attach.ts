@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
-import { OmhError } from "../core/errors.ts";
-import { SHELL } from "../core/session.ts";
-import { type Exec, finish } from "../engine/exec.ts";
+import { OmhError } from "../../core/errors.ts";
+import { SHELL } from "../../core/session.ts";
+import { type Exec, finish } from "../../engine/exec.ts";
 import { readLine } from "./door.ts";
 import { attachPacket, inputPackets, openingPackets, type Size, sizePacket } from "./dtach.ts";
 import { doorScript, type Program, socketName } from "./run.ts";

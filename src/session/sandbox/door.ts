@@ -1,10 +1,10 @@
 import type { Readable } from "node:stream";
-import { OmhError } from "../core/errors.ts";
-import { GUEST } from "../core/paths.ts";
-import type { Session } from "../core/session.ts";
-import type { Engine } from "../engine/engine.ts";
-import { reasonOf } from "../engine/errors.ts";
-import { type Exec, finish, startExec } from "../engine/exec.ts";
+import { OmhError } from "../../core/errors.ts";
+import { GUEST } from "../../core/paths.ts";
+import type { Session } from "../../core/session.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { reasonOf } from "../../engine/errors.ts";
+import { type Exec, finish, startExec } from "../../engine/exec.ts";
 
 const GREETING = "omh-ready";
 const LONGEST_LINE = 16_384;

@@ -1,13 +1,13 @@
-import { UsageError } from "../core/errors.ts";
-import type { Reporter } from "../core/reporter.ts";
-import { type Session, SHELL } from "../core/session.ts";
-import { loadAdapter } from "../harness/adapter.ts";
+import { UsageError } from "../../core/errors.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { type Session, SHELL } from "../../core/session.ts";
+import { loadAdapter } from "../../harness/adapter.ts";
+import { keepLogins } from "../login/keeper.ts";
+import { prepareProject } from "../project/prepare.ts";
+import { findSession, lastUsedSession } from "../records.ts";
+import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { joinSession } from "./join.ts";
-import { keepLogins } from "./login/keeper.ts";
-import { prepareProject } from "./project/prepare.ts";
-import { findSession, lastUsedSession } from "./records.ts";
 import { type Launch, type LaunchRequest, wantsNewSession } from "./request.ts";
-import { closeDoor, type Sandbox } from "./sandbox.ts";
 
 export type { Launch };
 

@@ -1,20 +1,20 @@
-import type { Reporter } from "../core/reporter.ts";
-import { type Session, SHELL } from "../core/session.ts";
-import { allDone } from "../core/settled.ts";
-import { rememberEngine } from "../engine/discovery.ts";
-import { repairWorkspace } from "../git/workspace.ts";
-import { type Adapter, loadAdapter } from "../harness/adapter.ts";
-import { openGateway } from "../network/gateway.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { type Session, SHELL } from "../../core/session.ts";
+import { allDone } from "../../core/settled.ts";
+import { rememberEngine } from "../../engine/discovery.ts";
+import { repairWorkspace } from "../../git/workspace.ts";
+import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
+import { openGateway } from "../../network/gateway.ts";
+import { withSandboxLock } from "../locks.ts";
+import { readRecord, updateRecord } from "../records.ts";
+import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
+import { engineFor } from "../state.ts";
 import { approach } from "./approach.ts";
 import { stageProfile } from "./container.ts";
 import { equip } from "./equip.ts";
 import { inputRequest, plannedSandbox } from "./inputs.ts";
-import { withSandboxLock } from "./locks.ts";
-import { readRecord, updateRecord } from "./records.ts";
 import type { Launch, LaunchRequest } from "./request.ts";
 import { looksReusable, nextStep, reopen } from "./reuse.ts";
-import { closeDoor, type Sandbox } from "./sandbox.ts";
-import { engineFor } from "./state.ts";
 
 async function refresh(sandbox: Sandbox, reporter: Reporter): Promise<Launch["settle"]> {
   const gateway = openGateway(sandbox.engine, sandbox.input, reporter);

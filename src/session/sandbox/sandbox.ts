@@ -1,8 +1,8 @@
-import type { User } from "../core/sandbox.ts";
-import type { Session } from "../core/session.ts";
-import type { Engine } from "../engine/engine.ts";
-import type { PlanInput } from "../plan/input.ts";
-import type { Plan } from "../plan/plan.ts";
+import type { User } from "../../core/sandbox.ts";
+import type { Session } from "../../core/session.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { PlanInput } from "../../plan/input.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { type Door, openDoor } from "./door.ts";
 
 /** A session's container, as this launch planned it. */
