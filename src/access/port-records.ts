@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { isAlive } from "../core/background.ts";
 import { listNames } from "../core/files.ts";
+import { isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 

@@ -1,9 +1,9 @@
 import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { isAlive } from "../core/background.ts";
 import { listNames } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
+import { isAlive } from "../core/processes.ts";
 import { plural } from "../core/text.ts";
 import { guestDirectory } from "../session/launch/stage.ts";
 import { type Finding, filesFinding, removable } from "./finding.ts";

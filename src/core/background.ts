@@ -1,5 +1,4 @@
 import type { ChildProcess } from "node:child_process";
-import { codeOf } from "./errors.ts";
 import { inHome, shipped } from "./paths.ts";
 
 /** Starts another omh that outlives this one and has no way to print. With `replies`, it can send messages. */
@@ -13,12 +12,4 @@ export async function startInBackground(args: string[], cwd: string, replies = f
   });
   child.on("error", () => {}).unref();
   return child;
-}
-
-export function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) !== "ESRCH";
-  }
 }

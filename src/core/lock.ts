@@ -1,7 +1,15 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, renameSync, rmdirSync, rmSync, statSync, utimes } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { digest } from "./digest.ts";
 import { codeOf, OmhError } from "./errors.ts";
-import { makeDirectory } from "./files.ts";
+import { listNames } from "./files.ts";
 import { inHome } from "./paths.ts";
+import { describeProcess, isAlive, pidSpace } from "./processes.ts";
+
+// A lock is a folder with one entry, named for its holder. A rename takes it only while it is absent or empty,
+// and an abandoned entry is removed by its name, so of any number of waiters one wins.
 
 export interface LockOptions {
   /** Called once, if another process holds the lock. */
@@ -12,41 +20,79 @@ export interface LockOptions {
 }
 
 const RETRY_MS = 25;
+const HEARTBEAT_MS = 3000;
+const SILENCE_MS = 10_000;
 
-/**
- * Runs `work` while no other omh holds the lock `name`. It is not re-entrant. A killed holder's lock
- * goes stale after ten seconds without a heartbeat, so `work` must not block the event loop for long.
- */
+function take(lock: string, holder: string): boolean {
+  const draft = `${lock}.${holder}`;
+  mkdirSync(join(draft, holder), { recursive: true, mode: 0o700 });
+  try {
+    renameSync(draft, lock);
+    return true;
+  } catch (error) {
+    rmSync(draft, { recursive: true });
+    if (codeOf(error) === "ENOTEMPTY" || codeOf(error) === "EEXIST") return false;
+    throw error;
+  }
+}
+
+function release(lock: string, holder: string): void {
+  try {
+    rmdirSync(join(lock, holder));
+    rmdirSync(lock);
+  } catch {
+    // Somebody else has it already.
+  }
+}
+
+/** Where the kernel cannot say, as of a holder in a container, ten seconds without a heartbeat decide. */
+function standingOf(lock: string, holder: string): "working" | "suspended" | "gone" {
+  const [pid, birth, space] = holder.split("-");
+  const isSilent = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? 0) > SILENCE_MS;
+  if (space === digest(pidSpace())) {
+    const found = describeProcess(Number(pid));
+    if (found && found.birth === birth) return found.isSuspended && isSilent ? "suspended" : "working";
+    // A git that it started may still be writing.
+    if (!isAlive(Number(pid)) && !isAlive(-Number(pid))) return "gone";
+  }
+  return isSilent ? "gone" : "working";
+}
+
+function busy(name: string, holder: string, isSuspended: boolean): OmhError {
+  const who = `another omh (process ${Number.parseInt(holder, 10)})`;
+  return new OmhError(`${who} ${isSuspended ? "was suspended while" : "is still"} working on ${name}`, {
+    remedy: `${isSuspended ? "Resume it with fg, or end it" : "Let it finish"}, then run the command again.`,
+  });
+}
+
+/** Runs `work` while no other omh holds the lock `name`. It is not re-entrant. */
 export async function withLock<T>(
   name: string,
   work: () => Promise<T>,
   options: LockOptions = {},
 ): Promise<T> {
-  const { onWait, waitMs = 600_000, directory = inHome("locks") } = options;
-  const { default: lockfile } = await import("proper-lockfile");
-  makeDirectory(directory);
-  const acquire = (retries: number) =>
-    lockfile.lock(join(directory, name), {
-      realpath: false,
-      retries: { retries, factor: 1, minTimeout: RETRY_MS },
-      // A laptop that slept has lost nothing: whatever a lock guards is also written atomically.
-      onCompromised: () => {},
-    });
-  const release = await acquire(0)
-    .catch((error) => {
-      if (codeOf(error) !== "ELOCKED") throw error;
-      onWait?.();
-      return acquire(Math.ceil(waitMs / RETRY_MS));
-    })
-    .catch((error) => {
-      if (codeOf(error) !== "ELOCKED") throw error;
-      throw new OmhError(`another omh is still working on ${name}`, {
-        remedy: "Let it finish, then run the command again.",
-      });
-    });
+  const { waitMs = 600_000, directory = inHome("locks") } = options;
+  const [lock, deadline] = [join(directory, `${name}.lock`), Date.now() + waitMs];
+  const own = [process.pid, describeProcess(process.pid)?.birth, digest(pidSpace()), randomUUID()].join("-");
+  let { onWait } = options;
+  while (!take(lock, own)) {
+    const [holder] = listNames(lock);
+    if (!holder) continue;
+    const standing = standingOf(lock, holder);
+    if (standing === "gone") {
+      rmSync(join(lock, holder), { recursive: true, force: true });
+      continue;
+    }
+    if (standing === "suspended" || Date.now() > deadline) throw busy(name, holder, standing === "suspended");
+    onWait?.();
+    onWait = undefined;
+    await sleep(RETRY_MS);
+  }
+  const heartbeat = setInterval(() => utimes(lock, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
   try {
     return await work();
   } finally {
-    await release().catch(() => {});
+    clearInterval(heartbeat);
+    release(lock, own);
   }
 }

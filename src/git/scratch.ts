@@ -1,7 +1,7 @@
 import { constants, copyFileSync, linkSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { isAlive } from "../core/background.ts";
 import { listNames, readText } from "../core/files.ts";
+import { isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { borrowObjects, OBJECT_FILE } from "./borrowed.ts";
 import { alternatesText, lensOf, writeFiles } from "./layout.ts";

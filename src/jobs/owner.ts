@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { isAlive } from "../core/background.ts";
+import { isAlive } from "../core/processes.ts";
 
 /** The owner of a job whose sandbox still has to be stopped, by whoever next can. */
 export const NOBODY = "nobody";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import { isAlive } from "../core/background.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
+import { isAlive } from "../core/processes.ts";
 import type { Repo } from "../core/session.ts";
 import { socketPathOf } from "../engine/addresses.ts";
 import type { Engine } from "../engine/engine.ts";

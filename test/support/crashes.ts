@@ -1,11 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, utimesSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { isAlive } from "../../src/core/background.ts";
+import { isAlive } from "../../src/core/processes.ts";
 import { worldWithNeighbours } from "./neighbours.ts";
 import { holdings } from "./teardown.ts";
 import { BIN, type World } from "./world.ts";
@@ -23,11 +21,6 @@ export async function killDuring(world: World, args: string[], afterMs: number):
   child.kill("SIGKILL");
   await exited;
   await expect.poll(() => isAlive(-child.pid!)).toBe(false);
-  // Stands for the ten seconds after which a dead holder's lock is taken over.
-  const locks = readdirSync(world.home, { recursive: true, withFileTypes: true });
-  for (const lock of locks.filter((entry) => entry.isDirectory() && entry.name.endsWith(".lock"))) {
-    utimesSync(join(lock.parentPath, lock.name), 0, 0);
-  }
 }
 
 async function durationOf(work: () => Promise<unknown>): Promise<number> {
