@@ -4,6 +4,7 @@ import { inHome, shipped } from "../core/paths.ts";
 import { Board } from "../overview/board.ts";
 import { readers } from "../overview/readers.ts";
 import type { RunCommand } from "../ui/launcher/host.ts";
+import { showLauncher } from "../ui/launcher/stage.ts";
 import type { Cli } from "./context.ts";
 import { repoIfAny } from "./settings.ts";
 
@@ -34,10 +35,9 @@ function commandRunner({ globals: { color, dryRun } }: Cli, detachKey: string): 
 }
 
 export async function runLauncher(cli: Cli): Promise<void> {
-  const screen = import("../ui/screens/launcher.tsx");
   const asked = process.env.OMH_DETACH_KEY ?? "";
   const detachKey = /^[a-z\\]$/.test(asked) ? asked : "]";
-  await (await screen).showLauncher({
+  await showLauncher({
     ...{ readers, detachKey, repo: repoIfAny(cli), color: cli.out.color, dryRun: cli.dryRun },
     openBoard: (repo) => new Board(repo),
     async openJobs(repo, onChange) {

@@ -6,6 +6,8 @@ export type Style = Parameters<typeof styleText>[0];
 
 export interface Output {
   readonly isTerminal: boolean;
+  /** Of the terminal, if it is one. */
+  readonly width: number | undefined;
   readonly color: boolean;
   readonly json: boolean;
   /** Text made safe for a terminal, then styled if colour is on. */
@@ -31,6 +33,7 @@ export function outputTo(stream: NodeJS.WriteStream, flags: { color: ColorChoice
   const line = (text = "") => void stream.write(`${text}\n`);
   return {
     isTerminal: Boolean(stream.isTTY),
+    width: stream.columns || undefined,
     color,
     json: flags.json,
     paint: (style, text) =>

@@ -4,35 +4,30 @@ import type { Work } from "../git/work-state.ts";
 import { needsUser } from "../overview/agent.ts";
 import type { Listed, Listing } from "../overview/listing.ts";
 import type { Output } from "./output.ts";
-import { table } from "./table.ts";
+import { aligned, draw, type Span, styled } from "./spans.ts";
 import { some, unkept } from "./words.ts";
-
-export interface Cell {
-  text: string;
-  color?: "green" | "yellow" | "red" | "gray" | "cyan" | undefined;
-}
 
 const HEADINGS = ["SESSION", "HARNESS", "STATE", "WORK", "BEHIND", "AGENT"];
 
-const STATES: Record<Listed["state"], Cell> = {
-  up: { text: "up", color: "green" },
-  stopped: { text: "stopped", color: "gray" },
-  unknown: { text: "up?", color: "red" },
+const STATES: Record<Listed["state"], Span> = {
+  up: { text: "up", style: "green" },
+  stopped: { text: "stopped", style: "gray" },
+  unknown: { text: "up?", style: "red" },
 };
 
-function workCell(work: Work): Cell {
-  if (work.state === "unknown") return { text: "unknown", color: "red" };
-  return unkept(work) ? { text: unkept(work), color: "yellow" } : { text: work.state };
+function workCell(work: Work): Span {
+  if (work.state === "unknown") return { text: "unknown", style: "red" };
+  return unkept(work) ? { text: unkept(work), style: "yellow" } : { text: work.state };
 }
 
-function cellsOf({ id, name, harness, state, work, agent }: Listed): Cell[] {
+function cellsOf({ id, name, harness, state, work, agent }: Listed): Span[] {
   return [
-    { text: name ? `${id} ${printableLine(name)}` : id, color: "cyan" },
+    { text: name ? `${id} ${name}` : id, style: "cyan" },
     { text: harness ?? "?" },
     STATES[state],
     workCell(work),
     { text: `${work.behind ?? "?"}` },
-    state === "up" ? { text: agent.state, color: needsUser(agent) ? "green" : undefined } : { text: "-" },
+    state === "up" ? { text: agent.state, style: needsUser(agent) ? "green" : undefined } : { text: "-" },
   ];
 }
 
@@ -68,24 +63,23 @@ function notesOn({ sessions, leftovers }: Listing, checkouts: boolean): string[]
   ];
 }
 
-export async function printSessions(
+export function printSessions(
   out: Output,
   listing: Listing,
   { checkouts = false, notes = true }: { checkouts?: boolean | undefined; notes?: boolean },
-): Promise<void> {
+): void {
   const { sessions } = listing;
-  if (out.json) return out.answer(listing, () => []);
+  if (out.json) return void out.answer(listing, () => []);
   const cells = [
-    [...(checkouts ? ["CHECKOUT"] : []), ...HEADINGS].map((text): Cell => ({ text, color: "gray" })),
-    ...sessions.map((row) => [
-      ...(checkouts ? [{ text: printableLine(basename(row.checkout)) }] : []),
-      ...cellsOf(row),
-    ]),
+    [...(checkouts ? ["CHECKOUT"] : []), ...HEADINGS].map((text) => styled("gray", text)),
+    ...sessions.map((row) => [...(checkouts ? [basename(row.checkout)] : []), ...cellsOf(row)]),
   ];
-  const paint = ({ text, color }: Cell) => (color ? out.paint(color, text) : text);
+  const rows = aligned(
+    cells.map((row) => row.map((cell) => [cell])),
+    out.width,
+  );
   if (sessions.length === 0) out.line("No sessions yet. Start one: omh claude");
-  else if (out.isTerminal) (await import("./screens/table.tsx")).showTable(cells, out.color);
-  else out.line(table(cells.map((row) => row.map(paint))).join("\n"));
+  else out.line(rows.map((row) => draw(row, out.color)).join("\n"));
   const lines = notes ? notesOn(listing, checkouts) : [];
   if (lines.length > 0) out.line(["", ...lines.map(printableLine)].join("\n"));
 }

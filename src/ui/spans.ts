@@ -79,13 +79,25 @@ export function wrap(text: string, width: number): string[] {
   });
 }
 
-/** Rows of cells in aligned columns. */
-export function aligned(rows: Line[][]): Line[] {
+const GAP = "  ";
+
+/** Rows of cells in aligned columns. The widest columns are cut until a row takes no more than `most`. */
+export function aligned(rows: Line[][], most = Number.POSITIVE_INFINITY): Line[] {
   const widths: number[] = [];
   for (const row of rows)
     for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, widthOf(cell));
+  for (
+    let over = widths.reduce((sum, width) => sum + GAP.length + width, -GAP.length) - most;
+    over > 0;
+    over--
+  ) {
+    const widest = Math.max(...widths);
+    widths[widths.indexOf(widest)] = Math.max(0, widest - 1);
+  }
   return rows.map((row) =>
-    row.flatMap((cell, at) => (at === row.length - 1 ? cell : [...fit(cell, widths[at] ?? 0), "  "])),
+    row.flatMap((cell, at) =>
+      at === row.length - 1 ? cut(cell, widths[at] ?? 0) : [...fit(cell, widths[at] ?? 0), GAP],
+    ),
   );
 }
 

@@ -16,7 +16,7 @@ async function showOne(cli: Cli, session: Session): Promise<void> {
   const checks = lastChecks(session);
   const sessions = all.sessions.flatMap((row) => (row.id === session.id ? { ...row, usage, checks } : []));
   for (const doubt of doubts(sessions)) cli.reporter.warn(doubt);
-  await printSessions(cli.out, { sessions, leftovers: [] }, { notes: false });
+  printSessions(cli.out, { sessions, leftovers: [] }, { notes: false });
   for (const row of cli.out.json ? [] : sessions)
     cli.out.line(["", ...factLines(cli.out, sessionFacts(row))].join("\n"));
 }
@@ -30,7 +30,7 @@ const ls: DefineCommand = (command, cli) => {
       if (cli.namedSession) return showOne(cli, cli.session());
       const listing = await listSessions(all ? undefined : cli.repo());
       for (const doubt of doubts(listing.sessions)) cli.reporter.warn(doubt);
-      await printSessions(cli.out, listing, { checkouts: all });
+      printSessions(cli.out, listing, { checkouts: all });
     });
 };
 

@@ -1,5 +1,5 @@
 import type { Key } from "ink";
-import { type Asking, afterKey, answerSoFar, begin } from "../screens/settings/question.tsx";
+import { type Asking, afterKey, answerSoFar, begin } from "../screens/settings/asking.ts";
 import { dim, type Line, styled, wrap } from "../spans.ts";
 import { selectable } from "./list.ts";
 

@@ -5,8 +5,9 @@ import type { Repo } from "../../core/session.ts";
 import { type Editable, editFile } from "../../profile/authoring.ts";
 import { LAYERS, type LayerName } from "../../profile/layers.ts";
 import { shortPath } from "../settings.ts";
+import { type Asking, afterKey, answerSoFar, begin } from "./settings/asking.ts";
 import { type Action, LAYER_TITLES, type Row, rowsOf, type Tab } from "./settings/model.ts";
-import { type Asking, afterKey, answerSoFar, begin, Question } from "./settings/question.tsx";
+import { Question } from "./settings/question.tsx";
 import { listHeight, type Status, View } from "./settings/view.tsx";
 
 export interface SettingsOptions {
