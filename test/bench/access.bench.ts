@@ -1,4 +1,5 @@
-import { interleaved, ms, run, SMALL, timed, withWorld } from "./measure.ts";
+import { interleaved, ms, run, timed, withWorld } from "./measure.ts";
+import { SMALL } from "./repositories.ts";
 
 const SERVER = `require("http").createServer((_, r) => r.end("ok")).listen(4500, () => require("fs").writeFileSync("/tmp/up", ""))`;
 

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { BIN } from "../support/world.ts";
-import { interleaved, ms, SMALL, timeToPrompt, withWorld } from "./measure.ts";
+import { interleaved, ms, timeToPrompt, withWorld } from "./measure.ts";
+import { SMALL } from "./repositories.ts";
 
 export default function (): Promise<string[][]> {
   return withWorld(SMALL, async (world) => {

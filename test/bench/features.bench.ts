@@ -1,27 +1,14 @@
-import { createHash } from "node:crypto";
-import { Notes, surprise, topic } from "../memory/fixture.ts";
+import { Notes, surprise } from "../memory/fixture.ts";
 import { pointAtStandIn } from "../support/stand-in.ts";
 import { BIN, type World } from "../support/world.ts";
-import { interleaved, median, ms, SMALL, timed, timeToPrompt, withWorld } from "./measure.ts";
-
-const NOTES = 10_000;
-
-/** Words as unevenly common as a language's, the same on every run. */
-function sentence(seed: string, length: number): string {
-  const bytes = createHash("shake256", { outputLength: length * 2 })
-    .update(seed)
-    .digest();
-  const word = (rank: number) => [...`${rank}`].map((digit) => "bakodumife"[Number(digit)]).join("r");
-  return `${Array.from({ length }, (_, at) => word(Math.floor(20 * 1000 ** (bytes.readUInt16BE(at * 2) / 65536)))).join(" ")}.`;
-}
+import { manyNotes, sentence } from "./full-home.ts";
+import { interleaved, median, ms, timed, timeToPrompt, withWorld } from "./measure.ts";
+import { SMALL } from "./repositories.ts";
 
 async function recallRows(): Promise<string[][]> {
   const notes = new Notes();
   try {
-    for (let n = 0; n < NOTES; n++) {
-      const body = Array.from({ length: 5 }, (_, line) => sentence(`${n} ${line}`, 14)).join(" ");
-      notes.write(`local/surprise/n${n}.md`, topic(`surprise/n${n}`, body));
-    }
+    for (const [path, text] of manyNotes()) notes.write(`local/${path}`, text);
     const { client, call } = await notes.serve();
     const ask = (n: number) =>
       timed(async () => {

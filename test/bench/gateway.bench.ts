@@ -3,7 +3,8 @@ import { finish, startExec } from "../../src/engine/exec.ts";
 import { COMPANY_CA, Servers } from "../network/servers.ts";
 import { holdings, testEngine } from "../support/teardown.ts";
 import type { World } from "../support/world.ts";
-import { median, ms, run, SMALL, withWorld } from "./measure.ts";
+import { median, ms, run, withWorld } from "./measure.ts";
+import { SMALL } from "./repositories.ts";
 
 const MEGABYTES = 2000;
 const STREAMS = 200;

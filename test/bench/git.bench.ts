@@ -1,27 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { BIN, type World } from "../support/world.ts";
-import { interleaved, LARGE, median, ms, ratioRow, run, SMALL, timed, withWorld } from "./measure.ts";
+import { interleaved, median, ms, ratioRow, run, timed, withWorld } from "./measure.ts";
+import { carrySecrets, commits, LARGE, SMALL } from "./repositories.ts";
 
 const KEEP = [BIN, "s", "commit", "--keep"];
-
-/** The scan has work to do in every row. */
-function carrySecrets(world: World): void {
-  world.write(".env", "PORT=3000\nAPI_KEY=sk-live-4f9a8b7c6d5e4f3a2b1c\nDB_PASSWORD=q7Zp2xWk\n");
-  world.write(join(world.home, "settings.toml"), 'carry_in = [".env"]');
-}
-
-/** Commits that each add a line to a file. They are loose objects, as `git commit` leaves, but made far sooner. */
-const commits = (count: number) => `
-  branch=$(git symbolic-ref HEAD) from="from $(git rev-parse HEAD)"
-  for n in $(seq ${count}); do
-    f=src/m$((n % 200 / 100))/f$((n % 200)).ts
-    echo "// $RANDOM $n" >> $f
-    printf 'commit %s\\ncommitter A <a@example.com> now\\ndata <<END\\nChange %s\\nEND\\n' $branch $n
-    [ $n != 1 ] || echo "$from"
-    printf 'M 100644 inline %s\\ndata <<END\\n%s\\nEND\\n' $f "$(<$f)"
-  done | git -c fastimport.unpackLimit=1000000 fast-import --quiet --date-format=now
-  git reset -q`;
 
 async function harvest(world: World, count: number): Promise<number> {
   await world.sh(commits(count), ["--new"]);

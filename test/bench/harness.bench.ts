@@ -1,22 +1,11 @@
 import { join } from "node:path";
 import { pointAtStandIn } from "../support/stand-in.ts";
 import type { World } from "../support/world.ts";
-import { interleaved, ms, SMALL, timed, withWorld } from "./measure.ts";
+import { addLargeProfile } from "./full-home.ts";
+import { interleaved, ms, timed, withWorld } from "./measure.ts";
+import { SMALL } from "./repositories.ts";
 
 const CALLS = 200;
-
-function addLargeProfile(world: World): void {
-  for (let index = 0; index < 200; index++) {
-    const skill = join(world.home, "skills", `skill-${index}`);
-    world.write(
-      join(skill, "SKILL.md"),
-      `---\ndescription: Does job ${index}.\n---\n${"Text. ".repeat(500)}`,
-    );
-    world.write(join(skill, "scripts", "run.sh"), "echo done\n");
-  }
-  const servers = Array.from({ length: 20 }, (_, index) => [`server-${index}`, { command: "cat", args: [] }]);
-  world.write(join(world.home, "mcp.json"), JSON.stringify({ mcpServers: Object.fromEntries(servers) }));
-}
 
 async function startClaude(world: World): Promise<void> {
   pointAtStandIn(world, "claude");

@@ -8,13 +8,11 @@ import { enqueue } from "../../src/jobs/enqueue.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { eventsOf } from "../../src/jobs/store/events.ts";
 import { requireJob } from "../../src/jobs/store/jobs.ts";
-import { interleaved, median, ms, SMALL, timed, withWorld } from "./measure.ts";
+import { addManyJobs } from "./full-home.ts";
+import { interleaved, median, ms, timed, withWorld } from "./measure.ts";
+import { SMALL } from "./repositories.ts";
 
 const IDLE_SECONDS = 20;
-const COPY_FIRST_JOB = `WITH RECURSIVE copies (number) AS (SELECT 1000 UNION ALL SELECT number + 1 FROM copies LIMIT 100000)
-  INSERT INTO jobs (number, data)
-  SELECT copies.number, json_set(data, '$.id', 'j' || copies.number, '$.root_job_id', 'j' || copies.number)
-  FROM copies, jobs WHERE jobs.number = 1`;
 
 /** Seconds on a processor, and megabytes resident. Linux's `ps` gives whole seconds, so there /proc is read. */
 function usageOf(pid: number): { cpu: number; megabytes: number } {
@@ -78,7 +76,7 @@ export default function (): Promise<string[][]> {
 
     try {
       const few = await startTimes();
-      store.run(COPY_FIRST_JOB);
+      addManyJobs(world);
       const many = await startTimes();
       const [list] = await interleaved(7, () => timed(() => world.ok(["job", "list"])));
       const before = usageOf(pid);

@@ -1,29 +1,17 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Terminal } from "../support/terminal.ts";
-import { LARGE, median, ms, SMALL, withWorld } from "./measure.ts";
+import { median, ms, seen, withWorld } from "./measure.ts";
+import { LARGE, SMALL } from "./repositories.ts";
 
 const SESSIONS = 20;
 const IDLE_SECONDS = 30;
 const TICKS_PER_SECOND = 100;
 
 /** Milliseconds from `cause` until the emulator shows `wanted`. */
-function until(
-  screen: Terminal,
-  wanted: RegExp,
-  cause: () => void,
-  started = performance.now(),
-): Promise<number> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`never saw ${wanted}:\n${screen.screen()}`)), 60_000);
-    const watch = screen.emulator.onWriteParsed(() => {
-      if (!wanted.test(screen.screen())) return;
-      resolve(performance.now() - started);
-      clearTimeout(timer);
-      watch.dispose();
-    });
-    cause();
-  });
+async function until(screen: Terminal, wanted: RegExp, cause: () => void, started = performance.now()) {
+  cause();
+  return (await seen(screen, wanted)) - started;
 }
 
 async function medianOf(rounds: number, once: (round: number) => Promise<number>): Promise<string> {

@@ -14,6 +14,6 @@ console.log(
   `${availableParallelism()} x ${cpus()[0]?.model}, Node ${process.versions.node}, ${description}. Medians.`,
 );
 for (const name of names) {
-  const rows = await (await import(`./${name}.bench.ts`)).default();
-  console.log(`\n${table([[name.toUpperCase(), "MEASURED", "TARGET"], ...rows]).join("\n")}`);
+  const { default: measure, columns = ["MEASURED", "TARGET"] } = await import(`./${name}.bench.ts`);
+  console.log(`\n${table([[name.toUpperCase(), ...columns], ...(await measure())]).join("\n")}`);
 }

@@ -1,11 +1,8 @@
 import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
 import { promisify } from "node:util";
 import { Terminal } from "../support/terminal.ts";
 import { World } from "../support/world.ts";
-
-export const SMALL = { files: 200, bytes: 850_000 };
-export const LARGE = { files: 20_000, bytes: 85_000_000 };
+import { addSource, type Size } from "./repositories.ts";
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -38,26 +35,11 @@ export function ratioRow(work: string, [omh, byHand]: number[], target: number):
   return [work, `${ms(omh)} / ${ms(byHand)} by hand = ${(omh / byHand).toFixed(2)}`, `${target.toFixed(1)}`];
 }
 
-/** Source-like files, a hundred to a folder, the same on every run. */
-export function sourceFiles({ files, bytes }: typeof SMALL): Record<string, string> {
-  const file = (index: number) => {
-    const word = createHash("sha256").update(`${index}`).digest("hex");
-    const line = (row: number) =>
-      `export const v${word.slice(row % 50, (row % 50) + 12)} = compute(${index}, ${row});\n`;
-    const rows = Math.ceil(bytes / files / line(50).length);
-    return [
-      `src/m${Math.floor(index / 100)}/f${index}.ts`,
-      Array.from({ length: rows }, (_, row) => line(row)).join(""),
-    ];
-  };
-  return Object.fromEntries(Array.from({ length: files }, (_, index) => file(index)));
-}
-
 /** Node takes 30 ms longer to start when NODE_EXTRA_CA_CERTS is set, which is not omh's doing. */
-export async function withWorld<T>(size: typeof SMALL, work: (world: World) => Promise<T>): Promise<T> {
-  const world = new World({ files: sourceFiles(size) });
+export async function withWorld<T>(size: Size, work: (world: World) => Promise<T>): Promise<T> {
+  const world = new World({ files: {} });
   try {
-    world.git(["gc", "-q"]);
+    await addSource(world, size);
     delete world.env.NODE_EXTRA_CA_CERTS;
     return await work(world);
   } finally {
@@ -81,4 +63,29 @@ export async function timeToPrompt(world: World, [file, ...args]: string[]): Pro
   terminal.type("exit\r");
   await terminal.exited;
   return shown - started;
+}
+
+/** The moment at which a terminal's screen shows `sight`. */
+export function seen(terminal: Terminal, sight: RegExp): Promise<number> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`never saw ${sight}:\n${terminal.screen()}`)), 120_000);
+    const look = () => {
+      if (!sight.test(terminal.screen())) return;
+      resolve(performance.now());
+      clearTimeout(timer);
+      watch.dispose();
+    };
+    const watch = terminal.emulator.onWriteParsed(look);
+    look();
+  });
+}
+
+/** What one contender leaves for the disk to write must not be charged to the next. */
+export const settled = (world: World, work: () => Promise<number>) => () => run(world, ["sync"]).then(work);
+
+/** Starts the world's first session, for its image. */
+export async function imageOfSession(world: World): Promise<string> {
+  await world.sh("true");
+  const [{ container }] = (await world.json(["s"])).sessions;
+  return (await run(world, ["docker", "inspect", "-f", "{{.Image}}", container])).trim();
 }

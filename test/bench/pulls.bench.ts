@@ -5,7 +5,8 @@ import { startModel } from "../../src/guest/model/server.ts";
 import { freePort } from "../support/free-port.ts";
 import { GitHubStandIn } from "../support/github/stand-in.ts";
 import type { World } from "../support/world.ts";
-import { median, ms, SMALL, timed, withWorld } from "./measure.ts";
+import { median, ms, timed, withWorld } from "./measure.ts";
+import { SMALL } from "./repositories.ts";
 
 const ROUNDS = 9;
 const POLL_MS = 2000;

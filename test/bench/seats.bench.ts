@@ -4,7 +4,8 @@ import { leaveSeat } from "../../src/jobs/seats/leave.ts";
 import { openSeat } from "../../src/jobs/seats/seat.ts";
 import { closeDoor } from "../../src/session/sandbox/sandbox.ts";
 import type { World } from "../support/world.ts";
-import { interleaved, LARGE, ms, SMALL, withWorld } from "./measure.ts";
+import { interleaved, ms, withWorld } from "./measure.ts";
+import { LARGE, SMALL } from "./repositories.ts";
 
 async function seatMs(world: World): Promise<number> {
   const [usual, review] = [process.env, { fork: false, against: "main", verdicts: () => [] }];

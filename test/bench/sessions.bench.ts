@@ -2,7 +2,17 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { testEngine } from "../support/teardown.ts";
 import { BIN, type World } from "../support/world.ts";
-import { interleaved, LARGE, ratioRow, run, SMALL, timed, timeToPrompt, withWorld } from "./measure.ts";
+import {
+  imageOfSession,
+  interleaved,
+  ratioRow,
+  run,
+  settled,
+  timed,
+  timeToPrompt,
+  withWorld,
+} from "./measure.ts";
+import { LARGE, SMALL } from "./repositories.ts";
 
 /** The same sessions, made with git and the docker command, from the same image. */
 class ByHand {
@@ -33,21 +43,14 @@ class ByHand {
 
 async function measure(world: World, label: string, count: number, targets: number[]): Promise<string[][]> {
   world.env.DOCKER_HOST = (await testEngine()).address.url;
-  await world.sh("true");
-  const [{ container }] = (await world.json(["s"])).sessions;
-  const hand = new ByHand(
-    world,
-    (await run(world, ["docker", "inspect", "-f", "{{.Image}}", container])).trim(),
-  );
+  const hand = new ByHand(world, await imageOfSession(world));
   await hand.newSession();
-  // What one side leaves for the disk to write must not be charged to the other.
-  const settled = (work: () => Promise<number>) => () => run(world, ["sync"]).then(work);
   const omh = (...args: string[]) => timeToPrompt(world, [process.execPath, BIN, ...args]);
 
   const made = await interleaved(
     count - 2,
-    settled(() => omh("--new", "shell")),
-    settled(() => hand.newSession()),
+    settled(world, () => omh("--new", "shell")),
+    settled(world, () => hand.newSession()),
   );
   const rejoined =
     targets[2] &&
