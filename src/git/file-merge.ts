@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { OmhError } from "../core/errors.ts";
 import { kindAt, placeUntrusted, writeUntrusted } from "../core/untrusted.ts";
 import { type Change, diffTrees } from "./changes.ts";
-import type { OwedMerge } from "./ledger.ts";
+import type { Sync } from "./ledger.ts";
 import { mergeCommits } from "./merge-trees.ts";
 import { withReader } from "./object-reader.ts";
 import { writeCommit } from "./objects.ts";
@@ -42,26 +42,41 @@ async function requireRoom({ session }: Scratch, before: Tree, changes: Change[]
   });
 }
 
-export async function mergeIntoFiles(
-  scratch: Scratch,
-  store: Store,
-  files: string,
-  { from, to, label }: Pick<OwedMerge, "from" | "to"> & { label: string },
-): Promise<FileMerge> {
+type Move = Pick<Sync, "from" | "to"> & { label: string };
+
+function mergeMove(scratch: Scratch, store: Store, files: string, { from, to, label }: Move) {
   const commitOf = (tree: string, message: string, ...parents: string[]) =>
     writeCommit(store.objects, { tree, parents, message });
   const fork = commitOf(from.tree, "Fork");
   const ours = { label: scratch.session.id, commit: commitOf(files, "Ours", fork) };
-  const { tree: after, conflicts } = await mergeCommits(scratch, store, ours, {
-    label,
-    commit: commitOf(to.tree, "Theirs", fork),
-  });
+  return mergeCommits(scratch, store, ours, { label, commit: commitOf(to.tree, "Theirs", fork) });
+}
+
+/** The raw paths at which `files` lack a sync's changes, or may. */
+export async function pathsLacking(
+  scratch: Scratch,
+  store: Store,
+  files: string,
+  sync: Omit<Sync, "marker">,
+): Promise<string[]> {
+  const { tree, conflicts } = await mergeMove(scratch, store, files, { ...sync, label: sync.name });
+  return [...new Set([...conflicts, ...(await diffTrees(store, files, tree)).map(({ path }) => path)])];
+}
+
+export async function mergeIntoFiles(
+  scratch: Scratch,
+  store: Store,
+  files: string,
+  move: Move,
+): Promise<FileMerge> {
+  const { tree: after, conflicts } = await mergeMove(scratch, store, files, move);
+  const conflicted = new Set(conflicts);
   const changes = await diffTrees(store, files, after);
   return withReader(store, async (reader) => {
     const before = Tree.at(reader, files);
     await requireRoom(scratch, before, changes);
     const pack = new PackWriter(files);
-    const settled = (await before.with(changes.filter(({ path }) => !conflicts.includes(path)))).write(pack);
+    const settled = (await before.with(changes.filter(({ path }) => !conflicted.has(path)))).write(pack);
     await pack.flush(store);
     return { before: files, after, settled, changes, conflicts };
   });

@@ -70,6 +70,10 @@ export async function readHistory(view: Place, ledger: FilledLedger, head: strin
   return { head, tree, commits, pending: commits.filter(({ number, landedAs }) => number && !landedAs) };
 }
 
+export function reachedBy({ head, commits }: History): Set<string> {
+  return new Set([head, ...commits.flatMap(({ id, parents }) => [id, ...parents])]);
+}
+
 /** The ids of `from` and of all in `commits` that it descends from. */
 export function ancestry(commits: readonly Commit[], from: string): Set<string> {
   const reached = new Set([from]);

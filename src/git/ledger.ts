@@ -9,9 +9,9 @@ export interface Mirrored {
   tree: string;
 }
 
-/** A sync whose merge the branch does not hold yet. */
-export interface OwedMerge {
-  /** The sandbox's `base moved to` commit. */
+/** One merge of trunk into a session's files. */
+export interface Sync {
+  /** The sandbox's commit that has it: at first, the `base moved to` commit. */
   marker: string;
   name: string;
   /** The merge base. */
@@ -39,7 +39,9 @@ export interface Ledger {
   hasLanded?: boolean;
   /** The sandbox's `base moved to` commits. */
   markers: string[];
-  owed: OwedMerge[];
+  syncs?: Sync[];
+  /** The syncs whose merge the branch does not hold yet. */
+  owed: Sync[];
   /** Raw paths that somebody else changed on the branch, each with the entry that the session has there. */
   foreign: [path: string, entry: string | null][];
   /** Raw paths of the submodules, whose files the sandbox has as ordinary ones. */

@@ -81,17 +81,29 @@ class Story {
       "export GIT_INDEX_FILE=$GIT_DIR/probe; rm -f $GIT_INDEX_FILE; git add -A; git write-tree",
     );
     expect(this.rig.user("git rev-parse omh/s01^{tree}")).toBe(files);
+    expect(this.rig.user("git diff --name-only main...omh/s01 -- 'from-trunk-*'")).toBe("");
+  }
+
+  private async sync(): Promise<string | undefined> {
+    let outcome: string | undefined;
+    await this.attempt(async () => {
+      ({ outcome } = await this.rig.sync());
+    }, /would overwrite/);
+    this.rig.agent("find . -type f ! -name .git -exec sed -i -E '/^(<{7}|={7}|>{7})/d' {} +");
+    return outcome;
   }
 
   async squash(): Promise<void> {
-    await this.rig.squash();
+    while (!(await this.attempt(() => this.rig.squash(), /before a sync/))) {
+      expect(await this.sync()).toMatch(/merged|conflicts/);
+    }
     this.hasSquashed = true;
     for (const subject of this.sandboxSubjects()) this.squashed.add(subject);
     this.expectSameFiles();
   }
 
   async keep(): Promise<void> {
-    if (!(await this.attempt(() => this.rig.keep(), /no longer reaches/))) await this.squash();
+    if (!(await this.attempt(() => this.rig.keep(), /no longer reaches|before a sync/))) await this.squash();
     this.expectSameFiles();
     const landed = this.rig.subjects().filter((subject) => /^c\d+$/.test(subject));
     expect(landed).toEqual([...new Set(landed)]);
@@ -124,13 +136,12 @@ class Story {
       const numbers = new Set(order.map((at) => pending[at % pending.length]?.number ?? 1));
       await this.attempt(
         () => rig.keep([...numbers].join()),
-        /does not apply|is a merge|no longer reaches|no commit 1|landed already/,
+        /does not apply|is a merge|no longer reaches|before a sync|no commit 1|landed already/,
       );
     }
     if (kind === "sync") {
-      rig.user(`${edits}\nsave trunk`);
-      await this.attempt(() => rig.sync(), /would overwrite/);
-      rig.agent("find . -type f ! -name .git -exec sed -i -E '/^(<{7}|={7}|>{7})/d' {} +");
+      rig.user(`${edits}\ntouch from-trunk-${++this.count}; save trunk`);
+      await this.sync();
     }
   }
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readLedger, writeLedger } from "../../src/git/ledger.ts";
 import { readWork } from "../../src/git/work-state.ts";
 import { mergeSession } from "../../src/session/work/merge.ts";
 import { pushSession } from "../../src/session/work/push.ts";
@@ -50,6 +51,53 @@ test.each(["keep", "squash"])(
     );
     expect(await merge(rig)).toMatchObject({ outcome: "fast-forward" });
     expect(rig.user("sed -n 5,6p shared; cat new")).toBe("agent\ntrunk\nnew");
+  },
+);
+
+test("going back to before a sync cannot reverse trunk, and a second sync mends it", async () => {
+  const rig = await newRig(FILES).start();
+  rig.agent("sed -i s/9/agent/ shared; save mine");
+  for (const change of [
+    "sed -i s/1/first/ shared; git rm -q doomed",
+    "sed -i s/first/trunk/ shared; touch new",
+  ]) {
+    rig.user(`${change}; save theirs`);
+    await rig.sync();
+  }
+  rig.agent("git reset -q --hard HEAD~2; echo later > later");
+  const before = rig.fingerprint();
+  for (const land of [() => rig.squash(), () => rig.keep()]) {
+    expect(await refusalOf(land())).toMatch(/undo changes of main\ndoomed\nnew\nshared\n.*omh s01 sync/);
+  }
+  expect(rig.fingerprint()).toBe(before);
+  rig.user("touch newer; save theirs");
+  expect(await rig.sync()).toMatchObject({ outcome: "merged", files: 4 });
+  await rig.keep();
+  expect(rig.user("git diff --name-status main omh/s01")).toBe("A\tlater\nM\tshared");
+  expect(rig.show("shared")).toMatch(/^trunk[\s\S]*agent$/);
+
+  rig.agent("git reset -q --soft refs/omh/start; save 'all in one'");
+  await rig.squash();
+  rig.agent("sed -i s/trunk/deliberate/ shared; save edited");
+  await rig.keep();
+  expect(rig.show("shared")).toMatch(/^deliberate/);
+});
+
+test.each([true, false])(
+  "a conflict that the agent resets away comes back (syncs listed: %s)",
+  async (isListed) => {
+    const rig = await newRig(FILES).start();
+    rig.agent("sed -i s/5/agent/ shared; save mine");
+    rig.user("sed -i s/5/trunk/ shared; save theirs");
+    await rig.sync();
+    if (!isListed) writeLedger(rig.session, { ...readLedger(rig.session), syncs: undefined });
+    rig.agent("git reset -q --hard HEAD~");
+    expect(await refusalOf(rig.squash())).toContain("undo changes of main\nshared");
+    expect(await rig.sync()).toMatchObject({ conflicts: ["shared"] });
+    rig.agent("sed -i '/^[<=>]/d' shared; save resolved");
+    await rig.keep();
+    expect(rig.subjects()).toEqual(["mine", "Merge main into omh/s01", "resolved"]);
+    expect(rig.show("shared")).toContain("agent\ntrunk");
   },
 );
 

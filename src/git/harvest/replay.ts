@@ -1,7 +1,7 @@
 import { OmhError } from "../../core/errors.ts";
 import { type Change, diffTrees, type Entry } from "../changes.ts";
 import { lensOf } from "../layout.ts";
-import type { FilledLedger, Ledger, Mirrored, OwedMerge } from "../ledger.ts";
+import type { FilledLedger, Ledger, Mirrored, Sync } from "../ledger.ts";
 import type { ObjectReader } from "../object-reader.ts";
 import { isUnder, rawOf } from "../raw.ts";
 import { Tree } from "../tree.ts";
@@ -20,7 +20,7 @@ export interface Step {
   tree: Tree;
   edits: Map<string, Entry>;
   /** For a merge of trunk: its last parent, and the paths that are taken as trunk stores them. */
-  trunk?: { owed: OwedMerge; stored: Map<string, Entry> };
+  trunk?: { owed: Sync; stored: Map<string, Entry> };
 }
 
 export type Draft = Pick<Step, "label" | "message" | "date" | "sources">;
@@ -114,12 +114,7 @@ export class Replay {
   }
 
   /** The merge of trunk that a sync left to do. `made` is how the sandbox took it, when that is known. */
-  async mergeTrunk(
-    owed: OwedMerge,
-    parent: Step | undefined,
-    settle: Settle,
-    made?: Change[],
-  ): Promise<Step> {
+  async mergeTrunk(owed: Sync, parent: Step | undefined, settle: Settle, made?: Change[]): Promise<Step> {
     const { session } = this.bench.scratch;
     const [plain, asStored] = await Promise.all([
       diffTrees(lensOf(session), owed.from.tree, owed.to.tree),

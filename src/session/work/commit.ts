@@ -25,7 +25,13 @@ import {
 } from "./capture.ts";
 import { runChecks } from "./checks.ts";
 import { changing, type WorkContext } from "./context.ts";
-import { requireAllCanLand, requireCarriedSkipped, requireHandovers, requireNoneStranded } from "./guards.ts";
+import {
+  requireAllCanLand,
+  requireCarriedSkipped,
+  requireHandovers,
+  requireNoneStranded,
+  requireSyncsHeld,
+} from "./guards.ts";
 import { type Range, requireMergesLast, selectCommits } from "./selection.ts";
 import { type Editor, editMessage, editPicks } from "./todo.ts";
 
@@ -50,6 +56,7 @@ export interface Harvest {
 
 interface Job extends WorkContext {
   options: HarvestOptions;
+  reporter: Reporter;
   reader: ObjectReader;
   author: Promise<Author>;
   /** The tracked paths of `carry_in` that are left out. */
@@ -59,6 +66,7 @@ interface Job extends WorkContext {
 function harvesting(
   session: Session,
   options: HarvestOptions,
+  reporter: Reporter,
   work: (job: Job) => Promise<Harvest>,
 ): Promise<Harvest> {
   return changing(session, async (context) => {
@@ -69,7 +77,7 @@ function harvesting(
     author.catch(() => {});
     try {
       return await withReader(lensOf(session), (reader) =>
-        work({ ...context, options, reader, author, isSkipped }),
+        work({ ...context, options, reporter, reader, author, isSkipped }),
       );
     } catch (error) {
       if (!(error instanceof Conflict)) throw error;
@@ -138,13 +146,14 @@ export interface KeepOptions extends HarvestOptions {
 
 /** `commit --keep`: replays the sandbox's commits onto the session's branch, as the user. */
 export function keepCommits(session: Session, options: KeepOptions, reporter: Reporter): Promise<Harvest> {
-  return harvesting(session, options, async (job) => {
+  return harvesting(session, options, reporter, async (job) => {
     const { ledger, secrets, scratch } = job;
     const { selection, editor } = options;
     requireSettled(session);
     if (!options.noVerify) await runChecks(job, reporter, options.dryRun ?? false);
     const found = await captureConsistently(job, () => survey(job, requireSettled(session).commit));
     const { history, store, files, edits } = found;
+    const syncs = await requireSyncsHeld(job, found, reporter);
     requireHandovers(job, history);
     await requireNoneStranded(job, found, reporter);
     await requireAllCanLand(job, found, options.skipSubmodules);
@@ -163,16 +172,16 @@ export function keepCommits(session: Session, options: KeepOptions, reporter: Re
       ledger,
       (path) => isPlaced(path) || job.isSkipped(path),
     );
-    await replayPicks(
-      replay,
-      history,
-      picks,
-      isAll ? { files, uncommitted: new Set(edits.paths) } : undefined,
-    );
+    const uncommitted = new Set(edits.paths);
+    await replayPicks(replay, history, picks, isAll ? { files, uncommitted } : undefined);
 
     const taken = picks.map(({ commit }) => commit);
     const changes = isAll
-      ? { handovers: [history.head], squashed: ledger.squashed.filter((path) => edits.paths.includes(path)) }
+      ? {
+          handovers: [history.head],
+          syncs,
+          squashed: ledger.squashed.filter((path) => uncommitted.has(path)),
+        }
       : { handovers: [...(ledger.handovers ?? []), ...taken.map(({ id }) => id)] };
     return land(job, replay, { taken, history, changes });
   });
@@ -185,6 +194,7 @@ async function squash(
 ): Promise<Harvest> {
   const { session, ledger, secrets, scratch, options } = job;
   const { history, store, files, edits } = found;
+  const syncs = await requireSyncsHeld(job, found, job.reporter);
   await requireAllCanLand(job, found, options.skipSubmodules);
   const { isOmhs } = omhPaths(secrets.carried);
   // A branch with nothing of its own needs no merge to catch up with a sync.
@@ -212,7 +222,7 @@ async function squash(
   return land(job, replay, {
     taken: history?.pending ?? [],
     history,
-    changes: { handovers: history ? [history.head] : null, squashed: edits.paths, owed: [] },
+    changes: { handovers: history ? [history.head] : null, syncs, squashed: edits.paths, owed: [] },
     finish: typeof message === "string" || options.dryRun ? undefined : () => write(message),
   });
 }
@@ -224,7 +234,7 @@ export function commitFiles(
   options: HarvestOptions,
   reporter: Reporter,
 ): Promise<Harvest> {
-  return harvesting(session, options, async (job) => {
+  return harvesting(session, options, reporter, async (job) => {
     if (!options.noVerify) await runChecks(job, reporter, options.dryRun ?? false);
     const found = await captureConsistently(job, () => surveyFiles(job));
     return squash(job, found, message).catch(async (error) => {

@@ -1,8 +1,11 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { diffTrees } from "../../git/changes.ts";
+import { pathsLacking } from "../../git/file-merge.ts";
 import { inSandbox, nestedRepositories, pathList } from "../../git/harvest/refusals.ts";
-import { type History, readAsides } from "../../git/history.ts";
+import { type History, reachedBy, readAsides } from "../../git/history.ts";
+import type { Sync } from "../../git/ledger.ts";
+import { heldBy, lostSyncs, syncsOf } from "../../git/lost-syncs.ts";
 import { isUnder, rawOf } from "../../git/raw.ts";
 import { short } from "../../git/refs.ts";
 import { trackedEntries } from "../../git/secrets/carry.ts";
@@ -46,9 +49,38 @@ export async function requireAllCanLand(
   );
 }
 
+/** Refuses files that would reverse a sync's changes by accident. Returns the syncs for the ledger. */
+export async function requireSyncsHeld(
+  { session, scratch, ledger, secrets }: WorkContext,
+  { store, history, files }: Capture<History | undefined>,
+  reporter: Reporter,
+): Promise<Sync[]> {
+  const lost = lostSyncs(ledger, history);
+  for (const sync of lost) {
+    const paths = await pathsLacking(scratch, store, files, sync);
+    if (paths.length === 0) continue;
+    const evidence = pathList(secrets, paths);
+    if (history) {
+      throw new OmhError(
+        `the agent went back to before a sync, so these files would undo changes of ${sync.name}`,
+        {
+          evidence,
+          remedy: `The branch is untouched. Merge them in again first: omh ${session.id} sync`,
+        },
+      );
+    }
+    // No sync can run without the sandbox's repository, and this is the last way to get the files out.
+    reporter.warn(
+      `check that these files are meant to differ from what ${sync.name} made of them:\n${evidence}`,
+    );
+  }
+  const markers = lost.flatMap((sync) => sync.markers);
+  return history?.tree === files ? heldBy(history.head, markers, syncsOf(ledger)) : syncsOf(ledger);
+}
+
 /** Only a history that still reaches all that was handed over says which commits are new. */
-export function requireHandovers({ session, ledger }: WorkContext, { head, commits }: History): void {
-  const reached = new Set([head, ...commits.flatMap(({ id, parents }) => [id, ...parents])]);
+export function requireHandovers({ session, ledger }: WorkContext, history: History): void {
+  const reached = reachedBy(history);
   const lost = ledger.handovers?.findLast((id) => !reached.has(id));
   if (ledger.handovers && !lost) return;
   const why = lost

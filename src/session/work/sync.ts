@@ -1,6 +1,7 @@
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
+import { allDone } from "../../core/settled.ts";
 import { writeUntrusted } from "../../core/untrusted.ts";
 import { moveBranch, requireOnItsBranch } from "../../git/branch.ts";
 import { diffTrees } from "../../git/changes.ts";
@@ -16,15 +17,17 @@ import { CHECKPOINT } from "../../git/harvest/keep.ts";
 import { inspect, writeCommits } from "../../git/harvest/land.ts";
 import { newlyMarked, pathList } from "../../git/harvest/refusals.ts";
 import { Replay } from "../../git/harvest/replay.ts";
+import { readHistory } from "../../git/history.ts";
 import { lensOf } from "../../git/layout.ts";
-import { type FilledLedger, type OwedMerge, writeLedger } from "../../git/ledger.ts";
+import { type FilledLedger, type Sync, writeLedger } from "../../git/ledger.ts";
+import { heldBy, type LostSync, lostSyncs, syncsOf } from "../../git/lost-syncs.ts";
 import { withReader } from "../../git/object-reader.ts";
 import { writeCommit } from "../../git/objects.ts";
 import { mergeBase } from "../../git/on-trunk.ts";
 import { plainOf } from "../../git/plain.ts";
 import { listed } from "../../git/raw.ts";
 import { short } from "../../git/refs.ts";
-import { BASE_REF, requireSettled } from "../../git/shadow.ts";
+import { BASE_REF, readHead, requireSettled } from "../../git/shadow.ts";
 import type { SyncTarget } from "../../git/sync-target.ts";
 import { stopSandbox, whilePaused } from "../lifecycle.ts";
 import { type Capture, requireNoTurn, survey, withFiles } from "./capture.ts";
@@ -40,11 +43,14 @@ export interface Synced {
   conflicts: string[];
 }
 
+/** A sync to make. One with `markers` is made again, because the agent went back to before those. */
+type Move = Omit<Sync, "marker"> & { label: string; markers?: string[] };
+
 async function requireResolved(
   { session, ledger, secrets }: WorkContext,
   { store, tree, files }: Capture,
 ): Promise<void> {
-  if (ledger.owed.length === 0) return;
+  if (ledger.markers.length === 0) return;
   const marked = await withReader(store, async (reader) =>
     newlyMarked(reader, await diffTrees(store, tree, files)),
   );
@@ -55,8 +61,8 @@ async function requireResolved(
   });
 }
 
-function noteForAgent(owed: OwedMerge, { changes, conflicts }: FileMerge): string {
-  const merged = `The user merged ${owed.name} (${short(owed.to.commit)}) into your files. These changed, so read them again before you edit them:\n${listed(
+function noteForAgent({ name, to }: Move, { changes, conflicts }: FileMerge): string {
+  const merged = `The user merged ${name} (${short(to.commit)}) into your files. These changed, so read them again before you edit them:\n${listed(
     changes.map(({ path }) => path),
     40,
   )}\n`;
@@ -65,16 +71,30 @@ function noteForAgent(owed: OwedMerge, { changes, conflicts }: FileMerge): strin
     : `${merged}These have conflicts, which you should resolve and commit first:\n${listed(conflicts, 40)}\n`;
 }
 
+function withSync(
+  ledger: FilledLedger,
+  { name, from, to, markers: lost }: Move,
+  marker: string,
+): FilledLedger {
+  const { handovers, owed } = ledger;
+  const marked = {
+    ...ledger,
+    markers: [...ledger.markers, marker],
+    handovers: handovers && [...handovers.filter((id) => !lost?.includes(id)), marker],
+  };
+  if (lost)
+    return { ...marked, syncs: heldBy(marker, lost, syncsOf(ledger)), owed: heldBy(marker, lost, owed) };
+  const sync = { marker, name, from, to };
+  return { ...marked, base: { ...to, name }, syncs: [...syncsOf(ledger), sync], owed: [...owed, sync] };
+}
+
 /** Each step leaves a state from which the same sync can simply be run again. */
 async function applyMerge(
-  context: WorkContext,
-  found: Capture,
+  { session, scratch, ledger }: WorkContext,
+  { store, history, files }: Capture,
   merge: FileMerge,
-  move: Omit<OwedMerge, "marker">,
-  ledger: FilledLedger,
-) {
-  const { session, scratch } = context;
-  const { store, history, files } = found;
+  move: Move,
+): Promise<FilledLedger> {
   const { ref } = requireSettled(session);
   const checkpoint =
     files === history.tree
@@ -89,25 +109,19 @@ async function applyMerge(
   setShadowRef(scratch, ref, checkpoint);
   await writeMerge(scratch, store, merge);
 
-  const owed = { ...move, marker };
   const isLanded = checkpoint !== history.head && history.pending.length === 0 && files === ledger.tip.tree;
-  const moved: FilledLedger = {
-    ...ledger,
-    base: { ...move.to, name: move.name },
-    landed: isLanded ? { ...ledger.landed, [checkpoint]: ledger.tip.commit } : ledger.landed,
-    markers: [...ledger.markers, marker],
-    handovers: ledger.handovers && [...ledger.handovers, marker],
-    owed: [...ledger.owed, owed],
-  };
+  const landed = isLanded ? { ...ledger.landed, [checkpoint]: ledger.tip.commit } : ledger.landed;
+  const moved = withSync({ ...ledger, landed }, move, marker);
   writeLedger(session, moved);
   for (const name of [ref, BASE_REF]) setShadowRef(scratch, name, marker);
-  writeUntrusted(session.shadow, "omh-note", noteForAgent(owed, merge));
+  writeUntrusted(session.shadow, "omh-note", noteForAgent(move, merge));
   return moved;
 }
 
 /** Brings the branch up to trunk now. If that conflicts, the next commit merges trunk where the sandbox did. */
-async function advanceBranch(context: WorkContext, ledger: FilledLedger, owed: OwedMerge): Promise<void> {
-  const { session, scratch, config } = context;
+async function advanceBranch(context: WorkContext): Promise<void> {
+  const { session, scratch, config, ledger } = context;
+  const owed = ledger.owed[0] as Sync;
   if (owed.from.commit === ledger.tip.commit) return moveBranch(scratch, ledger, { tip: owed.to, owed: [] });
   await withReader(lensOf(session), async (reader) => {
     const replay = new Replay({ scratch, store: scratch.store() }, reader, ledger, () => false);
@@ -118,10 +132,7 @@ async function advanceBranch(context: WorkContext, ledger: FilledLedger, owed: O
 }
 
 /** Commits that change a file which trunk has renamed or deleted only make sense on the old base. */
-async function needsOldBase(
-  { store, history, files }: Capture,
-  { from, to }: Omit<OwedMerge, "marker">,
-): Promise<boolean> {
+async function needsOldBase({ store, history, files }: Capture, { from, to }: Move): Promise<boolean> {
   const edited = [
     ...history.pending.flatMap(({ changes }) => changes),
     ...(await diffTrees(store, history.tree, files)),
@@ -139,6 +150,58 @@ async function stop(session: Session): Promise<void> {
   });
 }
 
+async function findLost({ session, scratch, ledger }: WorkContext): Promise<LostSync[]> {
+  if (ledger.markers.length === 0) return [];
+  return lostSyncs(ledger, await readHistory(scratch.view(), ledger, readHead(session).commit));
+}
+
+/** The move to `target`, unless the session has it, and what the ledger must know of that commit. */
+async function moveTo(
+  { session, scratch, config, ledger }: WorkContext,
+  target: SyncTarget,
+  reporter: Reporter,
+) {
+  const { tip, base, sparse } = ledger;
+  const fork = await mergeBase(lensOf(session), target.commit, tip.commit, base.commit);
+  if (fork === target.commit) return undefined;
+  if (!fork) {
+    throw new OmhError(`${target.name} shares no history with ${session.branch}`, {
+      remedy: "In a shallow clone, fetch more of it: git fetch --unshallow",
+    });
+  }
+  const { tree, submodules, isProjected } = await plainOf(
+    scratch,
+    { config, sparse, reporter },
+    target.commit,
+  );
+  const from =
+    [base, tip].find(({ commit }) => commit === fork) ??
+    (await plainOf(scratch, { config, sparse, reporter: silentReporter }, fork));
+  const { name, label, commit } = target;
+  return {
+    move: { name, label, from: { commit: fork, tree: from.tree }, to: { commit, tree } },
+    shape: { submodules, isProjected: ledger.isProjected || isProjected },
+  };
+}
+
+async function makeMove(context: WorkContext, move: Move, dryRun: boolean, reporter: Reporter) {
+  const { session, scratch, ledger } = context;
+  const found = await withFiles(context, await survey(context, requireSettled(session).commit));
+  await requireResolved(context, found);
+  const merge = await mergeIntoFiles(scratch, found.store, found.files, move);
+  if (dryRun) return { merge, ledger };
+  const mustWait =
+    move.markers || merge.conflicts.length > 0 || ledger.owed.length > 0 || (await needsOldBase(found, move));
+  const moved = await applyMerge(context, found, merge, move);
+  if (!mustWait) {
+    await advanceBranch({ ...context, ledger: moved }).catch((error) => {
+      if (!isOmhError(error)) throw error;
+      reporter.notice(`${session.branch} will get ${move.name} at the next commit (${error.message})`);
+    });
+  }
+  return { merge, ledger: moved };
+}
+
 /** Merges `target` into a session's files, on the host, while its sandbox is paused. */
 export function syncSession(
   session: Session,
@@ -147,63 +210,38 @@ export function syncSession(
   reporter: Reporter,
 ): Promise<Synced> {
   return changing(session, async (context) => {
-    const { scratch, config, secrets } = context;
-    const { tip, base, sparse } = context.ledger;
-    const result = {
-      id: session.id,
-      base: `${target.name} at ${short(target.commit)}`,
-      files: 0,
-      conflicts: [],
-    };
+    const { id } = session;
     await requireOnItsBranch(session);
-    if (!down) await requireNoTurn(session, `omh ${session.id} sync --down`);
-    const fork = await mergeBase(lensOf(session), target.commit, tip.commit, base.commit);
-    if (fork === target.commit) return { ...result, outcome: "up to date" };
-    if (!fork) {
-      throw new OmhError(`${target.name} shares no history with ${session.branch}`, {
-        remedy: "In a shallow clone, fetch more of it: git fetch --unshallow",
-      });
-    }
-    const plain = await plainOf(scratch, { config, sparse, reporter }, target.commit);
-    const known = [base, tip].find(({ commit }) => commit === fork);
-    const forkTree = (known ?? (await plainOf(scratch, { config, sparse, reporter: silentReporter }, fork)))
-      .tree;
-    const move = {
-      name: target.name,
-      from: { commit: fork, tree: forkTree },
-      to: { commit: target.commit, tree: plain.tree },
-    };
-    const ledger = {
-      ...context.ledger,
-      submodules: plain.submodules,
-      isProjected: context.ledger.isProjected || plain.isProjected,
-    };
+    if (!down) await requireNoTurn(session, `omh ${id} sync --down`);
+    const [lost, next] = await allDone([findLost(context), moveTo(context, target, reporter)]);
+    const moves: Move[] = [
+      ...lost.map((sync) => ({ ...sync, label: sync.name })),
+      ...(next ? [next.move] : []),
+    ];
+    const base = `${target.name} at ${short(target.commit)}`;
+    if (moves.length === 0) return { id, base, outcome: "up to date", files: 0, conflicts: [] };
 
-    const mergeIn = async (): Promise<Synced> => {
-      const found = await withFiles(context, await survey(context, requireSettled(session).commit));
-      await requireResolved(context, found);
-      const merge = await mergeIntoFiles(scratch, found.store, found.files, { ...move, label: target.label });
-      const conflicts = merge.conflicts.map(secrets.show);
-      if (!dryRun) {
-        const mustWait = conflicts.length > 0 || ledger.owed.length > 0 || (await needsOldBase(found, move));
-        const moved = await applyMerge(context, found, merge, move, ledger);
-        if (!mustWait) {
-          await advanceBranch(context, moved, moved.owed[0] as OwedMerge).catch((error) => {
-            if (!isOmhError(error)) throw error;
-            reporter.notice(
-              `${session.branch} will get ${target.name} at the next commit (${error.message})`,
-            );
-          });
-        }
+    const makeAll = async (): Promise<Synced> => {
+      const changed = new Set<string>();
+      let { ledger } = context;
+      for (const move of moves) {
+        if (move === next?.move) ledger = { ...ledger, ...next.shape };
+        const made = await makeMove({ ...context, ledger }, move, dryRun, reporter);
+        ledger = made.ledger;
+        for (const { path } of made.merge.changes) changed.add(path);
+        const conflicts = made.merge.conflicts.map(context.secrets.show);
+        if (conflicts.length === 0) continue;
+        return {
+          id,
+          base: `${move.name} at ${short(move.to.commit)}`,
+          outcome: "conflicts",
+          files: changed.size,
+          conflicts,
+        };
       }
-      return {
-        ...result,
-        outcome: conflicts.length > 0 ? "conflicts" : "merged",
-        files: merge.changes.length,
-        conflicts,
-      };
+      return { id, base, outcome: "merged", files: changed.size, conflicts: [] };
     };
     if (down && !dryRun) await stop(session);
-    return dryRun ? mergeIn() : whilePaused(session, mergeIn);
+    return dryRun ? makeAll() : whilePaused(session, makeAll);
   });
 }
