@@ -1,6 +1,6 @@
 import { type Comment, commentsSince } from "../github/comments.ts";
 import { markerOf } from "../github/marker.ts";
-import { possibleAddresses } from "./lines.ts";
+import { addressedLines } from "./lines.ts";
 import { feedOf, updateFeed } from "./tables.ts";
 import type { Watch } from "./watch.ts";
 
@@ -20,7 +20,7 @@ export function noteComments({ store, slug }: Pick<Watch, "store" | "slug">, com
   if (fresh.length === 0) return 0;
   store.transaction(() => {
     for (const comment of fresh) {
-      const mayCommand = !markerOf(comment.body) && possibleAddresses(comment.body).length > 0;
+      const mayCommand = !markerOf(comment.body) && addressedLines(comment.body).length > 0;
       const data = mayCommand ? JSON.stringify(comment) : null;
       store.run("INSERT OR IGNORE INTO inbox (slug, id, data) VALUES (?, ?, ?)", slug, comment.id, data);
     }

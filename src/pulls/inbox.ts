@@ -6,15 +6,14 @@ import { type Permission, permissionOf, readRepository } from "../github/reposit
 import { listAgents } from "../jobs/agents.ts";
 import { obey, type Request } from "./commands.ts";
 import { type Command, isOurs, parseCommand } from "./grammar.ts";
-import { addressedLines, possibleAddresses } from "./lines.ts";
+import { addressedLines } from "./lines.ts";
 import { owe, say } from "./outbox.ts";
 import { waitingIn, workThrough } from "./queue.ts";
 import { refusal } from "./replies.ts";
 import type { Watch } from "./watch.ts";
 
 const MOST_COMMANDS = 20;
-/** Enough to tell a command from a code example, and too little to keep the parser busy. */
-const STRANGERS_CHARACTERS = 2000;
+const WRITERS_ONLY = "omh takes commands only from people with write access to this repository.";
 /** A burst of comments shares its look-ups, for so long. */
 const FRESH_MS = 1000;
 
@@ -33,28 +32,12 @@ function sharedLookups(): Lookup {
 
 const isAsk = (command: Command) => command.kind === "ask" || (command.kind === "mistake" && command.isAsk);
 
-function commandsIn(body: string, { isOnPull }: Comment, agents: string[]): Command[] {
-  return addressedLines(body)
-    .map((line) => parseCommand(line, agents))
-    .filter((command) => isOnPull || isAsk(command));
-}
-
-function refuseStranger(watch: Watch, comment: Comment, agents: string[]): void {
-  const start = comment.body.slice(0, STRANGERS_CHARACTERS);
-  const isAddressed = comment.isOnPull
-    ? addressedLines(start).some(({ address }) => isOurs(address, agents))
-    : commandsIn(start, comment, agents).length > 0;
-  if (isAddressed)
-    say(watch, comment.thread, "omh takes commands only from people with write access to this repository.");
-}
-
 function logIgnored({ log }: Watch, { id, thread }: Comment): void {
   log(`#${thread}: comment ${id} has a line that looks like a command, but names no agent or no action`);
 }
 
-function obeyAll(watch: Watch, request: Request, agents: string[]): void {
+function obeyAll(watch: Watch, request: Request, all: Command[]): void {
   const { comment } = request;
-  const all = commandsIn(comment.body, comment, agents);
   const commands = all.filter((command) => command.kind !== "unknown");
   if (commands.length < all.length) logIgnored(watch, comment);
   if (commands.length > MOST_COMMANDS) {
@@ -84,8 +67,12 @@ async function prepare(watch: Watch, comment: Comment, lookup: Lookup): Promise<
   const { author, thread, isOnPull } = comment;
   const agents = listAgents(store).map(({ name }) => name);
   if (!author || (!isOnPull && !watch.watchesIssues())) return () => {};
-  if (!possibleAddresses(comment.body).some((address) => isOurs(address, agents)))
-    return () => isOnPull && logIgnored(watch, comment);
+  const lines = addressedLines(comment.body);
+  const commands = lines
+    .map((line) => parseCommand(line, agents))
+    .filter((command) => isOnPull || isAsk(command));
+  if (commands.length === 0) return () => {};
+  if (!lines.some(({ address }) => isOurs(address, agents))) return () => logIgnored(watch, comment);
 
   const [permission, pull, { defaultBranch }] = await Promise.all([
     lookup<Permission>(`@${author}`, () => permissionOf(github, slug, author)),
@@ -96,8 +83,8 @@ async function prepare(watch: Watch, comment: Comment, lookup: Lookup): Promise<
   ]);
   if (isOnPull && !pull)
     return () => watch.log(`#${thread} is gone, so comment ${comment.id} was not acted on`);
-  if (permission === "read") return () => refuseStranger(watch, comment, agents);
-  return () => obeyAll(watch, { comment, pull, permission, defaultBranch }, agents);
+  if (permission === "read") return () => say(watch, thread, WRITERS_ONLY);
+  return () => obeyAll(watch, { comment, pull, permission, defaultBranch }, commands);
 }
 
 /** A comment's jobs and replies are recorded in the transaction that marks it done, so it acts exactly once. */
