@@ -63,7 +63,7 @@ export async function buildProgram(cli: Cli, words: string[] = []): Promise<Comm
 }
 
 /** `omh sessions` is `omh s`, and with no verb that is `omh s ls`. */
-function spelledOut(words: string[]): string[] {
+export function spelledOut(words: string[]): string[] {
   const [first, ...rest] = words;
   if (first !== "s" && first !== "sessions") return words;
   const hasVerb = rest.some(

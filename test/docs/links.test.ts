@@ -1,13 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-
-const ROOT = join(import.meta.dirname, "..");
-const pages = [
-  "README.md",
-  ...readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
-];
-const textOf = (page: string) => readFileSync(join(ROOT, page), "utf8");
+import { PAGES, ROOT, textOf } from "./pages.ts";
 
 function anchorsOf(page: string): string[] {
   const headings = [...textOf(page).matchAll(/^#+ (.+)$/gm)];
@@ -20,7 +14,7 @@ function anchorsOf(page: string): string[] {
 }
 
 test("every link between pages leads somewhere", () => {
-  const broken = pages.flatMap((page) =>
+  const broken = PAGES.flatMap((page) =>
     [...textOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page;
       const leads = existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
@@ -31,5 +25,5 @@ test("every link between pages leads somewhere", () => {
 });
 
 test("the README lists every page", () => {
-  expect(pages.slice(1).filter((page) => !textOf("README.md").includes(`(${page})`))).toEqual([]);
+  expect(PAGES.slice(1).filter((page) => !textOf("README.md").includes(`(${page})`))).toEqual([]);
 });
