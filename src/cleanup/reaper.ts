@@ -9,7 +9,7 @@ import { reasonOf } from "../engine/errors.ts";
 import { finish, startExec } from "../engine/exec.ts";
 import { readActivity } from "../harness/activity.ts";
 import { loadSettings } from "../profile/profile.ts";
-import { idleTimeoutMs } from "../profile/quantities.ts";
+import { durationMs } from "../profile/quantities.ts";
 import { stopSandbox } from "../session/lifecycle.ts";
 import { readRecord } from "../session/records.ts";
 import { engineFor, liveHarnesses } from "../session/state.ts";
@@ -42,7 +42,7 @@ function lastEvent(session: Session): number {
 
 async function reap(session: Session, dryRun: boolean): Promise<Omit<Reaping, "container"> | undefined> {
   const settings = loadSettings(existsSync(session.repo.root) ? session.repo : undefined);
-  const timeout = idleTimeoutMs(settings);
+  const timeout = durationMs(settings.idle_timeout);
   const engine = await engineFor(session.repo);
   const container = await inspectContainer(engine, session.container);
   if (!container?.running) return undefined;

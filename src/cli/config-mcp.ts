@@ -9,7 +9,6 @@ import { addServer, removeServer, type ServerWords, summaryOf } from "../profile
 import { table } from "../ui/table.ts";
 import { explain } from "./command.ts";
 import type { Cli } from "./context.ts";
-import { repoIfAny } from "./settings.ts";
 
 const collect = (word: string, earlier: string[] = []) => [...earlier, word];
 
@@ -33,7 +32,7 @@ export async function removeAndPrint(cli: Cli, name: string): Promise<void> {
   await removeServer(name, cli.dryRun);
   const done = cli.dryRun ? "Would remove" : "Removed";
   cli.out.answer({ removed: name, dryRun: cli.dryRun }, () => `${done} mcp/${printableLine(name)}`);
-  if (Object.hasOwn(loadSettings(repoIfAny(cli)).mcp, name)) {
+  if (Object.hasOwn(loadSettings(cli.repoIfAny()).mcp, name)) {
     cli.reporter.warn(`[mcp.${name}.env] still names it, which stops a launch. See where: omh why mcp`);
   }
 }

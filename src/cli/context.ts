@@ -1,11 +1,11 @@
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
-import { findRepo } from "../git/repo.ts";
+import { checkoutAbove, findRepo } from "../git/repo.ts";
 import { followMove } from "../session/moved.ts";
 import { findSession } from "../session/records.ts";
 import { type Output, outputTo } from "../ui/output.ts";
 import { terminalReporter } from "../ui/reporter.ts";
-import type { Globals } from "./invocation.ts";
+import type { Globals } from "./flags.ts";
 
 /** What every command is given. Its members are computed when asked for, after the flags are parsed. */
 export class Cli {
@@ -31,6 +31,11 @@ export class Cli {
   repo(): Repo {
     const repo = findRepo(process.cwd());
     return repo.movedFrom && !this.dryRun ? followMove(repo, this.reporter) : repo;
+  }
+
+  /** For the commands that also work outside a checkout. One that is there and cannot be read is still an error. */
+  repoIfAny(): Repo | undefined {
+    return checkoutAbove(process.cwd()) === undefined ? undefined : this.repo();
   }
 
   /** The named session, or else the one used last. */

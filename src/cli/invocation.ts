@@ -3,8 +3,6 @@ import { UsageError } from "../core/errors.ts";
 import { isSessionId } from "../core/session.ts";
 import { FLAGS, type Flags, type Globals, globalsOf, launchOnlyFlagIn, takeFlags } from "./flags.ts";
 
-export type { Globals };
-
 /** A command line, sorted into one of omh's two grammars. Launches skip commander, to start sooner. */
 export type Invocation =
   | { kind: "launch"; flags: Flags; session: string | undefined; harness: string; args: string[] }

@@ -6,7 +6,6 @@ import { readers } from "../overview/readers.ts";
 import type { RunCommand } from "../ui/launcher/host.ts";
 import { showLauncher } from "../ui/launcher/stage.ts";
 import type { Cli } from "./context.ts";
-import { repoIfAny } from "./settings.ts";
 
 const MOST_OUTPUT = 64_000;
 
@@ -38,7 +37,7 @@ export async function runLauncher(cli: Cli): Promise<void> {
   const asked = process.env.OMH_DETACH_KEY ?? "";
   const detachKey = /^[a-z\\]$/.test(asked) ? asked : "]";
   await showLauncher({
-    ...{ readers, detachKey, repo: repoIfAny(cli), color: cli.out.color, dryRun: cli.dryRun },
+    ...{ readers, detachKey, repo: cli.repoIfAny(), color: cli.out.color, dryRun: cli.dryRun },
     openBoard: (repo) => new Board(repo),
     async openJobs(repo, onChange) {
       const feed = new (await import("../jobs/feed.ts")).JobFeed(repo, onChange);

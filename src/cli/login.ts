@@ -6,7 +6,6 @@ import { rotateKeys } from "../network/grants.ts";
 import { canLogIn, type LoginContext, logIn } from "../session/login/login.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import type { Cli } from "./context.ts";
-import { repoIfAny } from "./settings.ts";
 
 /** As a plain terminal sends it, and as the two extended keyboard modes do. Not every login listens for it. */
 const CTRL_C = ["\x03", "\x1b[99;5u", "\x1b[27;5;99~"];
@@ -16,7 +15,7 @@ export function loginContext(cli: Cli, otherwise: string): LoginContext {
     throw new OmhError("a login needs a terminal", { remedy: otherwise });
   }
   return {
-    ...{ repo: repoIfAny(cli), reporter: cli.reporter, columns: process.stdout.columns || 80 },
+    ...{ repo: cli.repoIfAny(), reporter: cli.reporter, columns: process.stdout.columns || 80 },
     async converse(sandbox, program, interruptible) {
       const filterInput = (keys: Buffer) => (interruptible && CTRL_C.includes(`${keys}`) ? "detach" : keys);
       const { exited, code } = await connectTerminal(sandbox, program, { filterInput });

@@ -1,20 +1,8 @@
-import { isOmhError } from "../core/errors.ts";
-import type { Repo } from "../core/session.ts";
 import { keyOf } from "../profile/assignments.ts";
 import { masked } from "../profile/secrets.ts";
 import type { SettingChange } from "../profile/set.ts";
 import { changeLine, outrankedLines } from "../ui/settings.ts";
 import type { Cli } from "./context.ts";
-
-/** For the commands that also work outside a checkout. */
-export function repoIfAny(cli: Cli): Repo | undefined {
-  try {
-    return cli.repo();
-  } catch (error) {
-    if (isOmhError(error)) return undefined;
-    throw error;
-  }
-}
 
 function dataOf({ path, value, layer, file, changed, outranked }: SettingChange): object {
   const outrankedBy = outranked.map((found) => found.layer);

@@ -1,7 +1,7 @@
 import { OmhError } from "../core/errors.ts";
+import { isTree, type Tree } from "../core/tree.ts";
 import type { Definition, Level } from "./definition.ts";
 import { DEFINITIONS, definitionOf, governingKey, keysBelow } from "./settings-schema.ts";
-import { isTable, type Table } from "./source.ts";
 import { didYouMean } from "./suggest.ts";
 
 /** One value in a settings file. Layers override each other value by value, never table by table. */
@@ -83,15 +83,15 @@ function checkValue(path: string[], value: unknown, { type, levels }: Definition
 }
 
 function walk(path: string[], value: unknown, where: string): Assignment[] {
-  if (isTable(value) && keysBelow(path).length > 0)
+  if (isTree(value) && keysBelow(path).length > 0)
     return Object.entries(value).flatMap(([name, inner]) => walk([...path, name], inner, where));
   const definition = requireDefinition(path, where);
   const key = governingKey(path) ?? "";
   const level = definition.levels?.[path.length - key.split(".").length];
-  if (!level && !(definition.nests && isTable(value))) {
+  if (!level && !(definition.nests && isTree(value))) {
     return [{ path, value: checkValue(path, value, definition, where) }];
   }
-  if (!isTable(value)) {
+  if (!isTree(value)) {
     throw new OmhError(`${where}${keyOf(path)} must be a table`, {
       remedy: `Its keys look like ${patternOf(key, definition)}. See: omh why ${path[0]}`,
     });
@@ -103,19 +103,19 @@ function walk(path: string[], value: unknown, where: string): Assignment[] {
 }
 
 /** Validates a whole settings document. `where` starts each error's message. */
-export function assignmentsIn(document: Table, where = ""): Assignment[] {
+export function assignmentsIn(document: Tree, where = ""): Assignment[] {
   return Object.entries(document).flatMap(([key, value]) => walk([key], value, where));
 }
 
 export function valueAt(table: object, path: readonly string[]): unknown {
   const step = (value: unknown, name: string) =>
-    isTable(value) && Object.hasOwn(value, name) ? value[name] : undefined;
+    isTree(value) && Object.hasOwn(value, name) ? value[name] : undefined;
   return path.reduce<unknown>(step, table);
 }
 
 export function assign(table: object, [name = "", ...rest]: readonly string[], value: unknown): void {
   const inner = valueAt(table, [name]);
-  const own = rest.length === 0 ? value : isTable(inner) ? inner : {};
+  const own = rest.length === 0 ? value : isTree(inner) ? inner : {};
   Object.defineProperty(table, name, { value: own, enumerable: true, writable: true, configurable: true });
-  if (rest.length > 0) assign(own as Table, rest, value);
+  if (rest.length > 0) assign(own as Tree, rest, value);
 }

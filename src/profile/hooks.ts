@@ -1,6 +1,6 @@
 import { OmhError } from "../core/errors.ts";
+import { isTree, type Tree } from "../core/tree.ts";
 import { textParts } from "./hook-text.ts";
-import { isTable, type Table } from "./source.ts";
 import { didYouMean } from "./suggest.ts";
 import { type Entry, HOOK_MOMENTS, type Hook, TOOL_KINDS, type ToolKind } from "./types.ts";
 
@@ -15,7 +15,7 @@ const EXAMPLE = 'A hook looks like {"on": "after-tool", "tools": ["edit"], "run"
 
 type Reject = (fault: string, remedy: string) => never;
 
-function checkFields(fields: Table, reject: Reject): void {
+function checkFields(fields: Tree, reject: Reject): void {
   const unknown = Object.keys(fields).find((field) => !FIELDS.includes(field));
   if (unknown !== undefined) {
     const ours = OTHER_WORDS.get(unknown);
@@ -30,7 +30,7 @@ function checkFields(fields: Table, reject: Reject): void {
   }
 }
 
-function toolsOf({ tools = [] }: Table, on: Hook["on"], reject: Reject): ToolKind[] {
+function toolsOf({ tools = [] }: Tree, on: Hook["on"], reject: Reject): ToolKind[] {
   if (!Array.isArray(tools) || tools.some((tool) => !TOOL_KINDS.includes(tool))) {
     reject(
       `\`tools\` cannot be ${JSON.stringify(tools)}`,
@@ -43,7 +43,7 @@ function toolsOf({ tools = [] }: Table, on: Hook["on"], reject: Reject): ToolKin
   return [...new Set(tools)];
 }
 
-function actionOf(fields: Table, on: Hook["on"], reject: Reject): Hook["action"] {
+function actionOf(fields: Tree, on: Hook["on"], reject: Reject): Hook["action"] {
   const [kind, other] = ACTIONS.filter((action) => fields[action] !== undefined);
   if (!kind) reject("a hook does nothing without `run`, `inject` or `refuse`", EXAMPLE);
   if (other) reject(`a hook has one action, not both \`${kind}\` and \`${other}\``, "Make it two hooks.");
@@ -66,7 +66,7 @@ export function parseHook(name: string, value: unknown, path: string, origin: En
   const reject: Reject = (fault, remedy) => {
     throw new OmhError(`${path}: ${fault}`, { remedy });
   };
-  if (!isTable(value)) reject("a hook must be one JSON object", EXAMPLE);
+  if (!isTree(value)) reject("a hook must be one JSON object", EXAMPLE);
   checkFields(value, reject);
   const on = HOOK_MOMENTS.find((moment) => moment === value.on);
   if (!on) {

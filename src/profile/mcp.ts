@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { OmhError } from "../core/errors.ts";
-import { isTable, readJson, type Table } from "./source.ts";
+import { isTree, type Tree } from "../core/tree.ts";
+import { readJson } from "./source.ts";
 import { didYouMean } from "./suggest.ts";
 import type { Entry, McpServer } from "./types.ts";
 
@@ -10,9 +11,9 @@ const SHAPE = 'The file looks like {"mcpServers": {"docs": {"command": "npx", "a
 
 type Reject = (fault: string, remedy: string) => never;
 
-function textTable(server: Table, field: string, reject: Reject): Record<string, string> {
+function textTable(server: Tree, field: string, reject: Reject): Record<string, string> {
   const table = server[field] ?? {};
-  if (isTable(table) && Object.values(table).every((value) => typeof value === "string")) {
+  if (isTree(table) && Object.values(table).every((value) => typeof value === "string")) {
     return table as Record<string, string>;
   }
   return reject(
@@ -28,7 +29,7 @@ function parseServer(entry: Entry, server: unknown): McpServer {
   if (!/^\w[\w.-]*$/.test(entry.name) || entry.name === "__proto__") {
     reject("that name cannot be part of a tool's name", "Use letters, digits, dots, _ and -.");
   }
-  if (!isTable(server)) reject("it must be an object", SHAPE);
+  if (!isTree(server)) reject("it must be an object", SHAPE);
   const { url, command, args = [], type = url === undefined ? "stdio" : "http" } = server;
   if (type !== "stdio" && type !== "http" && type !== "sse") {
     reject(`\`type\` cannot be ${JSON.stringify(type)}`, "Make it stdio, http or sse.");
@@ -56,10 +57,10 @@ function parseServer(entry: Entry, server: unknown): McpServer {
 
 /** The servers in a parsed mcp.json. */
 export function parseServers(document: unknown, path: string, origin: Entry["origin"]): McpServer[] {
-  const servers = isTable(document) ? (document.mcpServers ?? {}) : undefined;
+  const servers = isTree(document) ? (document.mcpServers ?? {}) : undefined;
   const unknown = Object.keys(document ?? {}).find((key) => key !== "mcpServers" && key !== "$schema");
-  if (!isTable(servers) || unknown !== undefined) {
-    const fault = isTable(servers) ? `unknown field \`${unknown}\`` : "`mcpServers` must be an object";
+  if (!isTree(servers) || unknown !== undefined) {
+    const fault = isTree(servers) ? `unknown field \`${unknown}\`` : "`mcpServers` must be an object";
     throw new OmhError(`${path}: ${fault}`, { remedy: SHAPE });
   }
   return Object.entries(servers).map(([name, server]) => parseServer({ name, origin, path }, server));

@@ -13,11 +13,6 @@ export function durationMs(time: string): number | undefined {
   );
 }
 
-/** Undefined when sessions are never stopped for being idle. */
-export function idleTimeoutMs({ idle_timeout }: { idle_timeout: string }): number | undefined {
-  return durationMs(idle_timeout);
-}
-
 /** A size that matches `SIZE`, in binary units as Docker counts them. */
 export function parseBytes(size: string): number {
   const [, count, unit = ""] = SIZE.exec(size) ?? [];

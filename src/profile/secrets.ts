@@ -1,5 +1,5 @@
+import { isTree } from "../core/tree.ts";
 import { hostVariableOf } from "./host-env.ts";
-import { isTable } from "./source.ts";
 
 export const HIDDEN = "(hidden)";
 
@@ -13,7 +13,7 @@ export function isSecret(path: readonly string[], value: unknown): boolean {
 
 /** A setting's value as it may be shown. A server's variables are nearly always tokens, so all are hidden. */
 export function masked(path: readonly string[], value: unknown): unknown {
-  if (isTable(value)) {
+  if (isTree(value)) {
     return Object.fromEntries(
       Object.entries(value).map(([name, inner]) => [name, masked([...path, name], inner)]),
     );

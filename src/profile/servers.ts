@@ -3,25 +3,26 @@ import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
 import { withLock } from "../core/lock.ts";
 import { inHome } from "../core/paths.ts";
 import { shellQuote } from "../core/text.ts";
+import { isTree, type Tree } from "../core/tree.ts";
 import { shippedFeatures } from "./features.ts";
 import { parseServers } from "./mcp.ts";
 import { saveSource } from "./save.ts";
 import { maskedWords } from "./secrets.ts";
 import { noSuchEntry, refuseFeaturePart } from "./selection.ts";
-import { isTable, jsonOf, readSource, type Table } from "./source.ts";
+import { jsonOf, readSource } from "./source.ts";
 import type { McpServer } from "./types.ts";
 
-function serversIn(document: unknown): Table {
-  return isTable(document) && isTable(document.mcpServers) ? document.mcpServers : {};
+function serversIn(document: unknown): Tree {
+  return isTree(document) && isTree(document.mcpServers) ? document.mcpServers : {};
 }
 
 /** `change` is given the servers that are there, and returns those to write. Undefined removes one. */
-async function editServers(dryRun: boolean, change: (existing: Table) => Table): Promise<void> {
+async function editServers(dryRun: boolean, change: (existing: Tree) => Tree): Promise<void> {
   const file = inHome("mcp.json");
   const edit = async () => {
     const before = readSource(file) ?? "{}\n";
     const document = jsonOf(before, file);
-    if (!isTable(document) || !isTable(document.mcpServers ?? {})) parseServers(document, file, "yours");
+    if (!isTree(document) || !isTree(document.mcpServers ?? {})) parseServers(document, file, "yours");
     const formattingOptions = { insertSpaces: true, tabSize: 2 };
     const after = Object.entries(change(serversIn(document))).reduce(
       (text, [name, server]) =>
@@ -33,7 +34,7 @@ async function editServers(dryRun: boolean, change: (existing: Table) => Table):
   await (dryRun ? edit() : withLock("mcp", edit));
 }
 
-function checkNew(existing: Table, name: string, server: unknown, source: string): void {
+function checkNew(existing: Tree, name: string, server: unknown, source: string): void {
   if (Object.hasOwn(existing, name)) {
     throw new OmhError(`your catalogue already has an MCP server called ${name}`, {
       remedy: `Choose another name, or remove it first: omh config mcp rm ${shellQuote(name)}`,
@@ -93,7 +94,7 @@ export interface ServerImport {
 }
 
 /** Adds each server that is valid and new, in mcp.json's own form. `source` is where they came from. */
-export async function addServers(servers: Table, source: string, dryRun: boolean): Promise<ServerImport> {
+export async function addServers(servers: Tree, source: string, dryRun: boolean): Promise<ServerImport> {
   const result: ServerImport = { added: [], skipped: [] };
   await editServers(dryRun, (existing) => {
     for (const [name, server] of Object.entries(servers)) {

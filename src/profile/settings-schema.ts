@@ -1,8 +1,8 @@
+import type { Tree } from "../core/tree.ts";
 import { always, type Definition, define, type Level } from "./definition.ts";
 import { hostVariableOf } from "./host-env.ts";
 import { JOB_DEFINITIONS, type JobSettings } from "./job-settings.ts";
 import { DURATION, defaultMemoryBytes, parseBytes, SIZE } from "./quantities.ts";
-import type { Table } from "./source.ts";
 import { CAPABILITIES, type Capability, SWITCHABLE_FEATURES, type SwitchableFeature } from "./types.ts";
 import * as is from "./value-types.ts";
 
@@ -285,14 +285,14 @@ function defaultOf({ levels: [level] = [], fallback }: Definition): unknown {
 }
 
 export function defaultSettings(): Settings {
-  const settings: Table = {};
+  const settings: Tree = {};
   for (const [key, definition] of Object.entries(DEFINITIONS)) {
     const names = key.split(".");
     const last = names.pop() ?? "";
     let table = settings;
     for (const name of names) {
       table[name] ??= {};
-      table = table[name] as Table;
+      table = table[name] as Tree;
     }
     const value = defaultOf(definition);
     if (value !== undefined) table[last] = value;

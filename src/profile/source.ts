@@ -3,15 +3,10 @@ import { dirname } from "node:path";
 import { type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser";
 import { parse as parseToml, TomlError } from "smol-toml";
 import { isOmhError, messageOf, OmhError } from "../core/errors.ts";
+import type { Tree } from "../core/tree.ts";
 
 /** The most that any one settings, hook, MCP, rule, command or subagent file may hold. */
 export const MAX_SOURCE_BYTES = 1024 * 1024;
-
-export type Table = Record<string, unknown>;
-
-export function isTable(value: unknown): value is Table {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
-}
 
 export function reading<T>(path: string, read: () => T): T {
   try {
@@ -78,7 +73,7 @@ function syntaxError(path: string, format: string, line: number, column: number,
   });
 }
 
-export function tomlOf(text: string, path: string): Table {
+export function tomlOf(text: string, path: string): Tree {
   try {
     return parseToml(text);
   } catch (error) {
@@ -102,7 +97,7 @@ export function jsonOf(text: string, path: string): unknown {
   }
 }
 
-export function readToml(path: string): Table | undefined {
+export function readToml(path: string): Tree | undefined {
   const text = readSource(path);
   return text === undefined ? undefined : tomlOf(text, path);
 }

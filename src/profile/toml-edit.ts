@@ -1,8 +1,9 @@
 import { patch } from "@decimalturn/toml-patch";
 import { parse, stringify } from "smol-toml";
 import { OmhError } from "../core/errors.ts";
+import { isTree, type Tree } from "../core/tree.ts";
 import { type Assignment, assign, keyOf, valueAt } from "./assignments.ts";
-import { isTable, type Table, tomlOf } from "./source.ts";
+import { tomlOf } from "./source.ts";
 
 const STRING_OR_COMMENT = /"""(?:\\.|[^\\])*?"{3,5}|'''.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\n]*/gs;
 
@@ -23,7 +24,7 @@ function withCommentsOf(before: string, after: string): string {
   return lines.toSpliced(firstChange, 0, ...lost.map(({ comment }) => comment)).join("\n");
 }
 
-function parsed(text: string): Table | undefined {
+function parsed(text: string): Tree | undefined {
   try {
     return parse(text);
   } catch {
@@ -41,9 +42,9 @@ function appended(text: string, { path, value }: Assignment): string {
 const FORMAT = { bracketSpacing: false, inlineTableStart: 0 };
 
 function canonical(value: unknown): unknown {
-  if (!isTable(value)) return Array.isArray(value) ? value.map(canonical) : value;
+  if (!isTree(value)) return Array.isArray(value) ? value.map(canonical) : value;
   const entries = Object.entries(value).map(([name, inner]) => [name, canonical(inner)] as const);
-  const filled = entries.filter(([, inner]) => !isTable(inner) || Object.keys(inner).length > 0);
+  const filled = entries.filter(([, inner]) => !isTree(inner) || Object.keys(inner).length > 0);
   return Object.fromEntries(filled.sort(([one], [other]) => (one < other ? -1 : 1)));
 }
 
@@ -52,11 +53,11 @@ export function withValue(text: string, change: Assignment, file: string): strin
   const { path, value } = change;
   const document = tomlOf(text, file);
   const parent = valueAt(document, path.slice(0, -1));
-  const meaning = (table: Table | undefined) => table && stringify(canonical(table));
+  const meaning = (table: Tree | undefined) => table && stringify(canonical(table));
   const before = meaning(document);
   const isEmpty = Object.keys(document).length === 0;
   if (value !== undefined) assign(document, path, value);
-  else if (isTable(parent)) delete parent[path.at(-1) ?? ""];
+  else if (isTree(parent)) delete parent[path.at(-1) ?? ""];
   const wanted = meaning(document);
   if (wanted === before) return text;
 

@@ -6,8 +6,6 @@ import { accept, acceptanceIn, type TrustInput, unaccepted } from "./accepted.ts
 import { repoHooks } from "./catalogue.ts";
 import { resolveSettings, trustInputOf } from "./settings.ts";
 
-export type { TrustInput };
-
 export interface PendingInput extends TrustInput {
   /** Whether other content was accepted under this name. */
   changed: boolean;

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
+import type { TrustInput } from "../profile/accepted.ts";
 import { requireInside } from "../profile/checkout.ts";
 import { readSource } from "../profile/source.ts";
-import type { TrustInput } from "../profile/trust.ts";
 
 /** The absolute form of a path that `namedBy` gives, which must be in the checkout and exist. */
 export function insideCheckout(repo: Repo, from: string, path: string, namedBy: string): string {

@@ -1,8 +1,8 @@
 import { parse } from "yaml";
 import { messageOf, OmhError } from "../core/errors.ts";
 import { isTree, mapStrings, type Tree } from "../core/tree.ts";
+import type { TrustInput } from "../profile/accepted.ts";
 import { didYouMean } from "../profile/suggest.ts";
-import type { TrustInput } from "../profile/trust.ts";
 
 /** The part of a compose service that is safe to run beside a sandbox. */
 export interface Service {

@@ -4,8 +4,8 @@ import { GUEST } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { shellCommand } from "../core/text.ts";
 import { isTree, type Tree } from "../core/tree.ts";
+import type { TrustInput } from "../profile/accepted.ts";
 import { jsonOf } from "../profile/source.ts";
-import type { TrustInput } from "../profile/trust.ts";
 import { committedFile, firstPresent, insideCheckout } from "./committed.ts";
 import type { DockerBuild } from "./dockerfile.ts";
 

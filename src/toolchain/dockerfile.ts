@@ -5,8 +5,8 @@ import { codeOf, messageOf, OmhError } from "../core/errors.ts";
 import type { ImageRoot } from "../core/sandbox.ts";
 import type { Repo } from "../core/session.ts";
 import { gitSync, usersRepo } from "../git/run.ts";
+import type { TrustInput } from "../profile/accepted.ts";
 import { requireInside } from "../profile/checkout.ts";
-import type { TrustInput } from "../profile/trust.ts";
 import { committedFile } from "./committed.ts";
 
 const MOST_FILES = 500;

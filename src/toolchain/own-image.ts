@@ -1,8 +1,8 @@
 import { OmhError } from "../core/errors.ts";
 import type { ImageRoot } from "../core/sandbox.ts";
 import type { Repo } from "../core/session.ts";
+import type { TrustInput } from "../profile/accepted.ts";
 import type { Settings } from "../profile/settings-schema.ts";
-import type { TrustInput } from "../profile/trust.ts";
 import { insideCheckout } from "./committed.ts";
 import { type Devcontainer, readDevcontainer } from "./devcontainer.ts";
 import { dockerfileRoot } from "./dockerfile.ts";

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
-import { idleTimeoutMs, parseBytes } from "../../src/profile/quantities.ts";
+import { durationMs, parseBytes } from "../../src/profile/quantities.ts";
 import { checkout, refusal } from "./fixture.ts";
 
 test("a new user gets safe defaults, and reading them writes nothing", () => {
@@ -101,7 +101,7 @@ test("ca_cert becomes absolute", () => {
 });
 
 test("times and sizes", () => {
-  const times = ["90s", "1h30m", "1d", "off"].map((idle_timeout) => idleTimeoutMs({ idle_timeout }));
+  const times = ["90s", "1h30m", "1d", "off"].map(durationMs);
   expect(times).toEqual([90_000, 5_400_000, 86_400_000, undefined]);
   expect(["512m", "1.5G", "4GiB"].map(parseBytes)).toEqual([512 * 2 ** 20, 1.5 * 2 ** 30, 2 ** 32]);
 });

@@ -24,7 +24,6 @@ import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 import { loginContext, runLogin, storeAccount } from "../login.ts";
-import { repoIfAny } from "../settings.ts";
 
 const NOTHING_STORED = "Log in: omh auth claude\nOr store a key: omh auth set claude";
 
@@ -44,7 +43,7 @@ async function store(cli: Cli, adapter: Adapter, account: string, secret: Secret
 }
 
 function sources(cli: Cli, harness: string | undefined): Source[] {
-  const repo = repoIfAny(cli);
+  const repo = cli.repoIfAny();
   const { account } = loadSettings(repo);
   return (harness ? [harness] : adapterNames()).flatMap((name) =>
     sourcesOf(loadAdapter(name), repo, account),
@@ -84,7 +83,7 @@ async function probe(cli: Cli, harness?: string, named?: string): Promise<void> 
     probes.push({
       harness,
       account,
-      ...(await probeAccount(loadAdapter(harness), account ?? undefined, repoIfAny(cli), cli.reporter)),
+      ...(await probeAccount(loadAdapter(harness), account ?? undefined, cli.repoIfAny(), cli.reporter)),
     });
   }
   const rows = probes.map(({ harness, account, status, detail }) => [

@@ -8,7 +8,7 @@ import { entryLines, isWritten, settingLines, shortPath } from "../../ui/setting
 import { type DefineCommand, explain } from "../command.ts";
 import { defineMcp, removeAndPrint } from "../config-mcp.ts";
 import type { Cli } from "../context.ts";
-import { printChanges, repoIfAny } from "../settings.ts";
+import { printChanges } from "../settings.ts";
 
 const CAPABILITY = "rules, skills, mcp, commands, subagents or hooks";
 
@@ -32,7 +32,7 @@ function show({ out }: Cli, all: boolean): void {
 }
 
 const config: DefineCommand = (command, cli) => {
-  const target = (): Target => ({ repo: repoIfAny(cli), layer: "yours", dryRun: cli.dryRun });
+  const target = (): Target => ({ repo: cli.repoIfAny(), layer: "yours", dryRun: cli.dryRun });
 
   explain(
     command,
@@ -46,7 +46,7 @@ const config: DefineCommand = (command, cli) => {
       const { out } = cli;
       if (all || out.json || !out.isTerminal || !process.stdin.isTTY) return show(cli, all);
       const { showSettings } = await import("../../ui/screens/settings.tsx");
-      await showSettings({ repo: repoIfAny(cli), dryRun: cli.dryRun, color: out.color });
+      await showSettings({ repo: cli.repoIfAny(), dryRun: cli.dryRun, color: out.color });
     });
 
   explain(command.command("set"), "Set one of your defaults", "omh config set harness.claude.model opus")

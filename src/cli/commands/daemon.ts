@@ -20,7 +20,6 @@ import {
   storeToRead,
   time,
 } from "../jobs/options.ts";
-import { repoIfAny } from "../settings.ts";
 
 interface Flags {
   poll?: string;
@@ -158,7 +157,7 @@ const daemonCommand: DefineCommand = (command, cli) => {
     .action(async ({ image, rightsOnly }: { image?: string; rightsOnly?: true }) => {
       const { daemonManifests } = await import("../../jobs/kubernetes/daemon-manifests.ts");
       const { stringify } = await import("yaml");
-      const { kubernetes } = loadSettings(repoIfAny(cli)).jobs;
+      const { kubernetes } = loadSettings(cli.repoIfAny()).jobs;
       const usual = `${kubernetes.registry ?? "omh"}/daemon`;
       const items = daemonManifests(kubernetes, rightsOnly ? undefined : (image ?? usual));
       cli.out.answer({ apiVersion: "v1", kind: "List", items }, () =>

@@ -2,7 +2,6 @@ import { plural, printableLine } from "../../core/text.ts";
 import { loadAdapter } from "../../harness/adapter.ts";
 import { eject } from "../../harness/transfer/eject.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { repoIfAny } from "../settings.ts";
 
 const ejectCommand: DefineCommand = (command, cli) => {
   explain(command, "Write your profile out as a harness's own files", "omh eject claude --to ~/claude-setup")
@@ -10,7 +9,7 @@ const ejectCommand: DefineCommand = (command, cli) => {
     .requiredOption("--to <dir>", "a new folder outside the checkout")
     .action((harness: string, options: { to: string }) => {
       const { dryRun } = cli;
-      const { notices, ...done } = eject(loadAdapter(harness), repoIfAny(cli), options.to, dryRun);
+      const { notices, ...done } = eject(loadAdapter(harness), cli.repoIfAny(), options.to, dryRun);
       for (const notice of notices) cli.reporter.notice(notice);
       const mark = (path: string) =>
         done.mentionSandbox.includes(path) ? "  (names paths that only a sandbox has)" : "";

@@ -10,7 +10,6 @@ import { statSource } from "../../profile/source.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
-import { repoIfAny } from "../settings.ts";
 
 const STYLES = { added: "green", present: "dim", skipped: "yellow" } as const;
 
@@ -66,7 +65,7 @@ const importCommand: DefineCommand = (command, cli) => {
         cli,
         await importKind(
           kind,
-          { adapter: loadAdapter(harness), repo: repoIfAny(cli), dryRun: cli.dryRun },
+          { adapter: loadAdapter(harness), repo: cli.repoIfAny(), dryRun: cli.dryRun },
           from,
         ),
       );

@@ -2,7 +2,6 @@ import { type DataFile, type Inventory, takeInventory } from "../../session/init
 import { factLines } from "../../ui/facts.ts";
 import { entryLines, shortPath } from "../../ui/settings.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { repoIfAny } from "../settings.ts";
 
 const listed = (items: string[]) => items.join(", ") || "none";
 const marked = ({ state }: DataFile, label: string) => (state === "shipped" ? label : `${label} (${state})`);
@@ -39,7 +38,7 @@ const info: DefineCommand = (command, cli) => {
     "List what omh has here: harnesses, stacks, your catalogue and sessions",
     "omh info",
   ).action(() => {
-    const inventory = takeInventory(repoIfAny(cli));
+    const inventory = takeInventory(cli.repoIfAny());
     cli.out.answer(inventory, () => [
       ...factLines(cli.out, rowsOf(inventory)),
       "",

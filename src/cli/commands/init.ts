@@ -5,7 +5,6 @@ import { buildImages, harnessesInUse, likeliestHarness, NO_IMAGES } from "../../
 import { type Initialised, initialise } from "../../session/init/init.ts";
 import { fileLines, imageLines } from "../../ui/installation.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { repoIfAny } from "../settings.ts";
 
 function summary(
   { files, stacks, tools, formatHooks, settings, stubs }: Initialised,
@@ -43,7 +42,7 @@ const init: DefineCommand = (command, cli) => {
     .option("--no-build", "leave the images to the first launch")
     .action(async (named: string[], { build }: { build: boolean }) => {
       const { out, reporter, dryRun } = cli;
-      const repo = repoIfAny(cli);
+      const repo = cli.repoIfAny();
       const done = await initialise(repo, reporter, dryRun);
       // A build is slow and may fail, so what was written is said first.
       if (!out.json) for (const line of summary(done, dryRun)) out.line(line);

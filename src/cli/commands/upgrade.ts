@@ -4,7 +4,6 @@ import { omhVersion } from "../../profile/shipped-data.ts";
 import { buildImages, harnessesInUse, NO_IMAGES } from "../../session/init/images.ts";
 import { fileLines, imageLines } from "../../ui/installation.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { repoIfAny } from "../settings.ts";
 
 const upgrade: DefineCommand = (command, cli) => {
   explain(
@@ -16,7 +15,7 @@ const upgrade: DefineCommand = (command, cli) => {
     .option("--no-build", "leave the images to the next launch")
     .action(async ({ build }: { build: boolean }) => {
       const { out, reporter, dryRun } = cli;
-      const repo = repoIfAny(cli);
+      const repo = cli.repoIfAny();
       const files = await installHome({ replaceEdited: true, dryRun });
       if (!out.json) for (const line of fileLines(files, inHome(), dryRun)) out.line(line);
       const built =

@@ -2,7 +2,6 @@ import { explainName } from "../../profile/why.ts";
 import { catalogueOf } from "../../session/catalogue.ts";
 import { factLines } from "../../ui/facts.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { repoIfAny } from "../settings.ts";
 
 const why: DefineCommand = (command, cli) => {
   explain(
@@ -14,7 +13,7 @@ const why: DefineCommand = (command, cli) => {
     .argument("<name>")
     .action((query: string) => {
       const { out } = cli;
-      const repo = repoIfAny(cli);
+      const repo = cli.repoIfAny();
       const found = explainName(repo, query, () => catalogueOf(repo));
       const answers = found.map(({ facts, ...rest }) => ({
         ...rest,

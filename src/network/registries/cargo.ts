@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { stringify } from "smol-toml";
-import { isTable, readToml, type Table } from "../../profile/source.ts";
+import { isTree, type Tree } from "../../core/tree.ts";
+import { readToml } from "../../profile/source.ts";
 import { type PackageManager, PLACEHOLDER, routeFor, withoutLogin } from "./source.ts";
 
 const CRATES_IO = ["https://index.crates.io/", "https://static.crates.io/"];
@@ -9,14 +10,14 @@ const PROJECT_FILE = ".cargo/config.toml";
 const GUEST_FILE = "/.cargo/config.toml";
 
 /** One field of each table in a section: `[registries.<name>] index`. */
-function fields(config: Table | undefined, section: string, field: string): [string, string][] {
-  const tables = Object.entries(isTable(config?.[section]) ? config[section] : {});
+function fields(config: Tree | undefined, section: string, field: string): [string, string][] {
+  const tables = Object.entries(isTree(config?.[section]) ? config[section] : {});
   return tables.flatMap(([name, table]): [string, string][] =>
-    isTable(table) && typeof table[field] === "string" ? [[name, table[field]]] : [],
+    isTree(table) && typeof table[field] === "string" ? [[name, table[field]]] : [],
   );
 }
 
-const indexesOf = (config: Table | undefined) => [
+const indexesOf = (config: Tree | undefined) => [
   ...fields(config, "registries", "index"),
   ...fields(config, "source", "registry"),
 ];

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { listNames } from "../../core/files.ts";
-import { isTable, readSource, readToml, type Table } from "../../profile/source.ts";
+import { isTree, type Tree } from "../../core/tree.ts";
+import { readSource, readToml } from "../../profile/source.ts";
 import { readIni } from "./npm-config.ts";
 import {
   basic,
@@ -24,10 +25,10 @@ interface Index {
 
 const words = (value: unknown) =>
   [value].flat().flatMap((each) => (typeof each === "string" && each.match(/\S+/g)) || []);
-const tableAt = (table: unknown, key: string): Table =>
-  isTable(table) && isTable(table[key]) ? table[key] : {};
+const tableAt = (table: unknown, key: string): Tree =>
+  isTree(table) && isTree(table[key]) ? table[key] : {};
 const named = (list: unknown) =>
-  [list].flat().filter((each): each is Index => isTable(each) && typeof each.url === "string");
+  [list].flat().filter((each): each is Index => isTree(each) && typeof each.url === "string");
 
 function indexes(main: unknown, extra: unknown): Index[] {
   const parse = (word: string): Index => {
@@ -37,7 +38,7 @@ function indexes(main: unknown, extra: unknown): Index[] {
   return [...words(main).map((word) => ({ ...parse(word), default: true })), ...words(extra).map(parse)];
 }
 
-const ofUv = (table: Table = {}) => [
+const ofUv = (table: Tree = {}) => [
   ...named(table.index),
   ...indexes(table["index-url"], table["extra-index-url"]),
 ];

@@ -2,8 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
+import { isTree } from "../../core/tree.ts";
 import { DEFAULT_TEMPLATES, fillKey, isKey, type Templates } from "../../memory/key.ts";
-import { isTable, readToml } from "../../profile/source.ts";
+import { readToml } from "../../profile/source.ts";
 
 const PLACEHOLDERS = { surprise: "slug", stub: "path" } as const;
 
@@ -21,7 +22,7 @@ export function keyTemplates(repo: Repo): Templates {
       remedy: `It may hold:\n[keys]\nsurprise = "${DEFAULT_TEMPLATES.surprise}"\nstub = "${DEFAULT_TEMPLATES.stub}"`,
     });
   const { keys = {}, ...rest } = readToml(path) ?? {};
-  if (!isTable(keys)) throw refuse("keys is not a table");
+  if (!isTree(keys)) throw refuse("keys is not a table");
   const [unknown] = [
     ...Object.keys(rest),
     ...Object.keys(keys).filter((name) => !Object.hasOwn(PLACEHOLDERS, name)),
