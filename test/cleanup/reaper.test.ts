@@ -7,8 +7,9 @@ test("a launch stops an idle sandbox, and leaves those that are watched, busy or
   const w = newWorld();
   await w.ok(["repo", "set", "idle_timeout", "off"]);
   await w.sh("echo kept > work.txt");
-  const watched = w.terminal(["--new", "shell"]);
-  await watched.waitFor(":/work");
+  await w.sh("true", ["--new"]);
+  // A rejoin, whose terminal may come by another way than the engine's exec.
+  await w.terminal(["s02", "shell"]).waitFor(":/work");
   await w.sh("true", ["--new"]);
   await w.sh("setsid sh -c 'while :; do date > /work/log; sleep 0.2; done' >/dev/null 2>&1 &", ["--new"]);
   const sessions = async () => (await w.json(["s"])).sessions;
