@@ -41,10 +41,7 @@ beforeAll(async () => {
 afterAll(() => w.destroy());
 
 test("ssh logs in by alias as the agent, with the agent's environment", async () => {
-  const { code, stdout, stderr } = await ssh(
-    alias,
-    'whoami; cat /work/README.md; echo "$PLAIN $WORD"; exit 7',
-  );
+  const { code, stdout, stderr } = await ssh(alias, 'whoami; cat README.md; echo "$PLAIN $WORD"; exit 7');
   expect({ code, stdout, stderr }).toEqual({
     code: 7,
     stdout: `agent\nhello\nplain ${env.HOST_WORD}\n`,
@@ -72,6 +69,9 @@ test("scp and rsync move files, and a stopped sandbox is started for them", asyn
     code: 0,
   });
   expect(readFileSync(join(w.dir, "out.txt"), "utf8")).toBe("carried\n");
+  await run("scp", ["-F", config, "in.txt", `${alias}:by-scp`]);
+  await run("rsync", ["-e", `ssh -F ${config}`, "in.txt", `${alias}:by-rsync`]);
+  expect(await w.sh("cd; ls by-*")).toBe("by-rsync\nby-scp\n");
 });
 
 test("the host key is pinned, and the sandbox gets no way back to the host", async () => {
