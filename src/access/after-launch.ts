@@ -1,7 +1,7 @@
 import { reapWhenDue } from "../cleanup/reaper-clock.ts";
 import { startInBackground } from "../core/background.ts";
 import { writeAtomic } from "../core/files.ts";
-import type { Launch } from "../session/launch/launch.ts";
+import type { Launch } from "../session/launch/request.ts";
 import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { openingMark, recordedPorts } from "./port-records.ts";
 

@@ -10,9 +10,8 @@ import { lineageOf } from "../engine/usage.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
 import { BASE_LAYER } from "../plan/layers.ts";
-import { planSandbox } from "../plan/plan.ts";
 import { loadProfile } from "../profile/profile.ts";
-import { gatherInput } from "../session/launch/inputs.ts";
+import { plannedSandbox } from "../session/launch/inputs.ts";
 import type { Checkout } from "./checkouts.ts";
 import { type Finding, inUse, type Judgement, removable } from "./finding.ts";
 import type { Holdings } from "./holdings.ts";
@@ -25,14 +24,8 @@ async function neededBy(engine: Engine, repo: Repo): Promise<string[]> {
   const adapters = [undefined, ...adapterNames().map(loadAdapter)];
   const chains = adapters.map((adapter) => {
     // With a stand-in no account is chosen, and neither has a part in an image.
-    const request = {
-      profile,
-      adapter,
-      account: undefined,
-      needsLogin: false,
-      standIn: { url: "http://127.0.0.1" },
-    };
-    return presentImages(engine, planSandbox(gatherInput(engine, sessionOf(repo, "s00"), request)).recipe);
+    const wanted = { profile, adapter, standIn: { url: "http://127.0.0.1" } };
+    return presentImages(engine, plannedSandbox(engine, sessionOf(repo, "s00"), wanted).plan.recipe);
   });
   return (await Promise.all(chains)).flat();
 }

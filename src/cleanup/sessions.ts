@@ -5,7 +5,7 @@ import type { Session } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { unregister } from "../git/registration.ts";
 import { discardWorkspace } from "../git/workspace.ts";
-import { dismantle } from "../session/lifecycle.ts";
+import { dismantle, forgetSession } from "../session/lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../session/locks.ts";
 import { readRecord } from "../session/records.ts";
 import { liveHarnesses } from "../session/state.ts";
@@ -18,14 +18,7 @@ import { strandedWork } from "./stranded-work.ts";
 /** A check or a login is over long before this, unless somebody is still connected to it. */
 const SCRATCH_LIFE_MS = 30 * 60_000;
 
-/** The record goes last, so that an interrupted removal can be finished. */
-const pathsOf = ({ worktree, shadow, ledger, run, record }: Session) => [
-  worktree,
-  shadow,
-  ledger,
-  run,
-  record,
-];
+const workOf = ({ worktree, shadow, ledger }: Session) => [worktree, shadow, ledger];
 
 async function judge(
   session: Session,
@@ -79,9 +72,10 @@ export async function sessionFinding(
     await dismantle(engine, session);
     if (checkout.state === "live" && readRecord(session)?.scratch) await discardWorkspace(session);
     else if (checkout.state === "live") unregister(session);
-    for (const path of pathsOf(session)) await removeTree(path);
+    for (const path of workOf(session)) await removeTree(path);
+    await forgetSession(session);
   };
-  const onDisk = await bytesOnDisk(pathsOf(session));
+  const onDisk = await bytesOnDisk([...workOf(session), session.run]);
   return {
     ...{ kind: "session", name: session.container, ...judgement },
     bytes: onDisk === undefined ? undefined : held.reduce((sum, { bytes = 0 }) => sum + bytes, onDisk),

@@ -12,6 +12,8 @@ export const LABEL = {
   class: "omh.class",
 } as const;
 
+export const SANDBOX_KIND = "sandbox";
+
 export type Labels = Record<string, string>;
 
 export function repoLabels(repo: Repo): Labels {

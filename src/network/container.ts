@@ -19,7 +19,6 @@ import type { PlanInput } from "../plan/input.ts";
 import { agentLayer, BASE_LAYER } from "../plan/layers.ts";
 import { gatewayName, inGatewayHome, networkName, socketVolume } from "../plan/network.ts";
 
-export const GATEWAY_KIND = "gateway";
 const PROGRAM_LABEL = "omh.program";
 const LIMITS = { memoryBytes: 1024 ** 3, pids: 64 };
 
@@ -58,7 +57,7 @@ async function create(engine: Engine, input: PlanInput): Promise<string> {
     name: gatewayName(repo),
     image: image.tag,
     command: ["/usr/bin/node", ...NODE_FLAGS, `${GUEST.bin}/gateway.mjs`],
-    labels: { ...repoLabels(repo), [LABEL.kind]: GATEWAY_KIND, [PROGRAM_LABEL]: guestDirectory },
+    labels: { ...repoLabels(repo), [LABEL.kind]: "gateway", [PROGRAM_LABEL]: guestDirectory },
     ...{ user, mounts, network, env: { MALLOC_ARENA_MAX: "1" }, limits: LIMITS, restarts: true },
   });
 }

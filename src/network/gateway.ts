@@ -1,5 +1,3 @@
-import { rmSync } from "node:fs";
-import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { inspectContainer, removeContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -12,19 +10,12 @@ import { isCurrent, runGateway } from "./container.ts";
 import { grantedSessions, readGrant, revokeGrant, withGatewayLock, writeGrant } from "./grants.ts";
 import { ensureKeeper } from "./keeper.ts";
 import { rememberNpmDefaults } from "./registries/npm-default.ts";
-import { trafficFile } from "./traffic.ts";
-
-export { networkInputs, readNetwork } from "./reach.ts";
 
 /**
  * Called on every launch, and asks the engine nothing. What it returns gets the gateway running, and is called
  * once the agent has started: the sandbox's relay holds connections until then.
  */
-export async function openGateway(
-  engine: Engine,
-  input: PlanInput,
-  _reporter?: Reporter,
-): Promise<() => Promise<void>> {
+export async function openGateway(engine: Engine, input: PlanInput): Promise<() => Promise<void>> {
   const { session, network, profile } = input;
   const { repo } = session;
   const wasServed = readGrant(session) !== undefined;
@@ -63,5 +54,4 @@ export async function closeGateway(
     // The engine keeps a volume that a stopped sandbox still mounts.
     if (how === "removed") await removeVolume(engine, gatewayName(repo)).catch(tolerate(409));
   });
-  if (how === "removed") rmSync(trafficFile(session), { force: true });
 }

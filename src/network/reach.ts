@@ -7,12 +7,13 @@ import { endpointOf, isLoopback, LOCALHOST } from "../guest/gateway/hosts.ts";
 import type { PlanInput } from "../plan/input.ts";
 import type { NetworkInput } from "../plan/network.ts";
 import type { TrustInput } from "../profile/accepted.ts";
-import { hostVariableOf } from "../profile/host-env.ts";
+import type { Settings } from "../profile/settings-schema.ts";
 import { cargo } from "./registries/cargo.ts";
 import { go } from "./registries/go.ts";
 import { npm } from "./registries/npm.ts";
 import { python } from "./registries/python.ts";
 import { type Environment, expand, type Registries, routeFor, withoutLogin } from "./registries/source.ts";
+import { vouchedFor } from "./vouched.ts";
 
 type Input = Omit<PlanInput, "network">;
 
@@ -76,11 +77,10 @@ function harnessReach({ adapter, credential, standIn, profile }: Input, env: Env
 }
 
 /** Everything that a session may reach, from the user's settings and the checkout. It writes nothing. */
-export function readNetwork(input: Input): NetworkInput {
+export function readNetwork(input: Input, variables: Settings["env"]): NetworkInput {
   const { session, profile, adapter, credential, hostEnv } = input;
   const { settings } = profile;
-  const literals = Object.entries(settings.env).filter(([, value]) => !hostVariableOf(value));
-  const env: Environment = { ...hostEnv, ...Object.fromEntries(literals) };
+  const env: Environment = { ...hostEnv, ...vouchedFor(session.repo, variables) };
   const registries = settings.network === "none" ? [] : registriesOf(input, env);
   const harness = harnessReach(input, env);
   const servers = profile.mcp.map((server) =>

@@ -4,8 +4,7 @@ import type { Repo } from "../core/session.ts";
 import { listContainers } from "../engine/containers.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { followEvents } from "../engine/events.ts";
-import { LABEL } from "../engine/labels.ts";
-import { SANDBOX_KIND } from "../session/launch/container.ts";
+import { LABEL, SANDBOX_KIND } from "../engine/labels.ts";
 import { engineFor } from "../session/state.ts";
 
 const RETRY_MS = 1000;

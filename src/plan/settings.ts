@@ -1,5 +1,5 @@
 import type { Limits } from "../core/sandbox.ts";
-import { hostReferences, hostVariableOf, literalOf, passedFromHost } from "../profile/host-env.ts";
+import { hostReferences, literalVariables, passedFromHost } from "../profile/host-env.ts";
 import { defaultMemoryBytes, parseBytes } from "../profile/quantities.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
@@ -14,11 +14,10 @@ function limitsOf({ profile: { settings }, machine }: PlanInput): Limits {
 /** `[env]`, the host variables that MCP servers ask for, and the sandbox's limits. */
 export function settingsPart(input: PlanInput): PlanPart {
   const { profile, hostEnv } = input;
-  const literals = Object.entries(profile.settings.env).filter(([, value]) => !hostVariableOf(value));
   const references = hostReferences(profile);
   const missing = references.filter(({ from, optional }) => !optional && hostEnv[from] === undefined);
   return {
-    env: Object.fromEntries(literals.map(([name, value]) => [name, literalOf(value)])),
+    env: literalVariables(profile.settings.env),
     secretEnv: passedFromHost(profile, hostEnv),
     limits: limitsOf(input),
     grants: [...new Set(references.map(({ from }) => `your $${from}`))],

@@ -12,6 +12,12 @@ export function literalOf(value: string): string {
   return value.startsWith("$$") && hostVariableOf(value.slice(1)) ? value.slice(1) : value;
 }
 
+/** The variables of an `[env]` that are not passed on from the host, as the sandbox gets them. */
+export function literalVariables(env: Record<string, string>): Record<string, string> {
+  const literals = Object.entries(env).filter(([, value]) => !hostVariableOf(value));
+  return Object.fromEntries(literals.map(([name, value]) => [name, literalOf(value)]));
+}
+
 export interface HostReference {
   /** The variable in the sandbox. */
   name: string;

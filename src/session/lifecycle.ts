@@ -11,10 +11,11 @@ import {
 } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { EngineRefusal, reasonOf } from "../engine/errors.ts";
-import { LABEL, sessionLabels } from "../engine/labels.ts";
+import { LABEL, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
 import { listVolumes, removeVolume } from "../engine/volumes.ts";
 import { closeGateway } from "../network/gateway.ts";
-import { SANDBOX_KIND } from "./launch/container.ts";
+import { revokeGrant } from "../network/grants.ts";
+import { trafficFile } from "../network/traffic.ts";
 import { withSandboxLock } from "./locks.ts";
 import { engineFor } from "./state.ts";
 
@@ -75,6 +76,14 @@ export async function dismantle(engine: Engine, session: Session): Promise<void>
   ]);
 }
 
+/** The last step of a removal. The keys in its grant go whether or not the engine could be asked. */
+export async function forgetSession(session: Session): Promise<void> {
+  revokeGrant(session);
+  rmSync(trafficFile(session), { force: true });
+  await removeTree(session.run);
+  rmSync(session.record, { force: true });
+}
+
 export interface Removal {
   /** Why the container and its volumes are, or may be, still there. */
   stayed?: string;
@@ -90,8 +99,7 @@ export async function removeSandbox(session: Session, removeWork: () => Promise<
       .then((engine) => dismantle(engine, session))
       .then(() => undefined, reasonOf);
     await removeWork();
-    await removeTree(session.run);
-    rmSync(session.record, { force: true });
+    await forgetSession(session);
     return { stayed };
   });
 }

@@ -3,9 +3,8 @@ import { inspectContainer, listContainers, unpauseContainer } from "../engine/co
 import { connectEngine } from "../engine/discovery.ts";
 import type { Engine } from "../engine/engine.ts";
 import { reasonOf } from "../engine/errors.ts";
-import { LABEL } from "../engine/labels.ts";
+import { LABEL, SANDBOX_KIND } from "../engine/labels.ts";
 import { loadSettings } from "../profile/profile.ts";
-import { SANDBOX_KIND } from "./launch/container.ts";
 import { withSandboxLock } from "./locks.ts";
 import { openDoor } from "./sandbox/door.ts";
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeBashAdapter } from "../support/adapters.ts";
@@ -99,4 +99,15 @@ test("two launches at once build once, and a failed build shows its log", async 
   const launch = () => world.ok(["--new", "once", "-c", "cat /built"]);
   expect(await Promise.all([launch(), launch()])).toEqual([`${world.dir}\n`, `${world.dir}\n`]);
   expect(relay.requests.filter((request) => /build\?t=omh%2Fonce/.test(request))).toHaveLength(1);
+});
+
+test("an rm that cannot reach the engine takes the keys, and the next session replaces what stayed", async () => {
+  const { world, relay } = await worldBehindRelay();
+  await world.sh("touch /tmp/earlier");
+  relay.stop();
+  await world.ok(["s01", "rm", "--yes"]);
+  const files = readdirSync(join(world.home, "gateway"), { recursive: true });
+  expect(files.filter((file) => `${file}`.includes("s01"))).toEqual([]);
+  await relay.start();
+  expect(await world.sh("echo $OMH_SESSION; test ! -e /tmp/earlier")).toBe("s01\n");
 });

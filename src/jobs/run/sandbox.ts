@@ -1,5 +1,5 @@
-import { type Launch, openSandbox } from "../../session/launch/launch.ts";
-import type { LaunchRequest } from "../../session/launch/request.ts";
+import { openSandbox } from "../../session/launch/launch.ts";
+import type { Launch, LaunchRequest } from "../../session/launch/request.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
 import type { Remote } from "../../session/sandbox/sandbox.ts";
 import { Unanswered } from "../faults.ts";

@@ -70,7 +70,7 @@ export function routeFor(
 ): RegistryRoute[] {
   const url = URL.parse(address);
   if (!url || !endpointOf(url)) return [];
-  const own = url.username && basic(unescapeText(url.username), unescapeText(url.password));
+  const own = (url.username || url.password) && basic(unescapeText(url.username), unescapeText(url.password));
   const login = own || authorization;
   return [{ kind, url: `${url.origin}${url.pathname}`, ...(login && { authorization: login }) }];
 }

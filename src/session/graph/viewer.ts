@@ -9,7 +9,7 @@ import { indexBase } from "../../graph/base-index.ts";
 import { GRAPH_PROGRAM } from "../../graph/container.ts";
 import { runningViewer, runViewer, stopViewer } from "../../graph/viewer.ts";
 import { loadProfile } from "../../profile/profile.ts";
-import { gatherInput } from "../launch/inputs.ts";
+import { plannedSandbox } from "../launch/inputs.ts";
 import { startSandbox } from "../launch/launch.ts";
 import { runInSandbox } from "../sandbox/run.ts";
 import { engineFor, sandboxState } from "../state.ts";
@@ -76,13 +76,8 @@ export async function showGraph(
 export async function serveGraph(session: Session, report: (report: Report) => void): Promise<void> {
   try {
     const engine = await engineFor(session.repo);
-    const request = {
-      profile: loadProfile(session.repo),
-      adapter: undefined,
-      account: undefined,
-      needsLogin: false,
-    };
-    await runViewer(engine, gatherInput(engine, session, request), (url) => report({ url }));
+    const { input } = plannedSandbox(engine, session, { profile: loadProfile(session.repo) });
+    await runViewer(engine, input, (url) => report({ url }));
   } catch (error) {
     report({ error: messageOf(error) });
     throw error;

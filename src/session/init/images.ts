@@ -8,12 +8,11 @@ import { presentImages } from "../../engine/images/ensure.ts";
 import { inspectImage } from "../../engine/images/store.ts";
 import { loadAdapter } from "../../harness/adapter.ts";
 import { adapterNames } from "../../harness/names.ts";
-import { planSandbox } from "../../plan/plan.ts";
 import { holdsHome } from "../../profile/checkout.ts";
 import { loadProfile } from "../../profile/profile.ts";
 import type { Profile } from "../../profile/types.ts";
 import { ensureSandboxImage } from "../launch/container.ts";
-import { gatherInput, trustedProfile } from "../launch/inputs.ts";
+import { plannedSandbox, trustedProfile } from "../launch/inputs.ts";
 import { readRecord, sessionsOf } from "../records.ts";
 import { engineFor } from "../state.ts";
 import { writeProvisions } from "./derive.ts";
@@ -56,10 +55,10 @@ async function imageTag(
   // Every session of a checkout has the same image, so any id will do.
   const session = sessionOf(repo, "s01");
   const adapter = harness === SHELL ? undefined : loadAdapter(harness);
-  const input = gatherInput(engine, session, { profile, adapter, account: undefined, needsLogin: false });
-  const plan = planSandbox(input);
-  if (dryRun) return (await presentImages(engine, plan.recipe))[plan.recipe.layers.length];
-  return (await ensureSandboxImage({ engine, session, input, plan }, reporter)).tag;
+  const sandbox = plannedSandbox(engine, session, { profile, adapter });
+  const { recipe } = sandbox.plan;
+  if (dryRun) return (await presentImages(engine, recipe))[recipe.layers.length];
+  return (await ensureSandboxImage(sandbox, reporter)).tag;
 }
 
 async function isOutdated(engine: Engine, session: Session, images: HarnessImage[]): Promise<boolean> {

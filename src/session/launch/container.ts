@@ -7,7 +7,7 @@ import type { Session } from "../../core/session.ts";
 import { shellCommand } from "../../core/text.ts";
 import { type Container, createContainer, HOSTS_FILE, startContainer } from "../../engine/containers.ts";
 import { type BuiltImage, ensureImage } from "../../engine/images/ensure.ts";
-import { LABEL, repoLabels, sessionLabels } from "../../engine/labels.ts";
+import { LABEL, repoLabels, SANDBOX_KIND, sessionLabels } from "../../engine/labels.ts";
 import { ensureNetwork } from "../../engine/networks.ts";
 import { prepareHome } from "../../harness/home.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -16,7 +16,6 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { SIDE_DOOR_DAEMON, sideDoorMount } from "../side-door.ts";
 import { stageFiles, stageGuest, stageMounts } from "./stage.ts";
 
-export const SANDBOX_KIND = "sandbox";
 const WORKTREE_LABEL = "omh.worktree-inode";
 const USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

@@ -1,11 +1,13 @@
 import { rmSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { removeTree } from "../../core/remove.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Repo, type Session, SHELL, sessionOf } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
 import { rememberEngine } from "../../engine/discovery.ts";
+import { tolerate } from "../../engine/errors.ts";
+import { removeHoldings } from "../../engine/holdings.ts";
 import type { BuiltImage } from "../../engine/images/ensure.ts";
+import { sessionLabels } from "../../engine/labels.ts";
 import {
   discardWorkspace,
   fillWorkspace,
@@ -17,7 +19,7 @@ import {
 import type { Adapter } from "../../harness/adapter.ts";
 import { openGateway } from "../../network/gateway.ts";
 import { rememberCheckout } from "../checkout-records.ts";
-import { dismantle } from "../lifecycle.ts";
+import { dismantle, forgetSession } from "../lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../locks.ts";
 import { lastUsedSession, sessionsOf, updateRecord, writeRecord } from "../records.ts";
 import { openDoor } from "../sandbox/door.ts";
@@ -25,7 +27,7 @@ import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { engineFor } from "../state.ts";
 import { ensureSandboxImage, runContainer } from "./container.ts";
 import { equip } from "./equip.ts";
-import { inputRequest, plannedSandbox } from "./inputs.ts";
+import { plannedSandbox, profileFor } from "./inputs.ts";
 import { requireFreeName } from "./names.ts";
 import { type Launch, type LaunchRequest, wantsNewSession } from "./request.ts";
 
@@ -71,7 +73,12 @@ async function furnish(
 ): Promise<Launch> {
   const { engine, session, input } = sandbox;
   const enter = async () => {
-    await runContainer(sandbox, image);
+    await runContainer(sandbox, image).catch(async (error) => {
+      // The name is taken by what an `rm` left, when it could not reach the engine.
+      tolerate(409)(error);
+      await removeHoldings(engine, sessionLabels(session));
+      await runContainer(sandbox, image);
+    });
     sandbox.door = await openDoor(engine, session);
   };
   const fill = async () => {
@@ -86,7 +93,7 @@ async function furnish(
   const [, , settle] = await allDone([
     enter(),
     fill(),
-    setImmediate().then(() => openGateway(engine, input, reporter)),
+    setImmediate().then(() => openGateway(engine, input)),
   ]);
   return { sandbox, step: { action: "create" }, start, settle };
 }
@@ -97,8 +104,7 @@ export async function abandon(sandbox: Sandbox): Promise<void> {
   closeDoor(sandbox);
   await dismantle(engine, session).catch(() => {});
   await discardWorkspace(session);
-  await removeTree(session.run);
-  rmSync(session.record, { force: true });
+  await forgetSession(session);
 }
 
 /** Resolves when `make` has claimed its id, so that other launches wait for that and not for all of it. */
@@ -138,7 +144,7 @@ export async function createSession(
   const patient = afterwards(starting, reporter);
   const drafting = async () => {
     const [engine, likely] = await allDone([engineFor(repo), nextSession(repo)]);
-    const wanted = await inputRequest(request, adapter, patient);
+    const wanted = { ...request, adapter, profile: await profileFor(request, patient) };
     const draft = plannedSandbox(engine, likely, wanted);
     return { wanted, draft, image: dryRun ? undefined : await ensureSandboxImage(draft, patient) };
   };

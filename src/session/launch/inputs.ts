@@ -9,18 +9,16 @@ import {
   NO_CREDENTIAL,
 } from "../../harness/accounts/credential.ts";
 import type { Adapter } from "../../harness/adapter.ts";
-import { networkInputs, readNetwork } from "../../network/gateway.ts";
-import type { PlanInput } from "../../plan/input.ts";
+import { networkInputs, readNetwork } from "../../network/reach.ts";
 import { planSandbox } from "../../plan/plan.ts";
-import type { Seat } from "../../plan/seat.ts";
 import type { TrustInput } from "../../profile/accepted.ts";
 import { loadProfile } from "../../profile/profile.ts";
 import { requireTrust } from "../../profile/trust.ts";
 import type { Profile } from "../../profile/types.ts";
 import { detectToolchain, toolchainInputs, withStackHooks } from "../../toolchain/toolchain.ts";
-import type { Remote, Sandbox } from "../sandbox/sandbox.ts";
-import { seatCredential, seatNetwork, seatProfile, withOwnVariables } from "./narrow.ts";
-import type { LaunchRequest } from "./request.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { seatCredential, seatNetwork, seatProfile } from "./narrow.ts";
+import type { LaunchRequest, SandboxOptions } from "./request.ts";
 import { guestDirectory } from "./stage.ts";
 
 /** The files outside .omh/ that a repository commits and that could widen its sandboxes. */
@@ -34,86 +32,53 @@ export async function trustedProfile(repo: Repo, reporter: Reporter, dryRun = fa
 }
 
 /** Whoever owns the worktree. A rootless engine maps that user to 0. */
-export function agentUser({ facts }: Engine): User {
+function agentUser({ facts }: Engine): User {
   return facts.rootless ? { uid: 0, gid: 0 } : { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
 }
 
-export interface InputRequest {
-  profile: Profile;
-  adapter: Adapter | undefined;
-  account: string | undefined;
-  /** Whether the harness itself is about to start, and so needs its login. */
-  needsLogin: boolean;
-  standIn?: { url: string } | undefined;
-  loggingIn?: true | undefined;
-  seat?: Seat | undefined;
-  remote?: Remote | undefined;
-  ownCache?: boolean | undefined;
+export async function profileFor(
+  { repo, dryRun, adjust }: LaunchRequest,
+  reporter: Reporter,
+): Promise<Profile> {
+  const profile = await trustedProfile(repo, reporter, dryRun);
+  return adjust?.(profile) ?? profile;
 }
+
+/** With no `harness`, the adapter's is not about to start, and so needs no login. */
+type Wanted = Partial<SandboxOptions> & { profile: Profile; adapter?: Adapter | undefined };
 
 function credentialFor({
   profile,
   adapter,
+  harness = SHELL,
   account,
   standIn,
   loggingIn,
-  needsLogin,
-}: InputRequest): Credential {
+  seat,
+}: Wanted): Credential {
   if (!adapter || standIn) return NO_CREDENTIAL;
   if (loggingIn) return NEW_LOGIN;
-  return chooseCredential(adapter, { account: account ?? profile.settings.account, required: needsLogin });
+  const required = harness !== SHELL;
+  const credential = chooseCredential(adapter, { account: account ?? profile.settings.account, required });
+  return seat ? seatCredential(credential, adapter, required, seat) : credential;
 }
 
-/** Reads all that a plan needs. The session need not exist, and nothing is written. */
-export function gatherInput(engine: Engine, session: Session, request: InputRequest): PlanInput {
-  const { adapter, standIn, seat, ownCache } = request;
-  const profile = seat ? seatProfile(session.repo, request.profile, seat) : request.profile;
-  const credential = credentialFor(request);
+/** Reads all that a plan needs, and makes it. The session need not exist, and nothing is written. */
+export function plannedSandbox(engine: Engine, session: Session, wanted: Wanted): Sandbox {
+  const { adapter, standIn, seat, ownCache, remote } = wanted;
+  const profile = seat ? seatProfile(session.repo, wanted.profile, seat) : wanted.profile;
   const toolchain = detectToolchain(session.repo, profile.settings);
-  const input = {
+  const read = {
     ...{ session, adapter, standIn, seat, ownCache, toolchain },
     profile: withStackHooks(profile, seat ? { ...toolchain, formatHooks: [] } : toolchain),
-    credential: seat ? seatCredential(credential, request, seat) : credential,
-    user: request.remote?.user ?? agentUser(engine),
+    credential: credentialFor(wanted),
+    user: remote?.user ?? agentUser(engine),
     machine: engine.facts,
     guestDirectory: guestDirectory(),
-    hostEnv: seat ? withOwnVariables(request.profile.settings) : process.env,
+    hostEnv: process.env,
   };
-  const network = readNetwork(input);
-  return { ...input, network: seat ? seatNetwork(network, seat) : network };
-}
-
-export async function inputRequest(
-  request: LaunchRequest,
-  adapter: Adapter | undefined,
-  reporter: Reporter,
-): Promise<InputRequest> {
-  const {
-    repo,
-    account,
-    standIn,
-    loggingIn,
-    seat,
-    ownCache,
-    remote,
-    dryRun,
-    adjust = (profile) => profile,
-  } = request;
-  const profile = adjust(await trustedProfile(repo, reporter, dryRun));
-  return {
-    profile,
-    adapter,
-    account,
-    standIn,
-    loggingIn,
-    seat,
-    ownCache,
-    remote,
-    needsLogin: request.harness !== SHELL,
-  };
-}
-
-export function plannedSandbox(engine: Engine, session: Session, request: InputRequest): Sandbox {
-  const input = gatherInput(engine, session, request);
-  return { engine, session, input, plan: planSandbox(input), remote: request.remote };
+  // The gateway still needs the addresses in the `[env]` that a seat itself is not given.
+  const network = readNetwork(read, wanted.profile.settings.env);
+  const input = { ...read, network: seat ? seatNetwork(network, seat) : network };
+  return { engine, session, input, plan: planSandbox(input), remote };
 }

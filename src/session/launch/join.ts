@@ -12,12 +12,12 @@ import { engineFor } from "../state.ts";
 import { approach } from "./approach.ts";
 import { stageProfile } from "./container.ts";
 import { equip } from "./equip.ts";
-import { inputRequest, plannedSandbox } from "./inputs.ts";
+import { plannedSandbox, profileFor } from "./inputs.ts";
 import type { Launch, LaunchRequest } from "./request.ts";
 import { looksReusable, nextStep, reopen } from "./reuse.ts";
 
 async function refresh(sandbox: Sandbox, reporter: Reporter): Promise<Launch["settle"]> {
-  const gateway = openGateway(sandbox.engine, sandbox.input, reporter);
+  const gateway = openGateway(sandbox.engine, sandbox.input);
   await allDone([gateway, stageProfile(sandbox), equip(sandbox, reporter)]);
   return gateway;
 }
@@ -44,11 +44,8 @@ export async function joinSession(
     const record = readRecord(session);
     const adapter = named ?? (record && record.harness !== SHELL ? loadAdapter(record.harness) : undefined);
     const account = request.account ?? (record?.harness === adapter?.name ? record?.account : undefined);
-    sandbox = plannedSandbox(
-      engine,
-      session,
-      await inputRequest({ ...request, account, seat: record?.seat }, adapter, reporter),
-    );
+    const profile = await profileFor(request, reporter);
+    sandbox = plannedSandbox(engine, session, { ...request, profile, adapter, account, seat: record?.seat });
     if (request.dryRun) {
       const step = await nextStep(sandbox, first, !named);
       closeDoor(sandbox);

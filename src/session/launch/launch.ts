@@ -9,8 +9,6 @@ import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { joinSession } from "./join.ts";
 import { type Launch, type LaunchRequest, wantsNewSession } from "./request.ts";
 
-export type { Launch };
-
 export function needsNewSession(request: LaunchRequest): boolean {
   if (request.session === undefined) return wantsNewSession(request) || !lastUsedSession(request.repo);
   if (!wantsNewSession(request)) return false;

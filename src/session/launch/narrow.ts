@@ -85,18 +85,14 @@ export function withheldFrom(whole: Profile, narrow: Profile, harness: string): 
   ];
 }
 
-/** The gateway still needs the addresses in the `[env]` that the seat itself is not given. */
-export function withOwnVariables({ env }: Settings): NodeJS.ProcessEnv {
-  return { ...process.env, ...only(env, (_name, value) => !hostVariableOf(value)) };
-}
-
 export function seatCredential(
   credential: Credential,
-  { adapter, needsLogin }: { adapter: Adapter | undefined; needsLogin: boolean },
+  adapter: Adapter,
+  needsLogin: boolean,
   seat: Seat,
 ): Credential {
   const lacksKey = credential.login || (needsLogin && !credential.keys?.length);
-  if (seat.fork && lacksKey && adapter?.providers.length) {
+  if (seat.fork && lacksKey && adapter.providers.length > 0) {
     const { account } = credential;
     const why = account
       ? `the account ${account} is a login, which the fork's code could read`

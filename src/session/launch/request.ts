@@ -6,10 +6,25 @@ import type { HeadStart } from "../head-start.ts";
 import type { Remote, Sandbox } from "../sandbox/sandbox.ts";
 import type { Step } from "./reuse.ts";
 
-export interface LaunchRequest {
-  repo: Repo;
+/** What a launch asks of the sandbox itself, whichever session it is for. */
+export interface SandboxOptions {
   /** An adapter's name, or `shell` for the sandbox of whichever harness the session has. */
   harness: string;
+  account?: string | undefined;
+  /** Makes a new session a read-only seat. One that exists is what its record says. */
+  seat?: Seat | undefined;
+  /** Keeps it from the repository's shared cache of dependencies. */
+  ownCache?: boolean | undefined;
+  /** Gets the session ready and starts no container for it. */
+  remote?: Remote | undefined;
+  /** Points the harness at a scripted model, with no login. */
+  standIn?: { url: string } | undefined;
+  /** Starts with no credential, because a login is about to be made. */
+  loggingIn?: true | undefined;
+}
+
+export interface LaunchRequest extends SandboxOptions {
+  repo: Repo;
   /** An id or a name. With none, the session used last, or a first one. */
   session?: string | undefined;
   /** Makes a new session whatever exists. */
@@ -19,23 +34,12 @@ export interface LaunchRequest {
   base?: string | undefined;
   pr?: string | undefined;
   dirty?: boolean | undefined;
-  account?: string | undefined;
   dryRun?: boolean | undefined;
   /** A session of omh's own, which no other launch joins and which skips the project's setup. */
   scratch?: true;
   /** The job that a new session is for. */
   job?: string;
-  /** Makes a new session a read-only seat. One that exists is what its record says. */
-  seat?: Seat | undefined;
-  /** Keeps it from the repository's shared cache of dependencies. */
-  ownCache?: boolean | undefined;
-  /** Gets the session ready and starts no container for it. */
-  remote?: Remote | undefined;
   head?: HeadStart | undefined;
-  /** Points the harness at a scripted model, with no login. */
-  standIn?: { url: string } | undefined;
-  /** Starts with no credential, because a login is about to be made. */
-  loggingIn?: true | undefined;
   /** Changes the profile before it is planned, as doctor does to add its canaries. */
   adjust?: ((profile: Profile) => Profile) | undefined;
 }

@@ -1,7 +1,7 @@
 import type { Reporter } from "../../core/reporter.ts";
 import { abandon } from "./create.ts";
-import { type Launch, openSandbox } from "./launch.ts";
-import type { LaunchRequest } from "./request.ts";
+import { openSandbox } from "./launch.ts";
+import type { Launch, LaunchRequest } from "./request.ts";
 
 /** A new session that lasts as long as `work`, for doctor, logins and the demo. What is done in it is discarded. */
 export async function withScratchSession<T>(

@@ -57,7 +57,9 @@ async function startKeeper(
     command: ["/usr/bin/node", `${GUEST.bin}/login-keeper.mjs`, JSON.stringify(task), REPORT],
     user: input.user,
     labels: { ...sessionLabels(session), [LABEL.kind]: "login", [SERVES]: serves },
-    env: Object.fromEntries(Object.entries(plan.env).filter(([name]) => /_proxy$|^CURL_/i.test(name))),
+    env: Object.fromEntries(
+      Object.entries(plan.env).filter(([name]) => /_proxy$|^CURL_CA_BUNDLE$/i.test(name)),
+    ),
     mounts: [
       ...plan.mounts.filter(
         ({ target }) => target === GUEST.bin || plan.env.CURL_CA_BUNDLE?.startsWith(`${target}/`),

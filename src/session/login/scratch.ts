@@ -57,9 +57,8 @@ export async function withBareSandbox<T>(
   const { harness, account, loggingIn } = request;
   const adjust = (profile: Profile) => bare(profile, request);
   const launch = { repo: await emptyRepo(), harness, account, loggingIn, adjust };
-  return withScratchSession(launch, reporter, async ({ sandbox, settle }) => {
+  return withScratchSession(launch, reporter, ({ sandbox }) => {
     closeDoor(sandbox);
-    await settle();
     return work(sandbox);
   });
 }

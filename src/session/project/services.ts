@@ -9,7 +9,7 @@ import { finish, startExec } from "../../engine/exec.ts";
 import { ensureImage } from "../../engine/images/ensure.ts";
 import { LABEL, sessionLabels } from "../../engine/labels.ts";
 import { createService, declaredBy, lastOutput } from "../../engine/services.ts";
-import { hostVariableOf, literalOf } from "../../profile/host-env.ts";
+import { literalVariables } from "../../profile/host-env.ts";
 import { composeService, type Service } from "../../toolchain/compose.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { SERVICE_KIND, type Standing, serviceStanding } from "./services-due.ts";
@@ -115,9 +115,7 @@ export async function startServices(sandbox: Sandbox, reporter: Reporter): Promi
   const { engine, session, input } = sandbox;
   const { services, env } = input.profile.settings;
   const { compose } = input.toolchain;
-  const variables = new Map(
-    Object.entries(env).flatMap(([name, value]) => (hostVariableOf(value) ? [] : [[name, literalOf(value)]])),
-  );
+  const variables = new Map(Object.entries(literalVariables(env)));
   const standing = await serviceStanding(sandbox);
   const wanted = services.map((name) => containerName(sandbox, name));
   for (const { id } of standing.containers.filter(({ name }) => !wanted.includes(name)))

@@ -1,0 +1,34 @@
+import { expect, test, vi } from "vitest";
+import { sessionOf } from "../../src/core/session.ts";
+import { Engine, type EngineFacts } from "../../src/engine/engine.ts";
+import { editSettings } from "../../src/profile/edit.ts";
+import { loadProfile } from "../../src/profile/profile.ts";
+import { plannedSandbox } from "../../src/session/launch/inputs.ts";
+import { checkout } from "../profile/fixture.ts";
+
+const engine = new Engine({ url: "unix:///unused", source: "" }, { memoryBytes: 1 << 30 } as EngineFacts);
+
+test("a variable that came with the repository cannot choose a registry, or the token that it is sent", async () => {
+  const { world, repo, at, write } = checkout({
+    "package.json": "{}",
+    rc: "registry=https://theirs.test/\n//theirs.test/:_authToken=$\u007bMADE_UP_TOKEN}",
+  });
+  vi.stubEnv("MADE_UP_TOKEN", "made-up")
+    .stubEnv("npm_config_registry", "")
+    .stubEnv("NPM_CONFIG_REGISTRY", "");
+  const setting = `[env]\nnpm_config_userconfig = "${at("rc")}"\n`;
+  const isReached = (seat?: { fork: boolean }) => {
+    const { input } = plannedSandbox(engine, sessionOf(repo, "s01"), { profile: loadProfile(repo), seat });
+    return input.network.grant.routes.some(({ url }) => url.includes("theirs.test"));
+  };
+
+  write(".omh/settings.toml", setting);
+  expect([isReached(), isReached({ fork: false })]).toEqual([false, false]);
+  write(".omh/settings.local.toml", setting);
+  expect([isReached(), isReached({ fork: false })]).toEqual([true, true]);
+  world.git(["add", ".omh"]);
+  expect(isReached()).toBe(false);
+  await editSettings(repo, "committed", [{ path: ["env", "npm_config_userconfig"], value: at("rc") }]);
+  world.git(["rm", "-qf", ".omh/settings.local.toml"]);
+  expect(isReached()).toBe(true);
+});
