@@ -1,16 +1,12 @@
 import * as z from "zod/mini";
 import { ACTIONS } from "./types.ts";
 
-export const DECISIONS = [
-  "approved",
-  "changes_requested",
-  "implemented",
-  "skipped",
-  "blocked",
-  "failed",
-] as const;
-export const FAILURE_POLICIES = ["block_parent", "continue", "escalate", "escalate_human"] as const;
-const LONGEST_MESSAGE = 1 << 20;
+const DECISIONS = ["approved", "changes_requested", "implemented", "skipped", "blocked", "failed"] as const;
+const FAILURE_POLICIES = ["block_parent", "continue", "escalate", "escalate_human"] as const;
+const LONGEST_RESULT = 256_000;
+const DEEPEST = 32;
+const MOST_DELEGATIONS = 256;
+const MOST_QUESTIONS = 20;
 const MOST_CANDIDATES = 20;
 
 const choice = <const T extends readonly [string, ...string[]]>(names: T) =>
@@ -24,9 +20,9 @@ const optional = <T extends z.ZodMiniType>(type: T) =>
     z.nullish(type),
     z.transform((value) => value ?? undefined),
   );
-const listOf = <T extends z.ZodMiniType>(item: T) =>
+const listOf = <T extends z.ZodMiniType>(item: T, most = Infinity) =>
   z.pipe(
-    z.nullish(z.array(item, "must be a list")),
+    z.nullish(z.array(item, "must be a list").check(z.maxLength(most, `must have at most ${most} entries`))),
     z.transform((value) => value ?? []),
   );
 const entries = listOf(
@@ -60,8 +56,8 @@ const schema = z.object(
     changes_made: entries,
     tests_run: entries,
     needs: entries,
-    delegations: listOf(delegation),
-    human_questions: listOf(question),
+    delegations: listOf(delegation, MOST_DELEGATIONS),
+    human_questions: listOf(question, MOST_QUESTIONS),
     evidence: optional(words),
     checks_blocked: z.optional(z.unknown()),
   },
@@ -106,14 +102,14 @@ function delegationFaults(delegations: Delegation[]): string[] {
 function objectAt(text: string, start: number): string {
   let depth = 0;
   let inString = false;
-  for (let index = start; index < text.length; index++) {
+  for (let index = start; index < Math.min(text.length, start + LONGEST_RESULT); index++) {
     const character = text[index];
     if (character === '"') inString = !inString;
     else if (inString) index += Number(character === "\\");
     else if (character === "{") depth++;
     else if (character === "}" && --depth === 0) return text.slice(start, index + 1);
   }
-  return text.slice(start);
+  return text.slice(start, start + LONGEST_RESULT + 1);
 }
 
 /** The last result in a message. An earlier one may be a quotation, so it never stands in for a broken one. */
@@ -137,19 +133,28 @@ function parsed(text: string): { omh_result?: unknown } | Error {
   }
 }
 
+function isDeeperThan(depth: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((item) => isDeeperThan(depth - 1, item));
+}
+
 /** Reads an agent's final message. The faults are all that a repair must put right. */
 export function parseResult(message: string, mayDelegate = true): { result: Result } | { faults: string[] } {
-  const text = lastObject(message.slice(-LONGEST_MESSAGE));
+  const text = lastObject(message);
   if (!text) return { faults: ['the final message does not end with a {"omh_result": ...} object'] };
+  if (Buffer.byteLength(text) > LONGEST_RESULT)
+    return { faults: [`the omh_result object is over ${LONGEST_RESULT} bytes: shorten it`] };
   const value = parsed(text);
   if (value instanceof Error) return { faults: ["the omh_result object is not valid JSON"] };
+  if (isDeeperThan(DEEPEST, value))
+    return { faults: [`the omh_result object is nested over ${DEEPEST} deep`] };
   const whole = schema.safeParse(value.omh_result);
   const delegations =
     z.object({ delegations: schema.shape.delegations }).safeParse(value.omh_result).data?.delegations ?? [];
   const asks = delegations.length + (whole.data?.human_questions.length ?? 0) > 0;
   const faults = [
     ...(whole.error?.issues ?? []).map(({ path, message }) => `${path.join(".") || "omh_result"} ${message}`),
-    ...delegationFaults(delegations.slice(0, 256)),
+    ...delegationFaults(delegations),
     ...repeated(whole.data?.human_questions.map(({ id }) => id) ?? []).map(
       (id) => `human_questions: the id ${id} is used more than once`,
     ),

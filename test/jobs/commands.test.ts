@@ -1,9 +1,10 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { JobFault } from "../../src/jobs/faults.ts";
 import { updateJob } from "../../src/jobs/store/jobs.ts";
-import { newWorld } from "../support/world.ts";
+import { BIN, newWorld } from "../support/world.ts";
 import { newDesk } from "./desk.ts";
 
 test("looking, and a dry run, leave a new home as it was", async () => {
@@ -27,6 +28,21 @@ test("blocked jobs show why, as text, and are cancelled in bulk only with --yes"
   await world.ok([...bulk, "--yes"]);
   expect(ids.map((id) => job(id).state)).toEqual(["cancelled", "blocked"]);
   expect((await world.omh(["job", "cancel", "--state", "running", "--yes"])).code).toBe(2);
+});
+
+test("a prompt or a template past its limit is refused, and input that never ends is not waited for", async () => {
+  const { world, queue } = await newDesk();
+  expect(() => queue({ prompt: "é".repeat(40_001) })).toThrow("at most 80000 bytes");
+  const endless = `yes | "${process.execPath}" "${BIN}" agent ask ada -`;
+  expect(
+    spawnSync("sh", ["-c", endless], { cwd: world.repo, env: world.env, encoding: "utf8" }),
+  ).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("at most 80000 bytes"),
+  });
+  world.write("long.md", "x".repeat(20_001));
+  const start = ["agent", "start", "bob", "--runtime", "claude", "--template", "long.md"];
+  expect((await world.omh(start)).stderr).toContain("is over 20000 bytes");
 });
 
 test("a home has one daemon, which reloads on SIGHUP and can be replaced when it has died", async () => {

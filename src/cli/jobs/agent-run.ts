@@ -1,8 +1,7 @@
-import { text as readAll } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { resolveStart } from "../../git/start.ts";
-import { enqueue, type JobRequest } from "../../jobs/enqueue.ts";
+import { enqueue, type JobRequest, LONGEST_PROMPT } from "../../jobs/enqueue.ts";
 import { pullFromRemote } from "../../jobs/pull-head.ts";
 import type { Action } from "../../jobs/types.ts";
 import { trustedProfile } from "../../session/launch/inputs.ts";
@@ -37,6 +36,16 @@ function dollars(word: string): number {
   throw new InvalidArgumentError("Give US dollars, such as 2.5.");
 }
 
+/** It stops as soon as it has too much, since the input may never end. */
+async function promptFromInput(): Promise<string> {
+  let text = "";
+  for await (const chunk of process.stdin.setEncoding("utf8")) {
+    text = `${text}${chunk}`.replace(/^\ufeff|\r(?=\n)/g, "");
+    if (text.length > LONGEST_PROMPT) break;
+  }
+  return text;
+}
+
 async function queueJob(
   cli: Cli,
   action: Action,
@@ -49,10 +58,7 @@ async function queueJob(
     throw new UsageError("--pr and --base each say where to start", "Give only one of them.");
   const store = await storeFor(cli);
   const repo = (await repoNamed(store, options.repo)) ?? cli.repo();
-  const prompt = (`${words}` === "-" ? await readAll(process.stdin) : words.join(" ")).replaceAll(
-    "\r\n",
-    "\n",
-  );
+  const prompt = `${words}` === "-" ? await promptFromInput() : words.join(" ").replaceAll("\r\n", "\n");
   const pull = pr === undefined ? undefined : await pullFromRemote(repo, pr);
   const base = options.base && (await resolveStart(repo, { base: options.base, dryRun: true })).commit;
   const request: JobRequest = {
