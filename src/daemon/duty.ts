@@ -1,19 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { reasonOf } from "../engine/errors.ts";
-import type { Scope } from "../jobs/scope.ts";
-import type { Store } from "../jobs/store/database.ts";
-import type { Settings } from "../profile/settings-schema.ts";
-
-/** `settings` and `scope` change on SIGHUP, so read them when they are needed. */
-export interface Daemon {
-  store: Store;
-  /** `[daemon]`, with the command line's flags on top. */
-  settings: Settings["daemon"];
-  scope: Scope;
-  /** Aborted when the daemon is to stop. */
-  signal: AbortSignal;
-  log(text: string): void;
-}
+import type { Daemon } from "../jobs/scope.ts";
 
 /** Work that goes on beside the jobs, until the daemon's signal. One that throws is started again. */
 export type Duty = (daemon: Daemon) => Promise<void>;

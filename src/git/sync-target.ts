@@ -29,7 +29,7 @@ export async function fetchTarget(
   const remote = named ?? config.get(`branch.${label}.remote`) ?? config.remote;
   const branch = named ? label.slice(named.length + 1) : label;
   const tracking = `refs/remotes/${remote}/${branch}`;
-  if (remote && (known.has(tracking) || !base) && !dryRun) {
+  if (remote && (named || known.has(tracking) || !base) && !dryRun) {
     const flags = ["-q", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"];
     await git(usersRepo(repo), ["fetch", ...flags, "--", remote, `+refs/heads/${branch}:${tracking}`]).catch(
       (error) => {

@@ -10,19 +10,29 @@ export interface IssueDraft {
   fingerprint: string;
 }
 
+const ISSUES = "/repos/{owner}/{repo}/issues";
+
+const keyOf = (fingerprint: string) => `report:${fingerprint}`;
+
 /** Labels do not narrow the search: GitHub drops them from the issues of those who may not push. */
+async function findIssue(github: GitHub, slug: string, fingerprint: string) {
+  const open = await github.paginate(`GET ${ISSUES}`, { ...at(slug), state: "open" });
+  return open.find((issue) => !issue.pull_request && markerOf(issue.body) === keyOf(fingerprint));
+}
+
 export async function findOrCreateIssue(
   github: GitHub,
   slug: string,
   { fingerprint, body, ...draft }: IssueDraft,
 ): Promise<{ url: string; created: boolean }> {
-  const key = `report:${fingerprint}`;
-  const open = await github.paginate("GET /repos/{owner}/{repo}/issues", { ...at(slug), state: "open" });
-  const existing = open.find((issue) => !issue.pull_request && markerOf(issue.body) === key);
+  const existing = await findIssue(github, slug, fingerprint);
   if (existing) return { url: existing.html_url, created: false };
-  const issue = { ...at(slug), ...draft, body: marked(body, key) };
-  return {
-    url: (await github.request("POST /repos/{owner}/{repo}/issues", issue)).data.html_url,
-    created: true,
-  };
+  const issue = { ...at(slug), ...draft, body: marked(body, keyOf(fingerprint)) };
+  return { url: (await github.request(`POST ${ISSUES}`, issue)).data.html_url, created: true };
+}
+
+export async function closeIssue(github: GitHub, slug: string, fingerprint: string): Promise<void> {
+  const issue_number = (await findIssue(github, slug, fingerprint))?.number;
+  if (issue_number)
+    await github.request(`PATCH ${ISSUES}/{issue_number}`, { ...at(slug), issue_number, state: "closed" });
 }

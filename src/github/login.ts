@@ -16,7 +16,7 @@ export function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
-export function apiUrl(env = process.env): URL {
+function apiUrl(env = process.env): URL {
   const url = URL.parse(env.GITHUB_API_URL?.trim() || "https://api.github.com");
   const isPrivate = url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url));
   if (url && isPrivate && !url.username && !url.password && !url.search && !url.hash) return url;
@@ -26,7 +26,7 @@ export function apiUrl(env = process.env): URL {
 }
 
 /** The host that people browse and git remotes name. */
-export function webHost(api: URL): string {
+function webHost(api: URL): string {
   return api.hostname.replace(/^api\./, "");
 }
 

@@ -1,5 +1,5 @@
 /** GitHub refuses a longer body. */
-export const BODY_LIMIT = 65_536;
+const BODY_LIMIT = 65_536;
 
 const LAST_LINE = /(?:^|\n)<!-- omh:([\w:.-]+) -->$/;
 

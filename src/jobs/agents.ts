@@ -49,7 +49,7 @@ export function listAgents(store: Store): Agent[] {
 }
 
 /** In any letter case. */
-export function findAgent(store: Store, name: string): Agent | undefined {
+function findAgent(store: Store, name: string): Agent | undefined {
   return store.documents<Agent>("SELECT data FROM agents WHERE name = ?", name)[0];
 }
 

@@ -79,7 +79,13 @@ export function retryJob(store: Store, id: string): Job {
 export function blockJob(store: Store, id: string, found: Fault): Job {
   return store.transaction(() => {
     const fault = redactAll(found);
-    const job = updateJob(store, id, { state: "blocked", fault }, "job.blocked", fault.message);
+    const job = updateJob(
+      store,
+      id,
+      { state: "blocked", fault, waiting: undefined },
+      "job.blocked",
+      fault.message,
+    );
     if (leadsTask(job)) moveTaskOf(store, job, "blocked");
     return job;
   });

@@ -134,3 +134,14 @@ export function deferralFor(runtime: string, words: string): Deferral | undefine
   const remedy = "Check this machine's network and the provider's status.";
   return blocker && new Deferral(blocker, `${runtime} could not reach its model`, { evidence, remedy });
 }
+
+const GIT_OUTAGE =
+  /could not resolve|(failed|unable|could ?n.t|could not) (to )?connect|connection (\w+ )?(timed out|refused|reset|closed)|timed out|too slow|network is unreachable|no route to host|(returned error:|HTTP) (408|429|5\d\d)|internal server error|empty reply|recv failure|broken pipe|early EOF|hung up unexpectedly|unexpected disconnect|non-properly terminated/i;
+/** Git also reports a broken connection after the server has said no. */
+const GIT_REFUSAL = /(returned error:|HTTP) 4(?!08|29)\d\d|permission denied|declined|exceeds/i;
+
+/** Whether git failed to reach a remote for a reason that may pass. It has no exit code for that. */
+export function isGitOutage(error: unknown): error is OmhError {
+  const words = (isOmhError(error) && error.evidence) || "";
+  return GIT_OUTAGE.test(words) && !GIT_REFUSAL.test(words);
+}

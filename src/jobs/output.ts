@@ -1,13 +1,18 @@
-import { closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import { rm, stat } from "node:fs/promises";
-import { listNames } from "../core/files.ts";
+import { dirname } from "node:path";
+import { listNames, makeDirectory, readText } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
 import { isTree } from "../core/tree.ts";
+import { clipped, type Redact } from "./redact.ts";
 
 /** What the harness said and did, redacted and readable. Only the worker writes it. */
 export const outputFile = (job: string): string => inHome("jobs", "output", `${job}.log`);
 
 const KEPT_MS = 30 * 86_400_000;
+const LONGEST_ENTRY = 4000;
+const LARGEST_LOG = 2 << 20;
+const RECENT = 16;
 
 export async function dropOldOutput(): Promise<void> {
   for (const name of listNames(inHome("jobs", "output"))) {
@@ -44,13 +49,42 @@ function wordsIn(value: unknown, depth: number): string[] {
 }
 
 /** The words in one line of a harness's JSON output, whichever harness it is. */
-export function wordsOf(line: string): string[] {
+function wordsOf(line: string): string[] {
   try {
     const record = JSON.parse(line);
     return /_(update|delta)$/.test(record.type) ? [] : wordsIn(record, 0);
   } catch {
     return line.trim() ? [line] : [];
   }
+}
+
+/** Adds the words in a turn's lines to a job's output, until that is full. A turn that is read again adds only what is new. */
+export function printerFor(job: string, turn: string, redact: Redact): (lines: string[]) => void {
+  const file = outputFile(job);
+  const heading = `[turn ${turn}]\n`;
+  const before = Buffer.from(readText(file) ?? "");
+  let position = before.includes(heading) ? before.indexOf(heading) : before.length;
+  let recent: string[] = [];
+  const add = (text: string) => {
+    const bytes = Buffer.from(text);
+    const news = bytes.subarray(Math.max(0, before.length - position));
+    if (news.length > 0) appendFileSync(file, news, { mode: 0o600 });
+    position += bytes.length;
+  };
+  // Harnesses repeat a message as it starts, ends and is summed up.
+  const isNews = (entry: string) => {
+    if (recent.includes(entry)) return false;
+    recent = [entry, ...recent].slice(0, RECENT);
+    return true;
+  };
+  makeDirectory(dirname(file));
+  add(heading);
+  return (lines) => {
+    if (position > LARGEST_LOG) return;
+    const entries = lines.flatMap(wordsOf).filter(isNews);
+    add(entries.map((entry) => `${clipped(redact(entry), LONGEST_ENTRY)}\n`).join(""));
+    if (position > LARGEST_LOG) add("[omh keeps no more of this job's output]\n");
+  };
 }
 
 /** The whole lines from byte `from` on, and where to read next. A negative `from` counts from the end. */

@@ -1,34 +1,15 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { isAlive } from "../core/processes.ts";
+import { bootId, describeProcess, isAlive } from "../core/processes.ts";
 
 /** The owner of a job whose sandbox still has to be stopped, by whoever next can. */
 export const NOBODY = "nobody";
 
-function readProc(path: string): string | undefined {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8").trim();
-  } catch {
-    return undefined;
-  }
-}
-
-const bootId = () => readProc("sys/kernel/random/boot_id") ?? "";
-
 /** When a process began, which tells it from a later one with the same pid. */
 function birthOf(pid: number): string | undefined {
+  if (process.platform === "linux") return describeProcess(pid)?.birth;
   if (!isAlive(pid)) return undefined;
-  if (process.platform !== "linux") {
-    const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
-    return spawnSync("ps", ["-o", "lstart=", "-p", `${pid}`], { encoding: "utf8", env }).stdout.replace(
-      /\W/g,
-      "",
-    );
-  }
-  const fields = readProc(`${pid}/stat`)
-    ?.replace(/^.*\) /s, "")
-    .split(" ");
-  return fields?.[0] === "Z" ? undefined : fields?.[19];
+  const options = { encoding: "utf8", env: { ...process.env, LC_ALL: "C", TZ: "UTC" } } as const;
+  return spawnSync("ps", ["-o", "lstart=", "-p", `${pid}`], options).stdout.replace(/\W/g, "");
 }
 
 let own: string | undefined;
@@ -39,7 +20,7 @@ export function thisProcess(): string {
   return own;
 }
 
-export const pidOf = (owner: string): number => Number.parseInt(owner, 10);
+const pidOf = (owner: string): number => Number.parseInt(owner, 10);
 
 export function isFromEarlierBoot(owner: string): boolean {
   return owner !== NOBODY && owner.split(" ")[2] !== bootId();

@@ -98,7 +98,7 @@ export interface Job {
   deferrals: number;
   blocker_class?: BlockerClass;
   next_retry_at?: number;
-  /** What a running job is waiting for, if anything. */
+  /** What a running job, or the push of a finished one, is waiting for. */
   waiting?: string;
   turns: number;
   turn?: Turn;

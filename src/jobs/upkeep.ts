@@ -1,7 +1,6 @@
-import { existsSync } from "node:fs";
-import { loadSettings } from "../profile/profile.ts";
 import { durationMs } from "../profile/quantities.ts";
 import { blockedJobs, cancelBlocked } from "./control.ts";
+import { settingsIfReadable } from "./settings.ts";
 import type { Store } from "./store/database.ts";
 import { recordEvent } from "./store/events.ts";
 import { findJob, listJobs, openCoordinators, requireJob, UNFINISHED } from "./store/jobs.ts";
@@ -13,13 +12,9 @@ import type { Job } from "./types.ts";
 
 const DAY_MS = 86_400_000;
 
-/** A checkout whose settings are broken must not hold up the others, and nothing of it expires on a guess. */
+/** Nothing expires on a guess. */
 function ttlOf({ repo }: Job, key: "blocked_ttl" | "escalation_ttl"): number {
-  try {
-    return durationMs(loadSettings(existsSync(repo.root) ? repo : undefined).orchestrate[key]) ?? Infinity;
-  } catch {
-    return Infinity;
-  }
+  return durationMs(settingsIfReadable(repo)?.orchestrate[key] ?? "off") ?? Infinity;
 }
 
 function expireTrees(store: Store): void {

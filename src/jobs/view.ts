@@ -28,7 +28,7 @@ function queueWait(store: Store, job: Job): Wait {
   };
 }
 
-export function waitOf(store: Store, job: Job): Wait | undefined {
+function waitOf(store: Store, job: Job): Wait | undefined {
   const { state, fault, owner, waiting, awaiting } = job;
   if (state === "queued") return obstacleOf(store, job) ?? queueWait(store, job);
   if (state === "blocked") {
@@ -40,7 +40,7 @@ export function waitOf(store: Store, job: Job): Wait | undefined {
       ...NO_DAEMON,
       why_stuck: "the process that ran it has gone, and no daemon is there to adopt it",
     };
-  if (state === "running" && waiting) return { why_stuck: waiting };
+  if (waiting) return { why_stuck: waiting };
   return awaiting && { why_stuck: `waiting for its delegations, ${awaiting.join(", ")}` };
 }
 
@@ -60,10 +60,7 @@ export function inTreeOrder<T extends Pick<Job, "id" | "parent_job_id">>(jobs: T
   const below = new Map<string | undefined, T[]>();
   for (const job of jobs) {
     const parent = ids.has(job.parent_job_id ?? "") ? job.parent_job_id : undefined;
-    below
-      .set(parent, below.get(parent) ?? [])
-      .get(parent)
-      ?.push(job);
+    if (!below.get(parent)?.push(job)) below.set(parent, [job]);
   }
   const walk = (id: string | undefined): T[] =>
     (below.get(id) ?? []).flatMap((job) => [job, ...walk(job.id)]);

@@ -1,6 +1,6 @@
 import type { Store } from "./store/database.ts";
 import { type Claim, rivalOf } from "./store/locks.ts";
-import { leadsTask, legOf } from "./tree/legs.ts";
+import { legOf, writesTask } from "./tree/legs.ts";
 import { pausedIn } from "./tree/limits.ts";
 import type { BlockerClass, Job } from "./types.ts";
 
@@ -11,14 +11,13 @@ export interface Wait {
 
 /** What a job must hold while it runs. */
 export function claimsOf(job: Job): Claim[] {
-  const { id, repo, task_id: task, pull } = job;
-  const writesTask = job.action === "implement" && leadsTask(job) && task;
-  const claims: (Omit<Claim, "repo"> | false | undefined | "")[] = [
-    job.resumes && { kind: "session", name: job.agent, owner: id },
-    writesTask && { kind: "checkout", name: task, owner: id },
-    writesTask && pull?.branch && { kind: "branch", name: pull.branch, owner: task },
-  ];
-  return claims.flatMap((claim) => (claim ? { ...claim, repo: repo.key } : []));
+  const { id, agent, repo, pull } = job;
+  const task = writesTask(job) && job.task_id;
+  const claims: Omit<Claim, "repo">[] = [];
+  if (job.resumes) claims.push({ kind: "session", name: agent, owner: id });
+  if (task) claims.push({ kind: "checkout", name: task, owner: id });
+  if (task && pull?.branch) claims.push({ kind: "branch", name: pull.branch, owner: task });
+  return claims.map((claim) => ({ ...claim, repo: repo.key }));
 }
 
 function lockWait(store: Store, job: Job): Wait | undefined {

@@ -1,14 +1,14 @@
 import type { Store } from "../jobs/store/database.ts";
 import { consumeEvents, eventsOf, type JobEvent } from "../jobs/store/events.ts";
-import { findJob } from "../jobs/store/jobs.ts";
+import { findJob, requireJob } from "../jobs/store/jobs.ts";
 import { namedRepos } from "../jobs/store/repos.ts";
 import { findTask, TERMINAL_TASK_STATES } from "../jobs/store/tasks.ts";
 import { leadsTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
-import { isFinal, threadOf } from "./history.ts";
+import { isFinal, pullOf, threadOf } from "./history.ts";
 import { owe, say } from "./outbox.ts";
+import { pauseNotice } from "./pause.ts";
 import { inlineComments, resultComment } from "./render.ts";
-import { pauseNotice } from "./replies.ts";
 import { feedOf } from "./tables.ts";
 import type { Watch } from "./watch.ts";
 
@@ -16,6 +16,7 @@ type Place = Pick<Watch, "store" | "slug" | "repo">;
 
 const OUTCOMES = ["job.finished", "job.failed", "job.blocked"];
 const PAUSE = "job.needs_attention";
+const PAUSE_ENDS = ["resumed", "cancelled", "delegation_skipped"];
 const TASK_ENDS = TERMINAL_TASK_STATES.map((state) => `task.${state}`);
 
 function announceOutcome(place: Place, job: Job, thread: number | undefined): void {
@@ -25,27 +26,36 @@ function announceOutcome(place: Place, job: Job, thread: number | undefined): vo
     owe(place, thread, { kind: "inline", job });
 }
 
+/** Work that has no pull request is told of only if it is going to open one. */
+function announcePause(place: Place, job: Job, root: Job, kind: string): void {
+  const { store } = place;
+  const thread = threadOf(store, job);
+  const isNews = kind === PAUSE && job.pause;
+  const isOver =
+    kind !== PAUSE && !job.pause && eventsOf(store, job.id).some((event) => event.kind === PAUSE);
+  if (isNews && thread) say(place, thread, pauseNotice(place, job, pullOf(store, job) === thread));
+  else if ((isNews || isOver) && root.action === "implement" && !root.pull)
+    owe(place, 0, { kind: "pause", job });
+}
+
 function announceJob(place: Place, event: JobEvent): void {
   const { store } = place;
   const job = findJob(store, event.job ?? "");
+  const root = job && requireJob(store, job.root_job_id);
   // An answer asked for at a terminal stays there.
-  if (!job || (job.action === "ask" && leadsTask(job) && !job.origin)) return;
-  const thread = threadOf(store, job);
-  if (event.kind === PAUSE) {
-    if (thread && job.pause) say(place, thread, pauseNotice(place, job));
-    return;
-  }
+  if (!root || (root.action === "ask" && !root.origin)) return;
   const isSuperseded = eventsOf(store, job.id, event.id).some(
     ({ kind }) => kind === "retried" || OUTCOMES.includes(kind),
   );
-  if (leadsTask(job) && !isSuperseded) announceOutcome(place, job, thread);
+  if (!OUTCOMES.includes(event.kind)) announcePause(place, job, root, event.kind);
+  else if (leadsTask(job) && !isSuperseded) announceOutcome(place, job, threadOf(store, job));
 }
 
 /** Turns what has happened to jobs and tasks into errands, each exactly once. */
 export function announceEvents(store: Store): void {
   consumeEvents(store, "pulls", (event) => {
     const isTaskEnd = TASK_ENDS.includes(event.kind);
-    if (!isTaskEnd && event.kind !== PAUSE && !OUTCOMES.includes(event.kind)) return;
+    if (!isTaskEnd && ![...OUTCOMES, PAUSE, ...PAUSE_ENDS].includes(event.kind)) return;
     const named = namedRepos(store).find(({ repo }) => repo.key === event.repo);
     const feed = named && feedOf(store, named.name);
     if (!named || !feed || event.at < feed.added) return;

@@ -1,7 +1,7 @@
 import { inertName } from "../github/inert.ts";
+import { ACTIONS, type Action } from "../jobs/types.ts";
 import type { Line } from "./lines.ts";
 
-const ACTIONS = ["ask", "review", "implement"] as const;
 const RESUME_VERBS = ["retry", "continue", "abort", "answer"] as const;
 const VERBS = ["help", "status", "merge", "retry", "cancel", "resume"] as const;
 
@@ -9,7 +9,7 @@ export type Command =
   | { kind: "help" | "status" | "merge" }
   | { kind: "retry" | "cancel"; job: string }
   | { kind: "resume"; job: string; verb: (typeof RESUME_VERBS)[number]; text: string }
-  | { kind: (typeof ACTIONS)[number]; agent: string; text: string }
+  | { kind: Action; agent: string; text: string }
   /** A known command with a bad argument, which gets a reply. */
   | { kind: "mistake"; message: string; isAsk?: boolean }
   /** Shaped like a command, as a decorator or a word to a colleague is. It is only logged. */
@@ -28,7 +28,7 @@ function firstWord({ text, prose, below }: Rest): [word: string, rest: Rest] {
 
 const mistake = (message: string, isAsk = false): Command => ({ kind: "mistake", message, isAsk });
 
-export function agentNamed(word: string, agents: readonly string[]): string | undefined {
+function agentNamed(word: string, agents: readonly string[]): string | undefined {
   const wanted = word.replace(/^@|[,:]$/g, "");
   return agents.find((name) => name.toLowerCase() === wanted);
 }

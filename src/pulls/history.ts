@@ -5,12 +5,14 @@ import type { Job } from "../jobs/types.ts";
 import type { Verdict } from "./gate.ts";
 import type { Watch } from "./watch.ts";
 
+export function pullOf(store: Store, job: Job): number | undefined {
+  return job.pull?.number ?? findTask(store, job.repo, job.task_id)?.pull;
+}
+
 /** The pull request or issue that a job belongs to. */
 export function threadOf(store: Store, job: Job): number | undefined {
   const asked = job.origin?.thread;
-  return typeof asked === "number"
-    ? asked
-    : (job.pull?.number ?? findTask(store, job.repo, job.task_id)?.pull);
+  return typeof asked === "number" ? asked : pullOf(store, job);
 }
 
 /** Oldest first, including those that its tasks ran before it was opened. */

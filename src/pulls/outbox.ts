@@ -7,12 +7,15 @@ import type { Watch } from "./watch.ts";
 export type Errand =
   | { kind: "reaction"; comment: number }
   | { kind: "comment"; body: string }
-  | { kind: "inline" | "push"; job: Job }
+  | { kind: "inline" | "push" | "pause"; job: Job }
   | { kind: "merge"; head: string; asker: Permission }
   | { kind: "status" | "tidy" };
 
 /** `thread` is 0 for work that has no pull request yet. `key` is its marker, which nobody can guess beforehand. */
 export type Owed = Errand & { thread: number; key: string };
+
+/** What is written to the store in the transaction that removes an errand. */
+export type Sequel = (() => void) | undefined;
 
 export function owe({ store, slug }: Pick<Watch, "store" | "slug">, thread: number, errand: Errand): void {
   const owed: Owed = { ...errand, thread, key: randomBytes(9).toString("hex") };

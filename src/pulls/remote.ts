@@ -3,6 +3,7 @@ import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
 import type { GitHub } from "../github/connect.ts";
+import type { Pull } from "../github/pulls.ts";
 import { readRepository, tipOf } from "../github/repositories.ts";
 import { slugOfRemote } from "../github/slug.ts";
 
@@ -25,4 +26,14 @@ export async function baseFor(github: GitHub, slug: string, forkedFrom = ""): Pr
     if (name && !name.startsWith("omh/") && (await tipOf(github, slug, name))) return name;
   }
   return (await readRepository(github, slug)).defaultBranch;
+}
+
+export function requirePushable({ number, state, isFork, branch }: Pull, defaultBranch: string): void {
+  const refuse = (why: string) =>
+    new OmhError(`pull request ${number} ${why}, so omh will not push to it`, {
+      remedy: "Open a pull request from another branch of this repository, and ask there.",
+    });
+  if (state !== "open") throw refuse(`is ${state}`);
+  if (isFork) throw refuse("comes from a fork");
+  if (branch === defaultBranch) throw refuse("comes from the default branch");
 }

@@ -1,9 +1,7 @@
 import { isOmhError, messageOf } from "../core/errors.ts";
 import { inertLine } from "../github/inert.ts";
 import { isAllowedOn, listAgents } from "../jobs/agents.ts";
-import type { Job } from "../jobs/types.ts";
-import { loadSettings } from "../profile/profile.ts";
-import { attribution, type Named, published } from "./render.ts";
+import { type Named, published } from "./render.ts";
 import type { Watch } from "./watch.ts";
 
 const HELP = `| Command | What it does |
@@ -17,8 +15,6 @@ const HELP = `| Command | What it does |
 | \`/omh merge\` | Merges, if the gate clears this head |
 
 A command starts its line, outside quotes and code. \`@<agent> review\` works too.`;
-
-const MOST_QUESTIONS = 30;
 
 export function helpReply({ store, repo }: Watch): string {
   const agents = listAgents(store)
@@ -37,24 +33,4 @@ function remedyHere(named: Named, remedy: string): string {
 export function refusal(named: Named, error: unknown): string {
   const remedy = isOmhError(error) && error.remedy ? `\n\n${remedyHere(named, error.remedy)}` : "";
   return `Not done: ${inertLine(published(named, messageOf(error)))}.${remedy}`;
-}
-
-/** The one comment of omh's that mentions anybody, and only the person whom the user chose. */
-export function pauseNotice(named: Named, job: Job): string {
-  const handle = loadSettings(named.repo).orchestrate.escalation_handle ?? named.slug.split("/")[0];
-  const opening = `${attribution(job)}\n\nThis job is paused and needs you, @${handle?.replace(/^@/, "")}.`;
-  if (job.pause?.kind === "failure") {
-    return `${opening}\n\n${inertLine(published(named, job.fault?.message ?? ""), 8000)}
-
-- \`/omh resume ${job.id} retry [advice]\` runs what failed again
-- \`/omh resume ${job.id} continue\` goes on without it
-- \`/omh resume ${job.id} abort\` has the job finish with what it has`;
-  }
-  const questions = job.result?.human_questions.slice(0, MOST_QUESTIONS) ?? [];
-  const asked = questions.map(
-    ({ id, prompt, choices }) =>
-      `- \`${id}\`: ${inertLine(prompt + (choices.length ? ` (${choices.join(", ")})` : ""), 1500)}`,
-  );
-  const form = [`/omh resume ${job.id} answer`, ...questions.map(({ id }) => `${id}: ...`)].join("\n");
-  return `${opening}\n\n${asked.join("\n")}\n\nReply with this, outside a code block:\n\n\`\`\`\n${form}\n\`\`\``;
 }

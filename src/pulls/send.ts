@@ -6,16 +6,14 @@ import { postReview, reviewsOf, shownInDiff } from "../github/reviews.ts";
 import type { Job } from "../jobs/types.ts";
 import { deliver } from "./deliver.ts";
 import { mergeOnRequest } from "./merge.ts";
-import { type Owed, say } from "./outbox.ts";
+import { type Owed, type Sequel, say } from "./outbox.ts";
+import { showPause } from "./pause.ts";
 import { type Waiting, waitingIn, workThrough } from "./queue.ts";
 import { attribution, inlineComments } from "./render.ts";
 import { refusal } from "./replies.ts";
 import { statusReply } from "./status.ts";
 import { tidyAfter } from "./tend.ts";
 import type { Watch } from "./watch.ts";
-
-/** What is written to the store in the transaction that removes an errand. */
-export type Sequel = (() => void) | undefined;
 
 async function postFindings({ github, slug }: Watch, thread: number, job: Job, key: string): Promise<void> {
   if (!job.head) return;
@@ -50,6 +48,9 @@ async function carryOut(watch: Watch, owed: Owed, isRepeat: boolean): Promise<Se
       return;
     case "push":
       return deliver(watch, owed.job);
+    case "pause":
+      await showPause(watch, owed.job);
+      return;
     case "merge": {
       const reply = await mergeOnRequest(watch, thread, owed, isRepeat);
       return () => say(watch, thread, reply);
@@ -59,9 +60,12 @@ async function carryOut(watch: Watch, owed: Owed, isRepeat: boolean): Promise<Se
   }
 }
 
-/** Throws for an errand that is worth another try. A token's rights can be put right, and a result should wait for that. */
+/**
+ * Throws for an errand that is worth another try, which a push decides for itself. A token's rights can be put
+ * right, and a result should wait for that.
+ */
 function giveUp(watch: Watch, { kind, thread }: Owed, error: unknown): Sequel {
-  if (isPassing(error) || (kind === "comment" && answered(error, 403))) throw error;
+  if (kind === "push" || isPassing(error) || (kind === "comment" && answered(error, 403))) throw error;
   return () => {
     watch.log(`#${thread}: gave up on a ${kind}: ${reasonOf(error)}`);
     if (kind === "merge" || kind === "status") say(watch, thread, refusal(watch, error));
@@ -78,10 +82,13 @@ async function send(watch: Watch, { id, item, tries }: Waiting<Owed>): Promise<v
   });
 }
 
-/** Reactions have a lane of their own, so that none waits for a push. Returns the time until more is due. */
-export function sendOutbox(watch: Watch, lane: "reactions" | "rest"): Promise<number> {
-  const rows = waitingIn<Owed>(watch, "outbox").filter(
-    ({ item }) => (item.kind === "reaction") === (lane === "reactions"),
-  );
+/** Each lane is worked through by itself, so that no reaction or reply waits for a push. */
+export const LANES = ["reaction", "push", "rest"] as const;
+
+const laneOf = ({ kind }: Owed) => LANES.find((lane) => lane === kind) ?? "rest";
+
+/** Returns the time until more is due. */
+export function sendOutbox(watch: Watch, lane: (typeof LANES)[number]): Promise<number> {
+  const rows = waitingIn<Owed>(watch, "outbox").filter(({ item }) => laneOf(item) === lane);
   return workThrough(watch, "outbox", rows, (row) => send(watch, row));
 }

@@ -2,10 +2,8 @@ import { OmhError } from "../core/errors.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { connectGitHub, type GitHub } from "../github/connect.ts";
 import { receiveWebhooks } from "../github/webhook.ts";
-import type { Scope } from "../jobs/scope.ts";
-import type { Store } from "../jobs/store/database.ts";
+import type { Daemon } from "../jobs/scope.ts";
 import { namedRepos } from "../jobs/store/repos.ts";
-import type { JobSettings } from "../profile/job-settings.ts";
 import { durationMs } from "../profile/quantities.ts";
 import { announceEvents } from "./announce.ts";
 import { noteComments } from "./feed.ts";
@@ -13,20 +11,11 @@ import { Loop } from "./loop.ts";
 import { Service } from "./service.ts";
 import { feedOf, updateFeed, withPullTables } from "./tables.ts";
 
-/** The daemon. Its settings and scope may change while it runs. */
-export interface Host {
-  store: Store;
-  settings: JobSettings["daemon"];
-  scope: Scope;
-  signal: AbortSignal;
-  log(text: string): void;
-}
-
 type Services = Map<string, { service: Service; key: string }>;
 
 const RECHECK_MS = 2000;
 
-function servedBy({ store, scope }: Host) {
+function servedBy({ store, scope }: Daemon) {
   return namedRepos(store).filter(
     ({ repo, enabled }) => enabled && !scope.root && (!scope.repos || scope.repos.includes(repo.key)),
   );
@@ -34,13 +23,13 @@ function servedBy({ store, scope }: Host) {
 
 /** Starts and stops services until they are those of the repositories that are watched now. */
 async function reconcile(
-  host: Host,
+  daemon: Daemon,
   github: GitHub,
   services: Services,
   onUnauthorized: (error: unknown) => void,
 ) {
-  const { store } = host;
-  const wanted = servedBy(host).filter(({ name }) => {
+  const { store } = daemon;
+  const wanted = servedBy(daemon).filter(({ name }) => {
     const api = feedOf(store, name)?.api;
     if (api && api !== github.login.baseUrl)
       updateFeed(store, name, { problem: `it is on ${api}: restart the daemon with that as GITHUB_API_URL` });
@@ -52,11 +41,11 @@ async function reconcile(
     await service.stop();
   }
   const intervalFor = (count: number) =>
-    github.limits.pollInterval(durationMs(host.settings.poll) ?? 0, count);
+    github.limits.pollInterval(durationMs(daemon.settings.poll) ?? 0, count);
   for (const [index, { name: slug, repo }] of wanted.entries()) {
     if (services.has(slug)) continue;
-    const log = (text: string) => host.log(`${slug}${text.startsWith("#") ? "" : ": "}${text}`);
-    const watch = { store, github, slug, repo, log, watchesIssues: () => host.settings.watch_issues };
+    const log = (text: string) => daemon.log(`${slug}${text.startsWith("#") ? "" : ": "}${text}`);
+    const watch = { store, github, slug, repo, log, watchesIssues: () => daemon.settings.watch_issues };
     const firstPollMs = (intervalFor(wanted.length) * index) / wanted.length;
     const service = new Service(watch, {
       pollMs: () => intervalFor(services.size),
@@ -67,7 +56,7 @@ async function reconcile(
   }
 }
 
-async function listen({ store }: Host, port: number, services: Services) {
+async function listen({ store }: Daemon, port: number, services: Services) {
   const secret = process.env.OMH_WEBHOOK_SECRET?.trim();
   if (!secret)
     throw new OmhError(
@@ -81,8 +70,11 @@ async function listen({ store }: Host, port: number, services: Services) {
 }
 
 /** Serves the watched repositories until the daemon stops. It throws when the login is missing or refused. */
-export async function servePulls(host: Host, connect: () => Promise<GitHub> = connectGitHub): Promise<void> {
-  const store = withPullTables(host.store);
+export async function servePulls(
+  daemon: Daemon,
+  connect: () => Promise<GitHub> = connectGitHub,
+): Promise<void> {
+  const store = withPullTables(daemon.store);
   const services: Services = new Map();
   let github: GitHub | undefined;
   let receiver: { port?: number; close?: () => void } = {};
@@ -93,18 +85,18 @@ export async function servePulls(host: Host, connect: () => Promise<GitHub> = co
     receiver = { port };
     const server =
       port &&
-      (await listen(host, port, services).catch((error) => host.log(`polling only: ${reasonOf(error)}`)));
+      (await listen(daemon, port, services).catch((error) => daemon.log(`polling only: ${reasonOf(error)}`)));
     if (server) receiver.close = () => server.close().closeAllConnections();
   };
-  const loop = new Loop(host.signal, async () => {
+  const loop = new Loop(daemon.signal, async () => {
     if (refused) throw refused;
     announceEvents(store);
-    if (servedBy(host).length > 0) github ??= await connect();
+    if (servedBy(daemon).length > 0) github ??= await connect();
     if (!github) return RECHECK_MS;
-    await reconcile(host, github, services, (error) => {
+    await reconcile(daemon, github, services, (error) => {
       refused = error;
     });
-    if (receiver.port !== host.settings.webhook_port) await moveReceiver(host.settings.webhook_port);
+    if (receiver.port !== daemon.settings.webhook_port) await moveReceiver(daemon.settings.webhook_port);
     for (const { service } of services.values()) service.wake();
     return RECHECK_MS;
   });
@@ -112,7 +104,7 @@ export async function servePulls(host: Host, connect: () => Promise<GitHub> = co
   try {
     await loop.done;
   } catch (error) {
-    for (const { name } of servedBy(host)) updateFeed(store, name, { problem: reasonOf(error) });
+    for (const { name } of servedBy(daemon)) updateFeed(store, name, { problem: reasonOf(error) });
     throw error;
   } finally {
     stopListening();

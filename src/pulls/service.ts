@@ -43,7 +43,8 @@ export class Service {
         return nextPollAt - Date.now();
       }),
       this.loop(() => handleInbox(this.watch)),
-      this.loop(() => sendOutbox(this.watch, "reactions")),
+      this.loop(() => sendOutbox(this.watch, "reaction")),
+      this.loop(() => sendOutbox(this.watch, "push")),
       // One loop, so that `/omh merge` and the automatic gate never run at once.
       this.loop(async () => Math.min(await sendOutbox(this.watch, "rest"), await this.tend())),
     ];

@@ -3,9 +3,9 @@ import type { Repo } from "../core/session.ts";
 import { commentsSince } from "../github/comments.ts";
 import { connectGitHub } from "../github/connect.ts";
 import { readRepository } from "../github/repositories.ts";
+import { settingsIfReadable } from "../jobs/settings.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { type NamedRepo, namedRepos, saveNamedRepo } from "../jobs/store/repos.ts";
-import { loadSettings } from "../profile/profile.ts";
 import { remoteOf } from "./remote.ts";
 import { feedOf, updateFeed, withPullTables } from "./tables.ts";
 
@@ -19,19 +19,11 @@ export interface Watched {
   problem?: string;
 }
 
-function autoMergeOf(repo: Repo): boolean | undefined {
-  try {
-    return loadSettings(repo).merge_gate.auto_merge;
-  } catch {
-    return undefined;
-  }
-}
-
 export function listWatched(store: Store): Watched[] {
   withPullTables(store);
   return namedRepos(store).map(({ name, repo, enabled }) => ({
     ...{ name, checkout: repo.root, enabled },
-    auto_merge: autoMergeOf(repo),
+    auto_merge: settingsIfReadable(repo)?.merge_gate.auto_merge,
     unsent: store.all("SELECT 1 FROM outbox WHERE slug = ?", name).length,
     problem: enabled ? feedOf(store, name)?.problem : undefined,
   }));

@@ -25,7 +25,10 @@ const SCRIPT = [
   },
   {
     when: "These reviews have requested changes",
-    steps: [{ shell: "echo hello >greeting.txt; git commit -qam Spell" }, result("implemented", "Spelt.")],
+    steps: [
+      { shell: "sed s/^+/added-/ $OMH_PR_DIFF; echo hello >greeting.txt; git commit -qam Spell" },
+      result("implemented", "Spelt."),
+    ],
   },
   { when: "second-look", steps: [{ shell: 'echo "saw-$(cat greeting.txt)"' }, result("approved", "Good.")] },
 ];
@@ -71,7 +74,7 @@ test("Claude Code implements and fixes, Codex reviews, and the gate merges", {
   expect(hosted.gateStatuses(second).map((status) => status.split(":")[0])).toEqual(["pending", "success"]);
   expect((await world.json(["task", "list"])).tasks).toMatchObject([{ state: "merged" }]);
   expect([hosted.replies(1).length, hosted.reactions.length]).toEqual([5, 4]);
-  for (const word of ["saw-helo", "saw-hello", "misspelt-greeting", "looked-42"])
+  for (const word of ["saw-helo", "saw-hello", "misspelt-greeting", "looked-42", "added-helo"])
     expect(asked(word)).not.toEqual([]);
 
   expect(JSON.stringify(model.requests)).not.toContain(TOKEN);

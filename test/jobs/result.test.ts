@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { deferralFor, statedReset } from "../../src/jobs/faults.ts";
+import { GitError } from "../../src/git/run.ts";
+import { deferralFor, isGitOutage, statedReset } from "../../src/jobs/faults.ts";
 import { scrub } from "../../src/jobs/redact.ts";
 import { parseResult } from "../../src/jobs/result.ts";
 
@@ -57,6 +58,35 @@ test("every fault is listed at once", () => {
     "delegations: deps form a cycle among a, b",
     "this job must finish by itself: delegations and human_questions must be empty",
   ]);
+});
+
+test("a result past a limit is sent back with that limit", () => {
+  const faults = (more: object) => faultsOf(spelled({ decision: "approved", summary: "s", ...more }));
+  const questions = (length: number) => Array.from({ length }, (_, id) => ({ id: `q${id}`, prompt: "Why?" }));
+  const nested = JSON.parse(`${"[".repeat(2000)}${"]".repeat(2000)}`);
+  expect(faults({ summary: "x".repeat(255_000), human_questions: questions(20) })).toBeUndefined();
+  for (const summary of ["é".repeat(130_000), "x".repeat(5_000_000)])
+    expect(faults({ summary })).toEqual(["the omh_result object is over 256000 bytes: shorten it"]);
+  expect(faults({ human_questions: questions(21) })).toEqual([
+    "human_questions must have at most 20 entries",
+  ]);
+  expect(faults({ findings: [{ nested }] })).toEqual(["the omh_result object is nested over 32 deep"]);
+});
+
+test.for([
+  ["fatal: unable to access 'https://h/a/b/': Could not resolve host: h", true],
+  [
+    "ssh: connect to host h port 22: Connection timed out\nfatal: Could not read from remote repository.",
+    true,
+  ],
+  ["error: RPC failed; HTTP 502 curl 22\nfatal: the remote end hung up unexpectedly", true],
+  [" ! [remote rejected] a -> a (Internal Server Error)", true],
+  ["error: RPC failed; HTTP 413 curl 22\nfatal: the remote end hung up unexpectedly", false],
+  ["git@h: Permission denied (publickey).\nfatal: Could not read from remote repository.", false],
+  [" ! [remote rejected] a -> a (protected branch hook declined)", false],
+  [" ! [rejected] a -> unreachable-code (fetch first)", false],
+] as const)("that git said %j may pass: %s", ([words, passes]) => {
+  expect(isGitOutage(new GitError("push", words))).toBe(passes);
 });
 
 test.for([

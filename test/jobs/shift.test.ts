@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { sessionOf } from "../../src/core/session.ts";
 import { loadAdapter } from "../../src/harness/adapter.ts";
 import { homeOf } from "../../src/harness/places.ts";
-import { readOutput } from "../../src/jobs/output.ts";
-import { watchingLogin } from "../../src/jobs/run/login.ts";
+import { printerFor, readOutput } from "../../src/jobs/output.ts";
+import { requireLiveLogin, watchingLogin } from "../../src/jobs/run/login.ts";
 import { Shift } from "../../src/jobs/run/shift.ts";
 import { requireJob } from "../../src/jobs/store/jobs.ts";
 import { newDesk } from "./desk.ts";
@@ -18,9 +18,9 @@ async function running() {
 
 test("a turn that is read again after a crash adds only what is new to the job's output", async () => {
   const { shift } = await running();
-  shift.printer("j1-1")(() => ["één"]);
-  shift.printer("j1-1")(() => ["één", "two"]);
-  shift.printer("j1-2")(() => ["three"]);
+  printerFor("j1", "j1-1", shift.redact)(["één"]);
+  printerFor("j1", "j1-1", shift.redact)(["één", "two", "two"]);
+  printerFor("j1", "j1-2", shift.redact)(["three"]);
   expect(readOutput("j1").text).toBe("[turn j1-1]\néén\ntwo\n[turn j1-2]\nthree\n");
 });
 
@@ -44,4 +44,19 @@ test("a login that a run leaves blank is reported once, whatever the outcome", a
     ).rejects.toThrow("failed");
     expect(reports()).toHaveLength(1);
   }
+});
+
+test("a login that has expired and cannot be refreshed defers the job by name", async () => {
+  const { repo, world } = await running();
+  const session = sessionOf(repo, "s01");
+  const credential = { login: true, account: "work" };
+  const check = (more: object) => () => {
+    const login = JSON.stringify({ claudeAiOauth: { accessToken: "made-up", ...more } });
+    world.write(join(homeOf(session, "claude"), ".claude/.credentials.json"), login);
+    requireLiveLogin({ session, input: { adapter: loadAdapter("claude"), credential } } as any);
+  };
+  const expiresAt = Date.parse("2020-01-01");
+  expect(check({ expiresAt })).toThrow(/login work expired at 2020-01-01.* no refresh token/);
+  expect(check({ expiresAt, refreshToken: "made-up" })).not.toThrow();
+  expect(check({ expiresAt: Date.now() + 3_600_000 })).not.toThrow();
 });

@@ -13,7 +13,7 @@ import type { Job } from "../../src/jobs/types.ts";
 import { announceEvents } from "../../src/pulls/announce.ts";
 import { pollFeed } from "../../src/pulls/feed.ts";
 import { handleInbox } from "../../src/pulls/inbox.ts";
-import { sendOutbox } from "../../src/pulls/send.ts";
+import { LANES, sendOutbox } from "../../src/pulls/send.ts";
 import { tendPulls } from "../../src/pulls/tend.ts";
 import { startWatching } from "../../src/pulls/watching.ts";
 import { becomeUserOf } from "../git/rig.ts";
@@ -55,8 +55,7 @@ export async function newForum() {
       if (round > 60) throw new Error(`something stays unsent:\n${logged.join("\n")}`);
       await handleInbox(watch);
       announceEvents(store);
-      await sendOutbox(watch, "reactions");
-      await sendOutbox(watch, "rest");
+      for (const lane of LANES) await sendOutbox(watch, lane);
       announceEvents(store);
       await new Promise((resolve) => setTimeout(resolve, round));
     }

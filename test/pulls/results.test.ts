@@ -1,8 +1,21 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
+import { silentReporter } from "../../src/core/reporter.ts";
+import { baseOf } from "../../src/jobs/diff.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
+import { endingOf } from "../../src/jobs/faults.ts";
+import { fetchHead } from "../../src/jobs/run/request.ts";
+import { recordEvent } from "../../src/jobs/store/events.ts";
 import { listJobs } from "../../src/jobs/store/jobs.ts";
 import { listTasks } from "../../src/jobs/store/tasks.ts";
+import { resumeJob } from "../../src/jobs/tree/resume.ts";
+import { viewOf } from "../../src/jobs/view.ts";
+import { announceEvents } from "../../src/pulls/announce.ts";
+import { owe } from "../../src/pulls/outbox.ts";
 import { resultComment } from "../../src/pulls/render.ts";
+import { sendOutbox } from "../../src/pulls/send.ts";
 import { readRecord, writeRecord } from "../../src/session/records.ts";
 import { Rig } from "../git/rig.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
@@ -120,6 +133,106 @@ test("a push that is refused blocks the job and its comment, and overwrites noth
   expect(hosted.replies(number)).toEqual([
     expect.stringMatching(/`blocked`[\s\S]*Fixed it[\s\S]*Diagnostics[\s\S]*has commits that/),
   ]);
+});
+
+/** Points `origin` at a server that answers git with 503, and returns what puts it back. */
+async function breakRemote({ world, hosted }: Forum) {
+  const server = createServer((_request, response) => response.writeHead(503).end());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/${hosted.slug}.git`;
+  world.git(["remote", "set-url", "origin", url]);
+  return () => world.git(["remote", "set-url", "origin", hosted.gitDir]);
+}
+
+async function pushNow({ store, watch }: Forum) {
+  announceEvents(store);
+  store.run("UPDATE outbox SET due = 0");
+  await sendOutbox(watch, "push");
+}
+
+test("a push that meets an outage is tried again, while replies go on and the gate waits", async () => {
+  const forum = await newForum();
+  const { hosted, store, watch } = forum;
+  const { number } = hosted.openPull("a");
+  const [{ id }] = (await forum.write(number, "@ada implement a fix")).jobs;
+  const tip = await implement(forum, id);
+  const mend = await breakRemote(forum);
+  await pushNow(forum);
+  expect(viewOf(store, forum.job(id))).toMatchObject({
+    state: "succeeded",
+    why_stuck: expect.stringMatching(/^retrying its push: .*503/),
+  });
+  owe(watch, number, { kind: "status" });
+  await sendOutbox(watch, "rest");
+  expect(hosted.replies(number)).toEqual([expect.stringContaining(`job ${id} is in flight`)]);
+
+  mend();
+  await forum.turn();
+  expect([hosted.tip("a"), forum.job(id).state, forum.job(id).waiting]).toEqual([
+    tip,
+    "succeeded",
+    undefined,
+  ]);
+  expect(hosted.replies(number).slice(1)).toEqual([expect.stringContaining("`implemented`")]);
+});
+
+test("a push that git alone can never make blocks the job in the end", async () => {
+  const forum = await newForum();
+  const { store, repo } = forum;
+  const { id } = enqueue(store, { action: "implement", agent: "ada", repo, prompt: "Fix the parser" });
+  await implement(forum, id);
+  await breakRemote(forum);
+  for (let earlier = 0; earlier < 23; earlier++) recordEvent(store, forum.job(id), "push_deferred", "503");
+  await pushNow(forum);
+  expect(forum.job(id).state).toBe("succeeded");
+  await pushNow(forum);
+  expect(forum.job(id)).toMatchObject({ state: "blocked", fault: { code: "delivery_failed" } });
+});
+
+test("a head that cannot be fetched defers its job, and one that was replaced fails it", async () => {
+  const forum = await newForum();
+  const { hosted } = forum;
+  const pull = hosted.openPull("a");
+  const [job] = (await forum.write(pull.number, "@ada review")).jobs;
+  const mend = await breakRemote(forum);
+  expect(await fetchHead(job).catch(endingOf)).toMatchObject({ state: "queued", blocker: "network_outage" });
+  mend();
+  hosted.git(["branch", "-f", "a", "main"]);
+  hosted.push("a", "a.txt", "rewritten\n");
+  expect(await fetchHead(job).catch(endingOf)).toMatchObject({ fault: { code: "head_replaced" } });
+});
+
+test("a pull request is compared with the remote's base, though the checkout has never fetched it", async () => {
+  const { hosted, write } = await newForum();
+  const base = hosted.push("release", "notes.txt", "new\n");
+  const [job] = (await write(hosted.openPull("a", { base: "release" }).number, "@rex review")).jobs;
+  expect(await baseOf(job, silentReporter)).toBe(base);
+});
+
+const QUESTION = { human_questions: [{ id: "db", prompt: "Which database?" }] };
+
+test("a pause before there is a pull request has an issue for as long as it lasts", async () => {
+  const { hosted, store, repo, finish, turn } = await newForum();
+  for (const action of ["implement", "ask", "review"] as const)
+    finish(enqueue(store, { action, agent: "ada", repo, prompt: "Store it" }).id, "skipped", QUESTION);
+  await turn();
+  const body = expect.stringMatching(
+    /needs you, @acme[\s\S]*Which database[\s\S]*omh job resume j1 answer "db: ..."/,
+  );
+  expect(hosted.issues).toMatchObject([{ state: "open", title: expect.stringContaining("j1"), body }]);
+  resumeJob(store, "j1", "answer", "db: pg");
+  await turn();
+  expect(hosted.issues).toMatchObject([{ state: "closed" }]);
+});
+
+test("a pause on an issue names a command that works, even while the settings are broken", async () => {
+  const { hosted, write, finish, turn, settings } = await newForum();
+  const { number } = hosted.openIssue();
+  finish((await write(number, "@ada ask how?")).jobs[0].id, "skipped", QUESTION);
+  settings("[orchestrate");
+  await turn();
+  expect(hosted.replies(number).at(-1)).toMatch(/needs you, @acme[\s\S]*\nomh job resume j1 answer/);
 });
 
 test("an answer asked for at a terminal is not published, and a failure is", async () => {

@@ -4,7 +4,7 @@ import { isAllowedOn, listAgents } from "../../jobs/agents.ts";
 import { runningDaemon } from "../../jobs/store/daemon.ts";
 import { openStore } from "../../jobs/store/database.ts";
 import { listWatched, requireWatched, startWatching, stopWatching } from "../../pulls/watching.ts";
-import { table } from "../../ui/table.ts";
+import { headed } from "../../ui/jobs.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 
@@ -41,8 +41,8 @@ async function list({ out }: Cli): Promise<void> {
       ...(problem ? [out.paint("yellow", `${name}: ${problem}`)] : []),
       ...(unsent > 0 ? [`${name}: ${plural(unsent, "update")} still to be sent to GitHub`] : []),
     ]);
-    const heading = ["REPOSITORY", "STATE", "AUTO MERGE", "CHECKOUT"].map((title) => out.paint("dim", title));
-    return [...table([heading, ...rows]), ...notes, ...(runningDaemon(store) ? [] : [START_DAEMON])];
+    const heads = ["REPOSITORY", "STATE", "AUTO MERGE", "CHECKOUT"];
+    return [...headed(out, heads, rows), ...notes, ...(runningDaemon(store) ? [] : [START_DAEMON])];
   });
 }
 

@@ -1,13 +1,12 @@
-import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { listNames } from "../../core/files.ts";
 import { inHome } from "../../core/paths.ts";
 import { isSessionId, type Repo, type Session, sessionOf } from "../../core/session.ts";
-import { loadSettings } from "../../profile/profile.ts";
 import { durationMs } from "../../profile/quantities.ts";
 import { readRecord, type SessionRecord } from "../../session/records.ts";
 import { sessionOfJob } from "../session.ts";
+import { settingsOf } from "../settings.ts";
 import type { Store } from "../store/database.ts";
 import { findJob, listJobs, UNFINISHED } from "../store/jobs.ts";
 import { listLocks } from "../store/locks.ts";
@@ -59,8 +58,7 @@ function malformedJob(store: Store): string | undefined {
 }
 
 function afterGrace(job: Job, record: SessionRecord): Standing {
-  const setting = loadSettings(existsSync(job.repo.root) ? job.repo : undefined).workflow
-    .delegation_worktree_ttl;
+  const setting = settingsOf(job.repo).workflow.delegation_worktree_ttl;
   const [ttl, endedAt] = [durationMs(setting), job.finished_at ?? job.updated_at];
   if (!ttl) return pinned("workflow.delegation_worktree_ttl is off");
   const usedAt = Date.parse(record.usedAt);

@@ -10,7 +10,7 @@ import { Deferral, JobFault } from "../faults.ts";
 import { sessionOfJob } from "../session.ts";
 import { takeLock } from "../store/locks.ts";
 import { findTask, type Task, updateTask } from "../store/tasks.ts";
-import { leadsTask, legOf } from "../tree/legs.ts";
+import { legOf, writesTask } from "../tree/legs.ts";
 import type { Job } from "../types.ts";
 import { fetchHead } from "./request.ts";
 import type { Workplace } from "./runner.ts";
@@ -18,8 +18,6 @@ import type { Shift } from "./shift.ts";
 
 const NEEDS_A_PERSON_MS = 2 * 60_000;
 const MOST_COMMITS = 200;
-
-const writesTask = (job: Job) => job.action === "implement" && leadsTask(job);
 
 /** Another job, or a person, has used the task's session. It must be idle, clean and not behind the pull request. */
 async function mayTakeOver(job: Job, session: Session): Promise<boolean> {

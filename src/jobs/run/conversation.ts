@@ -1,10 +1,11 @@
-import { createReadStream, createWriteStream, existsSync, renameSync, rmSync } from "node:fs";
+import { createWriteStream, existsSync, renameSync, rmSync } from "node:fs";
 import { dirname, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { makeDirectory } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Exec } from "../../engine/exec.ts";
 import type { Adapter } from "../../harness/adapter.ts";
+import { sendFile } from "./exec.ts";
 
 /** A harness session moves between sandboxes as an archive, which the host keeps and never opens. */
 
@@ -58,10 +59,5 @@ export async function restoreConversation(run: Run, adapter: Adapter, file: stri
   if (!existsSync(file)) return false;
   // A database's journal must not be left beside another copy of the database.
   const unpack = 'rm -f -- $@ 2>/dev/null; exec tar --no-same-owner --wildcards -xf - -- "$@"';
-  const exec = await run(script(unpack, pathsOf(adapter)));
-  exec.stdout.resume();
-  exec.stderr.resume();
-  const archive = createReadStream(file);
-  archive.pipe(exec.stdin);
-  return (await exec.exitCode().finally(() => archive.destroy())) === 0;
+  return sendFile(await run(script(unpack, pathsOf(adapter))), file);
 }

@@ -9,13 +9,15 @@ import {
   pinnedConversation,
 } from "../agents.ts";
 import { Deferral, deferralFor, JobFault, Unanswered } from "../faults.ts";
-import { wordsOf } from "../output.ts";
+import { printerFor } from "../output.ts";
 import { mayDelegate, promptFor, repairPrompt } from "../prompts.ts";
 import { clipped, redactAll } from "../redact.ts";
 import { parseResult } from "../result.ts";
 import type { Turn } from "../types.ts";
+import { showChange } from "./change.ts";
 import { isConversationId, restoreConversation, saveConversation } from "./conversation.ts";
 import { costLimit, outOfTime, requireWithin, timeLimitMs } from "./limits.ts";
+import { requireLiveLogin } from "./login.ts";
 import { Meter } from "./meter.ts";
 import type { Workplace } from "./runner.ts";
 import type { Shift } from "./shift.ts";
@@ -25,7 +27,6 @@ const MOST_REPAIRS = 2;
 /** The sandbox keeps a turn's time itself. This is for one that will not. */
 const GRACE_MS = 15_000;
 const TIMED_OUT = [124, 137];
-const RECENT = 16;
 
 /** The connection to a turn ended before the turn did. */
 export class Unheard extends Unanswered {}
@@ -35,17 +36,19 @@ function plan(shift: Shift, turn: Omit<Turn, "name">, cost = shift.job.cost): vo
   shift.update({ turns, cost, turn: { ...turn, name: `${shift.job.id}-${turns}` } });
 }
 
-function openingPrompt({ store, job }: Shift, place: Workplace): string {
+async function openingPrompt(shift: Shift, place: Workplace): Promise<string> {
+  const { store, job } = shift;
   const colleagues = listAgents(store).filter((agent) => isAllowedOn(agent, job.repo));
   return promptFor(
     job,
     colleagues.map(({ name, capabilities }) => `${name} (${capabilities.join(", ")})`),
-    place.notes,
+    [...(place.notes ?? []), ...(await showChange(shift, place))],
   );
 }
 
 async function planFirst(shift: Shift, place: Workplace, adapter: Adapter): Promise<void> {
   const { store, job } = shift;
+  requireLiveLogin(place);
   const pinned = job.resumes ? pinnedConversation(store, job.agent, job.repo) : undefined;
   const isThere =
     pinned && (await restoreConversation(place.exec, adapter, conversationFile(job.agent, job.repo)));
@@ -53,7 +56,7 @@ async function planFirst(shift: Shift, place: Workplace, adapter: Adapter): Prom
     shift.event("session_replaced", `${pinned.id} is no longer stored, so a new one starts`);
   const limit = timeLimitMs(job, place.input.profile.settings);
   plan(shift, {
-    prompt: openingPrompt(shift, place),
+    prompt: await openingPrompt(shift, place),
     ...(isThere && { resume: pinned.id, paid: pinned.paid }),
     repairs: 0,
     seconds: limit && limit / 1000,
@@ -69,12 +72,8 @@ function follow(
 ): Promise<TurnEnd> {
   const { job, signal } = shift;
   const limit = costLimit(job, place.input.profile.settings);
-  const recent: string[] = [];
   let isHeard = false;
-  // Harnesses repeat a message as it starts, ends and is summed up.
-  const isNews = (entry: string) =>
-    !recent.includes(entry) && recent.unshift(entry) > 0 && recent.splice(RECENT);
-  const print = shift.printer(turn.name);
+  const print = printerFor(job.id, turn.name, shift.redact);
   return shift.within(
     turn.seconds && turn.seconds * 1000 + GRACE_MS,
     () => outOfTime(adapter.name),
@@ -84,7 +83,7 @@ function follow(
         onLines(lines, reader) {
           if (!isHeard) shift.wait(undefined);
           isHeard = true;
-          print(() => lines.flatMap(wordsOf).filter(isNews));
+          print(lines);
           meter.hear(lines);
           const spent = meter.spent(reader.report());
           if (spent) shift.spent = (job.cost ?? 0) + spent;

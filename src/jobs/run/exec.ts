@@ -1,3 +1,4 @@
+import { createReadStream } from "node:fs";
 import type { Exec } from "../../engine/exec.ts";
 import { doorScript } from "../../session/sandbox/run.ts";
 import { takeDoor } from "../../session/sandbox/sandbox.ts";
@@ -8,4 +9,13 @@ export async function execIn({ sandbox, env }: JobSandbox, command: string[]): P
   const door = await takeDoor(sandbox);
   door.send(doorScript(sandbox, ["pass", "", ...command], env));
   return door.exec;
+}
+
+/** Gives a running command a file as its input. Returns whether the command succeeded. */
+export async function sendFile(exec: Exec, file: string): Promise<boolean> {
+  exec.stdout.resume();
+  exec.stderr.resume();
+  const source = createReadStream(file).on("error", () => exec.close());
+  source.pipe(exec.stdin);
+  return (await exec.exitCode().finally(() => source.destroy())) === 0;
 }

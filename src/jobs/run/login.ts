@@ -1,26 +1,42 @@
 import { posix } from "node:path";
 import { GUEST } from "../../core/paths.ts";
+import { type Tree, valueAt } from "../../core/tree.ts";
 import { readUntrusted } from "../../core/untrusted.ts";
-import { hasToken, MAX_TOKEN_FILE_BYTES, parseTokens } from "../../guest/login/tokens.ts";
+import { expiryAt, hasToken, MAX_TOKEN_FILE_BYTES, parseTokens } from "../../guest/login/tokens.ts";
 import { homeOf } from "../../harness/places.ts";
+import { Deferral } from "../faults.ts";
 import { eventsOf } from "../store/events.ts";
 import type { Workplace } from "./runner.ts";
 import type { Shift } from "./shift.ts";
 
-function holdsToken({ session, input: { adapter, credential } }: Workplace): boolean {
-  if (!adapter || !credential.login) return false;
-  return adapter.token.some((path) => {
+/** The login's files as the sandbox has them now. One that cannot be read counts as blank. */
+function loginIn({ session, input: { adapter, credential } }: Workplace): Tree[] {
+  if (!adapter || !credential.login) return [];
+  return adapter.token.flatMap((path) => {
     try {
-      const bytes = readUntrusted(
-        homeOf(session, adapter.name),
-        posix.relative(GUEST.home, path),
-        MAX_TOKEN_FILE_BYTES,
-      );
-      return hasToken((bytes && parseTokens(path, bytes)) ?? {});
+      const home = homeOf(session, adapter.name);
+      const bytes = readUntrusted(home, posix.relative(GUEST.home, path), MAX_TOKEN_FILE_BYTES);
+      return [(bytes && parseTokens(path, bytes)) ?? {}];
     } catch {
-      return false;
+      return [];
     }
   });
+}
+
+const holdsToken = (place: Workplace) => loginIn(place).some(hasToken);
+
+/** A harness would only say that it could not authenticate. */
+export function requireLiveLogin(place: Workplace): void {
+  const { adapter, credential } = place.input;
+  for (const tree of loginIn(place)) {
+    for (const { token, expires } of adapter?.auth.refresh ?? []) {
+      const end = expiryAt(tree, expires) ?? Infinity;
+      if (end > Date.now() || valueAt(tree, token)) continue;
+      const message = `the login ${credential.account} expired at ${new Date(end).toISOString()}, and has no refresh token`;
+      const remedy = `Log in again: omh auth ${adapter?.name} ${credential.account}`;
+      throw new Deferral("runtime_auth", message, { remedy });
+    }
+  }
 }
 
 /** A harness whose refresh is refused may blank its login, and still end as if all were well. */

@@ -1,9 +1,10 @@
 import { SHELL } from "../../core/session.ts";
-import { findRevision } from "../../git/refs.ts";
+import { findRevision, short } from "../../git/refs.ts";
 import { resolveStart } from "../../git/start.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { Profile } from "../../profile/types.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
+import { Deferral, isGitOutage, JobFault } from "../faults.ts";
 import { sessionOfJob } from "../session.ts";
 import type { Job } from "../types.ts";
 
@@ -15,8 +16,19 @@ const unattended = (profile: Profile): Profile => ({
 
 /** Makes sure that the repository has the head of a job's pull request. */
 export async function fetchHead({ repo, pull }: Job): Promise<void> {
-  if (pull && !(await findRevision(repo, pull.head)))
-    await resolveStart(repo, { pr: `${pull.number}`, dryRun: false });
+  if (!pull || (await findRevision(repo, pull.head))) return;
+  await resolveStart(repo, { pr: `${pull.number}`, dryRun: false }).catch((error) => {
+    if (!isGitOutage(error)) throw error;
+    throw new Deferral("network_outage", `pull request ${pull.number} could not be fetched`, {
+      evidence: error.evidence,
+      remedy: "Check this machine's network and GitHub's status.",
+    });
+  });
+  if (await findRevision(repo, pull.head)) return;
+  const message = `pull request ${pull.number} no longer has the commit ${short(pull.head)}`;
+  throw new JobFault("failed", "head_replaced", message, {
+    remedy: "It was force-pushed after this job was asked for. Ask again.",
+  });
 }
 
 /** The launch that a job stands for, on any runner. */

@@ -2,13 +2,16 @@ import { openSandbox } from "../../session/launch/launch.ts";
 import type { Launch, LaunchRequest } from "../../session/launch/request.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
 import type { Remote } from "../../session/sandbox/sandbox.ts";
+import { baseOf, hasDiff } from "../diff.ts";
 import { Unanswered } from "../faults.ts";
-import { reviewFor } from "../seats/job.ts";
 import { leaveSeat } from "../seats/leave.ts";
 import { openSeat, seatPreamble } from "../seats/seat.ts";
+import { verdictsIn } from "../seats/verdicts.ts";
 import { sessionOfJob } from "../session.ts";
 import { recordEvent } from "../store/events.ts";
+import { repoLabel } from "../store/repos.ts";
 import type { Job } from "../types.ts";
+import { GUEST_DIFF } from "./change.ts";
 import { launchRequestFor } from "./request.ts";
 import type { Assignment } from "./runner.ts";
 
@@ -25,7 +28,14 @@ async function takeSeat(
 ): Promise<Launch> {
   if ((job.turn || job.result) && sessionOfJob(job)) return openSandbox(await nextRequest(), reporter);
   await stopJobSandbox(job);
-  const [request, review] = [await nextRequest(), await reviewFor(store, job, reporter)];
+  const [request, label] = [await nextRequest(), repoLabel(store, job.repo)];
+  const review = {
+    fork: Boolean(job.pull?.fork),
+    against: hasDiff(job) ? await baseOf(job, reporter) : undefined,
+    model: job.model,
+    scope: label === job.repo.root ? job.repo.key : label,
+    verdicts: () => verdictsIn(store, job.repo),
+  };
   return openSeat(request, review, reporter, (kind, message) => recordEvent(store, job, kind, message));
 }
 
@@ -33,7 +43,10 @@ async function takeSeat(
 export async function openJobSandbox(assignment: Assignment, remote?: Remote): Promise<JobSandbox> {
   const { job, reporter } = assignment;
   const nextRequest = async () => ({ ...(await launchRequestFor(job)), remote });
-  if (!job.seat && !job.pull?.fork) return openSandbox(await nextRequest(), reporter);
+  if (!job.seat && !job.pull?.fork) {
+    const launch = await openSandbox(await nextRequest(), reporter);
+    return { ...launch, env: hasDiff(job) ? { OMH_PR_DIFF: GUEST_DIFF } : {} };
+  }
   const launch = await takeSeat(assignment, nextRequest);
   return { ...launch, notes: [seatPreamble(launch.sandbox)] };
 }

@@ -1,18 +1,11 @@
-import { appendFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { makeDirectory, readText } from "../../core/files.ts";
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import { secretsOf } from "../../git/secrets/secrets.ts";
-import { outputFile } from "../output.ts";
-import { clipped, type Redact, scrub, secretValues } from "../redact.ts";
+import { type Redact, scrub, secretValues } from "../redact.ts";
 import type { Store } from "../store/database.ts";
 import { recordEvent } from "../store/events.ts";
 import { requireJob, updateJob } from "../store/jobs.ts";
 import type { Job } from "../types.ts";
 import type { Assignment, Workplace } from "./runner.ts";
-
-const LONGEST_ENTRY = 4000;
-const LARGEST_LOG = 2 << 20;
 
 /** One worker's hold on one job. All that the worker records goes through here, and so is redacted. */
 export class Shift implements Assignment {
@@ -79,36 +72,6 @@ export class Shift implements Assignment {
     ];
     const keys = [...(input.credential.keys ?? []).map(({ value }) => value), ...given.flatMap(secretValues)];
     this.redact = (text) => scrub(carried.redact(text), keys);
-  }
-
-  /** Adds a turn's entries to what `omh job watch` shows, until that is full. A turn that is read again adds only what is new. */
-  printer(turn: string): (entries: () => string[]) => void {
-    const file = outputFile(this.job.id);
-    const heading = `[turn ${turn}]\n`;
-    const before = Buffer.from(readText(file) ?? "");
-    const start = before.indexOf(heading);
-    let written = before.length;
-    let position = start < 0 ? written : start;
-    makeDirectory(dirname(file));
-    const add = (text: string) => {
-      const bytes = Buffer.from(text);
-      position += bytes.length;
-      if (position > written)
-        appendFileSync(file, bytes.subarray(Math.max(0, bytes.length - (position - written))), {
-          mode: 0o600,
-        });
-      written = Math.max(written, position);
-    };
-    add(heading);
-    return (entries) => {
-      if (position > LARGEST_LOG) return;
-      add(
-        entries()
-          .map((entry) => `${clipped(this.redact(entry), LONGEST_ENTRY)}\n`)
-          .join(""),
-      );
-      if (position > LARGEST_LOG) add("[omh keeps no more of this job's output]\n");
-    };
   }
 
   /** Runs `work`, and aborts the shift with `fault` if that takes longer than `ms`. */

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import { lensOf } from "../../git/layout.ts";
 import { git } from "../../git/run.ts";
-import { EVIDENCE, GUEST_SEAT, SEAT_PROGRAM } from "../../plan/seat.ts";
+import { EVIDENCE, evidenceOf, GUEST_SEAT, SEAT_PROGRAM } from "../../plan/seat.ts";
 import { runInSandbox } from "../../session/sandbox/run.ts";
 import type { Sandbox } from "../../session/sandbox/sandbox.ts";
-import { writePatch } from "./evidence.ts";
+import { writePatch } from "../diff.ts";
 
 const SERVERS = ".mcp.json";
 
@@ -37,7 +37,13 @@ export async function withholdServers(sandbox: Sandbox): Promise<string[]> {
 export async function useSettingsOf(sandbox: Sandbox, base: string): Promise<string[]> {
   const { session } = sandbox;
   const nothing = await git(lensOf(session), ["hash-object", "-t", "tree", "--stdin"]);
-  await writePatch(session, EVIDENCE.settings, ["--binary", nothing, base, "--", ...STEERING]);
+  await writePatch(session, evidenceOf(session, EVIDENCE.settings), [
+    "--binary",
+    nothing,
+    base,
+    "--",
+    ...STEERING,
+  ]);
   await replace(sandbox, [SERVERS, ...STEERING]);
   return ["the fork's own rules and harness settings"];
 }

@@ -15,11 +15,12 @@ import { readState } from "../../session/project/state.ts";
 import { survey } from "../../session/project/survey.ts";
 import { runInSandbox } from "../../session/sandbox/run.ts";
 import { closeDoor, type Sandbox } from "../../session/sandbox/sandbox.ts";
-import { type Verdict, writeDiff, writeVerdicts } from "./evidence.ts";
+import { writeDiff } from "../diff.ts";
 import { leaveSeat } from "./leave.ts";
 import { prefetch } from "./prefetch.ts";
 import { useSettingsOf, withholdServers } from "./project-settings.ts";
 import { requireRoom, unavailable } from "./room.ts";
+import { type Verdict, writeVerdicts } from "./verdicts.ts";
 
 export interface Review {
   fork: boolean;
@@ -89,7 +90,9 @@ async function furnish(
     writeVerdicts(session, scope, review.verdicts()),
   );
   if (against && start)
-    await unlessItFails(emit, "pr_diff_unavailable", () => writeDiff(session, start, against));
+    await unlessItFails(emit, "pr_diff_unavailable", () =>
+      writeDiff(session, evidenceOf(session, EVIDENCE.diff), start.commit, against),
+    );
   const ofProject = fork
     ? await useSettingsOf(
         sandbox,

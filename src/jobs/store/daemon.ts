@@ -11,13 +11,8 @@ export interface DaemonRecord {
   args: string[];
 }
 
-/** The daemon that started last, dead or alive. */
-export function lastDaemon(store: Store): DaemonRecord | undefined {
-  return store.documents<DaemonRecord>("SELECT data FROM daemon")[0];
-}
-
 export function runningDaemon(store: Store): DaemonRecord | undefined {
-  const record = lastDaemon(store);
+  const [record] = store.documents<DaemonRecord>("SELECT data FROM daemon");
   return record && isLive(record.owner) ? record : undefined;
 }
 

@@ -4,6 +4,7 @@ import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import { checkoutAbove, findRepo } from "../../git/repo.ts";
 import { gitLines, usersRepo } from "../../git/run.ts";
+import { slugOfRemote } from "../../github/slug.ts";
 import type { Store } from "./database.ts";
 
 /** A checkout under its name on GitHub. The daemon leaves the jobs of one that is not enabled in the queue. */
@@ -31,9 +32,7 @@ async function hasRemote(repo: Repo, name: string): Promise<boolean> {
   const remotes = await gitLines(usersRepo(repo), ["config", "--get-regexp", "^remote\\..*\\.url$"], {
     allow: [1],
   });
-  return remotes.some(
-    (line) => /[:/]([^:/]+\/[^/]+?)(\.git)?\/?$/.exec(line)?.[1]?.toLowerCase() === name.toLowerCase(),
-  );
+  return remotes.some((line) => slugOfRemote(line) === name.toLowerCase());
 }
 
 /** What `--repo` names: a watched `owner/repo`, a path, or the remote of the checkout that `cwd` is in. */

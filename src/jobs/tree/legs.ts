@@ -36,3 +36,5 @@ export function legOf(store: Store, id: string): Leg {
 
 /** Whether it speaks for its task, which a delegated job does not. */
 export const leadsTask = (job: Job): boolean => job.depth === 0;
+
+export const writesTask = (job: Job): boolean => job.action === "implement" && leadsTask(job);

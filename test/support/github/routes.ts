@@ -113,6 +113,10 @@ export const ROUTES: Record<string, (asked: Asked) => Reply> = {
     repo.issues.filter(({ state }) => state === query.state).map((issue) => shaped("issue", issue)),
   ],
   "POST /issues": ({ repo, body }) => [201, shaped("issue", repo.openIssue(body))],
+  "PATCH /issues/{issue_number}": ({ repo, path, body }) => [
+    200,
+    shaped("issue", Object.assign(repo.issues[+path.issue_number! - 1], body)),
+  ],
   "GET /pulls": ({ repo, query }) => [
     200,
     repo.pulls
