@@ -1,3 +1,4 @@
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { findRepo } from "../../src/git/repo.ts";
 import { startModel } from "../../src/guest/model/server.ts";
@@ -13,7 +14,7 @@ export const columns = ["A NEW HOME", "200 SKILLS, 10,000 NOTES, 100,000 JOBS"];
 
 const APPROVE = [{ say: '{"omh_result":{"decision":"approved","summary":"Yes."}}' }];
 
-async function profile(world: World, watch: Stopwatch): Promise<void> {
+async function profile(watch: Stopwatch, world: World): Promise<void> {
   await watch.thrice(
     "--version",
     "--help",
@@ -27,11 +28,11 @@ async function profile(world: World, watch: Stopwatch): Promise<void> {
   await watch.screen(["config"], { "config, on a terminal": /idle_timeout/ });
   await watch.each("config set idle_timeout 30m", "config unset idle_timeout");
   await watch.once("config edit skills review", { env: { EDITOR: "true" } });
-  await watch.each("use skills review", "unuse skills review", "config rm skills review --yes");
+  await watch.each("use skills review", "unuse skills review", "config rm skills review");
   await watch.each("config mcp add docs -- cat", "config mcp ls", "config mcp rm docs");
   await watch.each("repo set checks true", "repo unset checks", "repo disable memory", "repo enable memory");
   await watch.each("repo trust", "allow example.com", "deny example.com", "init --no-build", "upgrade");
-  await watch.each("eject claude --to ../ejected");
+  await watch.once("eject claude", { more: ["--to", mkdtempSync(join(world.dir, "ejected-"))] });
   world.write(join(world.userHome, ".claude/CLAUDE.md"), "Be brief.\n");
   await watch.each("import claude");
   await watch.once("auth set claude work", { input: "made-up" });
@@ -50,12 +51,12 @@ async function memory(watch: Stopwatch): Promise<void> {
 }
 
 async function sessions(watch: Stopwatch): Promise<void> {
-  await watch.once("--new --detach claude", { more: ["-p", "Well?"] });
+  await watch.once("--new --detach --name probe claude", { more: ["-p", "Well?"] });
   await watch.each("s wait", "s net", "s cp src/m0/f0.ts :copy.ts", "s attach");
   await watch.once("s port 3000", { more: ["--at", `${await freePort()}`] });
-  await watch.each("s port --close 3000", "s rm --yes");
+  await watch.each("s port --close 3000", "probe rm --yes");
   await watch.once("race claude,claude", { more: ["Well?"] });
-  await watch.once("prune", { more: ["--dry-run"] });
+  await watch.each("prune --dry-run");
 }
 
 async function jobs(watch: Stopwatch): Promise<void> {
@@ -76,36 +77,35 @@ async function jobs(watch: Stopwatch): Promise<void> {
   await watch.each("daemon start", "daemon status", "daemon logs", "daemon restart", "daemon stop");
 }
 
-function column(watch: Stopwatch, fill?: (world: World) => void): Promise<void> {
+function fill(world: World): void {
+  addLargeProfile(world);
+  addManyJobs(world);
+  const local = join(world.home, "notes", findRepo(world.repo).key, "local");
+  for (const [path, text] of manyNotes()) world.write(join(local, path), text);
+}
+
+export default function (): Promise<string[][]> {
   return withWorld(SMALL, async (world) => {
     const [model, hub] = await Promise.all([startModel(APPROVE), new GitHubStandIn().start()]);
     Object.assign(world.env, hub.env, { ANTHROPIC_API_KEY: "made-up", ANTHROPIC_BASE_URL: model.url });
     hub.addRepo("acme/app", world.repo);
+    const watch = new Stopwatch();
+    watch.turnTo(world);
+    const column = async () => {
+      for (const group of [sessions, jobs, memory, profile]) await group(watch, world);
+    };
     try {
       await world.ok(["agent", "start", "ada", "--runtime", "claude", "--fresh"]);
-      await world.ok(["agent", "ask", "ada", "Warm?"]);
-      fill?.(world);
-      watch.turnTo(world);
-      await sessions(watch);
-      await jobs(watch);
-      await memory(watch);
-      await profile(world, watch);
+      await column();
+      watch.forget();
+      await column();
+      fill(world);
+      await column();
+      return watch.rows;
     } finally {
       await world.omh(["daemon", "stop"]);
       hub.stop();
       await model.close();
     }
   });
-}
-
-export default async function (): Promise<string[][]> {
-  const watch = new Stopwatch();
-  await column(watch);
-  await column(watch, (world) => {
-    addLargeProfile(world);
-    addManyJobs(world);
-    const local = join(world.home, "notes", findRepo(world.repo).key, "local");
-    for (const [path, text] of manyNotes()) world.write(join(local, path), text);
-  });
-  return watch.rows;
 }

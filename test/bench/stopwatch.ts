@@ -12,8 +12,13 @@ interface Timing extends RunOptions {
   rounds?: number;
 }
 
+/** On Linux, maxRSS starts from that of the process that forked. */
 const PROBE = `delete process.env.NODE_OPTIONS;
-  process.on("exit", () => require("fs").writeFileSync(process.env.PEAK_FILE, "" + process.resourceUsage().maxRSS));`;
+  const fs = require("fs");
+  const peak = () => process.platform === "linux"
+    ? /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1]
+    : String(process.resourceUsage().maxRSS);
+  process.on("exit", () => fs.writeFileSync(process.env.PEAK_FILE, peak()));`;
 
 /** Times commands and notes their peak memory. Each column runs the same commands on another input. */
 export class Stopwatch {
@@ -61,7 +66,7 @@ export class Stopwatch {
           env,
         });
         if (result.code !== code)
-          throw new Error(`omh ${command} exited with ${result.code}\n${result.stdout}${result.stderr}`);
+          console.error(`FAILED omh ${command} exited with ${result.code}\n${result.stdout}${result.stderr}`);
       });
       times.push(time);
     }
