@@ -11,6 +11,21 @@ export const nulSeparated = (raws: readonly string[]): Buffer =>
 export const isUnder = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(`${folder}/`);
 
+/** The folders that lead to a path, the outermost first. */
+export function foldersAbove(path: string): string[] {
+  const folders: string[] = [];
+  for (let slash = path.indexOf("/"); slash >= 0; slash = path.indexOf("/", slash + 1)) {
+    folders.push(path.slice(0, slash));
+  }
+  return folders;
+}
+
+/** A test for being one of `folders` or below one, which takes no longer when they are many. */
+export function underAny(folders: readonly string[]): (path: string) => boolean {
+  const all = new Set(folders);
+  return (path) => all.size > 0 && (all.has(path) || foldersAbove(path).some((folder) => all.has(folder)));
+}
+
 /** Git's C-style quoting, which any command that reads one path a line accepts. */
 export function quoted(raw: string): string {
   const octal = (byte: string) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;

@@ -1,47 +1,47 @@
-import { LONGEST } from "./needles.ts";
+import { encodedForms, unescaped } from "./encodings.ts";
+import { Finder } from "./finder.ts";
 
-const MIX = 0x9e3779b1;
-const FILTER_BITS = 18;
-const slotOf = (window: number) => Math.imul(window, MIX) >>> (32 - FILTER_BITS);
+/** Anything shorter turns up by chance in a lock file's hashes. */
+const SHORTEST_FORM = 7;
+/** Each needle has up to twelve forms, and megabytes of carried data have a million needles. */
+const MOST_ENCODED = 5000;
+/** Room for the longest needle with every byte escaped. */
+const OVERLAP = 1024;
 
-/** Finds any number of byte strings, each 4 to `LONGEST` bytes long, in one pass. */
+/** Finds needles, which are raw strings, as they are and in the common encodings. */
 export class Matcher {
-  private readonly filter = new Uint8Array(1 << FILTER_BITS);
-  /** For the last four bytes of a needle, the lengths of the needles that end so. */
-  private readonly lengths = new Map<number, Set<number>>();
+  private readonly exact: Finder;
+  private readonly encoded: Finder;
 
-  /** The needles are raw strings. */
-  constructor(private readonly needles: ReadonlySet<string>) {
-    for (const needle of needles) {
-      const window = Buffer.from(needle.slice(-4), "latin1").readInt32BE();
-      this.filter[slotOf(window)] = 1;
-      this.lengths.set(window, (this.lengths.get(window) ?? new Set<number>()).add(needle.length));
-    }
+  /** Of very many needles, those that come first are looked for in every encoding. */
+  constructor(private readonly needles: readonly string[]) {
+    this.exact = new Finder(new Map(needles.map((needle) => [needle, needle])));
+    const forms = needles.slice(0, MOST_ENCODED).flatMap((needle) =>
+      encodedForms(needle)
+        .filter(({ length }) => length >= SHORTEST_FORM)
+        .map((form) => [form, needle] as const),
+    );
+    this.encoded = new Finder(new Map(forms));
   }
 
-  /** Calls `found` with each needle in `bytes` and the offset of its end. */
-  search(bytes: Buffer, found: (needle: string, end: number) => void): void {
-    if (this.needles.size === 0) return;
-    const { filter } = this;
-    let window = 0;
-    for (let end = 1; end <= bytes.length; end++) {
-      window = (window << 8) | (bytes[end - 1] as number);
-      if (filter[slotOf(window)] === 0) continue;
-      for (const length of this.lengths.get(window) ?? []) {
-        const candidate = length <= end ? bytes.toString("latin1", end - length, end) : "";
-        if (this.needles.has(candidate)) found(candidate, end);
-      }
-    }
+  /** Calls `found` with each needle in `bytes` and where it is, perhaps more than once. */
+  search(bytes: Buffer, found: (needle: string, start: number, end: number) => void): void {
+    if (this.needles.length === 0) return;
+    this.exact.search(bytes, found);
+    const spans: number[] = [];
+    this.encoded.search(unescaped(bytes), (needle, start, end) => {
+      if (spans.length === 0) unescaped(bytes, spans);
+      found(needle, spans[2 * start] as number, spans[2 * end - 1] as number);
+    });
   }
 
   /** A function to feed with one stream's chunks. It also finds needles that lie across two of them. */
   streaming(found: (needle: string) => void): (chunk: Buffer) => void {
-    let tail = Buffer.alloc(0);
+    let tail: Buffer | undefined;
     return (chunk) => {
-      if (this.needles.size === 0) return;
-      if (tail.length > 0) this.search(Buffer.concat([tail, chunk.subarray(0, LONGEST)]), found);
+      if (tail) this.search(Buffer.concat([tail, chunk.subarray(0, OVERLAP)]), found);
       this.search(chunk, found);
-      tail = Buffer.concat([tail, chunk.subarray(-LONGEST)]).subarray(-LONGEST);
+      tail = (tail && chunk.length < OVERLAP ? Buffer.concat([tail, chunk]) : chunk).subarray(-OVERLAP);
     };
   }
 }

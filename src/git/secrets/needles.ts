@@ -9,7 +9,7 @@ export interface Needle {
 }
 
 /** A longer value is looked for in pieces of this size. */
-export const LONGEST = 64;
+const LONGEST = 64;
 
 const ASSIGNMENT = /^(?:export\s+|set\s+|-\s+)?["']?([\w.@/:-]*?[\w-])["']?\s*(?:=|:(?!\/\/|_))\s*(.*)$/;
 const INNER_PAIRS = [

@@ -58,7 +58,7 @@ async function beyondBase(
   const without = async (left: Suspect[], paths: string[]) => {
     const needles = left.flatMap(({ evidence }) => evidence ?? []);
     if (needles.length === 0) return left;
-    const matcher = new Matcher(new Set(needles));
+    const matcher = new Matcher([...new Set(needles)]);
     const files = paths.flatMap((path) => {
       const entry = plain.get(path);
       return entry && !isGitlink(entry)

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { isOmhError } from "../../core/errors.ts";
 import type { Repo, Session } from "../../core/session.ts";
 import { hashNameOf } from "../objects.ts";
-import { bytesOf, isUnder, rawOf, textOf } from "../raw.ts";
+import { bytesOf, isUnder, rawOf, underAny } from "../raw.ts";
 import { Matcher } from "./matcher.ts";
 import { needlesInFile, needlesInVariable } from "./needles.ts";
 import { listOriginals } from "./originals.ts";
@@ -75,7 +75,10 @@ export class Secrets {
     readonly carried: Carried,
   ) {
     const held = all.filter(({ name }) => !cleared.some((path) => isUnder(name, path)));
-    for (const { name, kind, bytes } of held) {
+    // Small files first: they are the keys, and the matcher is most thorough with what comes first.
+    for (const { name, kind, bytes } of held.toSorted(
+      (one, other) => one.bytes.length - other.bytes.length,
+    )) {
       const needles = kind === "file" ? needlesInFile(bytes) : needlesInVariable(name, bytes.toString());
       for (const { text, key } of needles.filter((needle) => !cleared.includes(needle.key ?? ""))) {
         const what =
@@ -90,7 +93,7 @@ export class Secrets {
     this.files = held.filter(
       ({ kind, bytes }) => kind === "file" && bytes.toString("latin1", 0, 4096).trim().length >= 5,
     );
-    this.matcher = new Matcher(new Set(this.origins.keys()));
+    this.matcher = new Matcher([...this.origins.keys()]);
   }
 
   /** The carried files, by the blob ids that they would have. */
@@ -113,7 +116,7 @@ export class Secrets {
 
   redactBytes(bytes: Buffer): Buffer {
     const spans: [number, number][] = [];
-    this.matcher.search(bytes, (needle, end) => spans.push([end - needle.length, end]));
+    this.matcher.search(bytes, (_needle, start, end) => spans.push([start, end]));
     if (spans.length === 0) return bytes;
     let [raw, done] = ["", 0];
     for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
@@ -133,7 +136,6 @@ export function omhPaths({
   paths,
   placed,
 }: Carried): Record<"isCarried" | "isPlaced" | "isOmhs", (path: string) => boolean> {
-  const among = (list: string[]) => (path: string) =>
-    list.length > 0 && list.some((each) => isUnder(textOf(path), each));
+  const among = (list: string[]) => underAny(list.map(rawOf));
   return { isCarried: among(paths), isPlaced: among(placed), isOmhs: among([...paths, ...placed]) };
 }
