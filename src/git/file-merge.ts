@@ -7,7 +7,7 @@ import { mergeCommits } from "./merge-trees.ts";
 import { withReader } from "./object-reader.ts";
 import { writeCommit } from "./objects.ts";
 import { PackWriter } from "./pack.ts";
-import { listed } from "./raw.ts";
+import { foldersAbove, listed } from "./raw.ts";
 import { installIndex } from "./repair.ts";
 import { git } from "./run.ts";
 import { objectFiles, type Scratch, type Store, shareFile, transfer } from "./scratch.ts";
@@ -30,9 +30,9 @@ export interface FileMerge {
 async function requireRoom({ session }: Scratch, before: Tree, changes: Change[]): Promise<void> {
   const taken: string[] = [];
   for (const { path } of changes.filter((change) => !change.before)) {
-    const ways = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
     const isTaken =
-      kindAt(session.worktree, path) || ways.some((way) => kindAt(session.worktree, way) === "file");
+      kindAt(session.worktree, path) ||
+      foldersAbove(path).some((way) => kindAt(session.worktree, way) === "file");
     if (isTaken && (await before.inTheWayOf(path)).length === 0) taken.push(path);
   }
   if (taken.length === 0) return;

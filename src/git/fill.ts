@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { readText } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
+import { allDone } from "../core/settled.ts";
 import { branchCommit, updateRegisteredIndex } from "./branch.ts";
 import type { GitConfig } from "./config.ts";
 import { currentCheckout, withChangesOf } from "./dirty.ts";
@@ -14,7 +15,7 @@ import { type Projection, plainOf } from "./plain.ts";
 import { rawOf } from "./raw.ts";
 import { short } from "./refs.ts";
 import { copyHookHelpers, copyShallowBoundary, makeLens, makeShadow } from "./repositories.ts";
-import { git, together, usersRepo } from "./run.ts";
+import { git, usersRepo } from "./run.ts";
 import { lines, withScratch } from "./scratch.ts";
 import { markLens } from "./snapshot.ts";
 
@@ -60,7 +61,7 @@ async function placeBase(
   const place = (tree: string) => {
     rmSync(join(session.shadow, "objects"), { recursive: true, force: true });
     writeFiles(session.shadow, { "objects/pack/": "", [`${WORK_DIR}/`]: "" });
-    return together([checkOut(session, tree), packForSandbox(session, [tree, ...history])]);
+    return allDone([checkOut(session, tree), packForSandbox(session, [tree, ...history])]);
   };
   const isWhole = sparse === undefined && !config.isThin;
   if (isWhole) {
@@ -90,7 +91,7 @@ export async function fill(
   makeLens(session, config, commit);
   const sparse = sparsePatterns(session, config);
   const history = settings.history === "trunk" ? [commit] : [];
-  const [{ tree, submodules, isProjected }] = await together([
+  const [{ tree, submodules, isProjected }] = await allDone([
     placeBase(session, registered, { config, sparse, reporter, history, asStored: settings.asStored }),
     createBranch(session, commit),
   ]);
@@ -125,7 +126,7 @@ export async function fill(
         });
         const index = scratch.path();
         copyIndex(lens.index, index);
-        await together([checkOut(session, dirty, index), packForSandbox(session, [dirty, `^${tree}`])]);
+        await allDone([checkOut(session, dirty, index), packForSandbox(session, [dirty, `^${tree}`])]);
         return writeCommit(objects, { tree: dirty, parents: [seed], message: "Your uncommitted changes" });
       });
   makeShadow(session, config, seed, start);

@@ -2,13 +2,14 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
+import { allDone } from "../core/settled.ts";
 import { shellQuote } from "../core/text.ts";
 import { idOf, isRegular, modeOf } from "./changes.ts";
 import type { GitConfig } from "./config.ts";
 import { lensOf } from "./layout.ts";
 import { withReader } from "./object-reader.ts";
-import { bytesOf, nulSeparated, quoted, rawOf, textOf } from "./raw.ts";
-import { GitError, git, gitFields, gitLines, type Place, startGit, together } from "./run.ts";
+import { bytesOf, foldersAbove, nulSeparated, quoted, rawOf, textOf } from "./raw.ts";
+import { GitError, git, gitFields, gitLines, type Place, startGit } from "./run.ts";
 import { lines, type Scratch, type Store } from "./scratch.ts";
 
 const hasPersonalFilters = (config: GitConfig) =>
@@ -24,14 +25,10 @@ export async function addToIndex(place: Place, entries: Iterable<readonly [strin
   await git(place, ["update-index", "-z", "--index-info"], { input });
 }
 
-function attributeFilesAbove(paths: Iterable<string>): Set<string> {
-  const files = new Set([".gitattributes"]);
-  for (const path of paths) {
-    for (let slash = path.indexOf("/"); slash >= 0; slash = path.indexOf("/", slash + 1)) {
-      files.add(`${path.slice(0, slash)}/.gitattributes`);
-    }
-  }
-  return files;
+function attributeFilesAbove(paths: string[]): string[] {
+  const parents = new Set(paths.map((path) => path.slice(0, path.lastIndexOf("/") + 1)));
+  const folders = new Set([...parents].flatMap(foldersAbove));
+  return [".gitattributes", ...[...folders].map((folder) => `${folder}/.gitattributes`)];
 }
 
 /** The user's own clean and smudge filters, as one of the user's commits assigns them. */
@@ -148,7 +145,7 @@ export class Filters {
     const plain = startGit(source, ["cat-file", "blob", idOf(entry)], { input: "" });
     const args = ["hash-object", "-w", "--stdin", `--path=${textOf(path)}`];
     const options = { input: plain.child.stdout, config: this.settings("clean") };
-    const [id] = await together([
+    const [id] = await allDone([
       git({ ...this.place, objects: store.objects }, args, options),
       plain.done,
     ]).catch((error) => {

@@ -17,6 +17,8 @@ export interface Commit {
   changes: Change[];
 }
 
+type Link = Pick<Commit, "id" | "parents">;
+
 export interface Numbered extends Commit {
   /** As `s log` shows it. A sync's own commit has none. */
   number: number | undefined;
@@ -74,9 +76,9 @@ export function reachedBy({ head, commits }: History): Set<string> {
   return new Set([head, ...commits.flatMap(({ id, parents }) => [id, ...parents])]);
 }
 
-/** The ids of `from` and of all in `commits` that it descends from. */
-export function ancestry(commits: readonly Commit[], from: string): Set<string> {
-  const reached = new Set([from]);
+/** The ids of `from` and of all in `commits` that they descend from. */
+export function ancestry(commits: readonly Link[], from: string[]): Set<string> {
+  const reached = new Set(from);
   for (const { id, parents } of commits.toReversed()) {
     if (reached.has(id)) for (const parent of parents) reached.add(parent);
   }
@@ -87,34 +89,52 @@ export interface Aside {
   /** A ref's full name, a stash, or the id of a commit that was left on a detached HEAD. */
   name: string;
   commit: string;
-  kind: "branch" | "stash" | "stranded";
+  /** Whether only the reflog or a tag remembers it. */
+  isStranded: boolean;
 }
 
 /** Where the sandbox holds commits that its HEAD does not reach and that never landed. */
 export async function readAsides(
   session: Session,
   view: Place,
-  ledger: FilledLedger,
+  { seed, landed, markers }: FilledLedger,
   head: string,
 ): Promise<Aside[]> {
   const left = leftBehind(session).map((id) => [id, id] as const);
-  const tips = [...readShadowRefs(session), ...left].filter(
+  const named = [...readShadowRefs(session), ...left].filter(
     ([name, id]) => id !== head && name !== "refs/stash",
   );
-  if (tips.length === 0) return [];
-  const kindOf = (name: string): Aside["kind"] =>
-    /^(refs\/heads|worktrees)\//.test(name) ? "branch" : name.startsWith("stash@") ? "stash" : "stranded";
-  const outside = async (ids: string[]) => {
-    const input = lines([...ids, `^${head}`, `^${ledger.seed.commit}`]);
-    const listed = await gitLines(view, ["rev-list", "--ignore-missing", "--stdin"], { input });
-    return listed.filter((id) => !ledger.landed[id] && !ledger.markers.includes(id));
+  if (named.length === 0) return [];
+  const peeled = await gitLines(view, ["cat-file", "--batch-check=%(objectname)", "--buffer"], {
+    input: lines(named.map(([, id]) => `${id}^{commit}`)),
+  });
+  const tips = named
+    .map(([name, id], at) => ({
+      name,
+      commit: peeled[at] ?? "",
+      isStranded: name === id || name.startsWith("refs/tags/"),
+    }))
+    .filter(({ commit }) => !commit.endsWith(" missing"));
+  const outside = await gitLines(view, ["rev-list", "--topo-order", "--reverse", "--parents", "--stdin"], {
+    input: lines([...tips.map(({ commit }) => commit), `^${head}`, `^${seed.commit}`]),
+  });
+  const links = outside.map((line): Link => {
+    const [id = "", ...parents] = line.split(" ");
+    return { id, parents };
+  });
+  const holding = (isSafe: (id: string) => boolean) => {
+    const ids = new Set<string>();
+    for (const { id, parents } of links)
+      if (!isSafe(id) || parents.some((parent) => ids.has(parent))) ids.add(id);
+    return ids;
   };
-  const branches = tips.filter(([name]) => kindOf(name) === "branch").map(([, id]) => `^${id}`);
-  const asides: Aside[] = [];
-  for (const [name, id] of tips) {
-    const kind = kindOf(name);
-    const [commit] = await outside(kind === "stranded" ? [id, ...branches] : [id]);
-    if (commit) asides.push({ name, commit, kind });
-  }
-  return asides;
+  const hasLanded = (id: string) => id in landed || markers.includes(id);
+  const onRefs = ancestry(
+    links,
+    tips
+      .filter(({ name, isStranded }) => !isStranded && !name.startsWith("stash@"))
+      .map(({ commit }) => commit),
+  );
+  const [unlanded, unreached] = [holding(hasLanded), holding((id) => hasLanded(id) || onRefs.has(id))];
+  return tips.filter(({ commit, isStranded }) => (isStranded ? unreached : unlanded).has(commit));
 }

@@ -1,13 +1,20 @@
+import { allDone } from "../core/settled.ts";
 import { diffTrees } from "./changes.ts";
-import { readCommits } from "./history.ts";
-import { git, type Place, runGit } from "./run.ts";
+import { type Commit, readCommits } from "./history.ts";
+import { git, gitLines, type Place, runGit, startGit } from "./run.ts";
+import { lines } from "./scratch.ts";
 
 const MAX_SQUASH_SEARCH = 500;
 
-/** A patch without its object ids and line numbers. Unlike `git patch-id`, it keeps whitespace. */
-async function patchText(store: Place, from: string, to: string): Promise<string> {
-  const { stdout } = await runGit(store, ["diff-tree", "-p", "--binary", "--no-renames", from, to]);
-  return stdout.toString("latin1").replace(/^(index [0-9a-f.]+|@@ .*)/gm, "");
+/** An id for the patch of each commit, or of each pair of a commit and another parent for it. Whitespace counts. */
+async function patchIds(store: Place, commits: string[]): Promise<string[]> {
+  const args = ["diff-tree", "--stdin", "-p", "--full-index", "--no-renames"];
+  const patches = startGit(store, args, { input: lines(commits) });
+  const [ids] = await allDone([
+    gitLines(store, ["patch-id", "--verbatim"], { input: patches.child.stdout }),
+    patches.done,
+  ]);
+  return ids.map((line) => line.slice(0, line.indexOf(" ")));
 }
 
 export async function mergeBase(
@@ -34,11 +41,11 @@ export async function isOnTrunk(store: Place, tip: string, trunk: string): Promi
   const trunkTree = await git(store, ["rev-parse", `${trunk}^{tree}`]);
   if (merged.code === 0 && merged.stdout.toString().trim() === trunkTree) return true;
 
-  const pathsOf = (list: typeof changes) => list.map(({ path }) => path).join("\0");
-  const candidates = since.filter(
-    (commit) => commit.parents[0] && pathsOf(commit.changes) === pathsOf(changes),
-  );
-  const wanted = candidates.length > 0 && (await patchText(store, fork, tip));
-  for (const { id } of candidates) if ((await patchText(store, `${id}^`, id)) === wanted) return true;
-  return false;
+  const hasSamePaths = (commit: Commit) =>
+    commit.changes.length === changes.length &&
+    commit.changes.every(({ path }, at) => path === changes[at]?.path);
+  const candidates = since.filter(hasSamePaths).map(({ id }) => id);
+  if (candidates.length === 0) return false;
+  const [wanted, ...found] = await patchIds(store, [`${tip} ${fork}`, ...candidates]);
+  return found.includes(wanted ?? "");
 }

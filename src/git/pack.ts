@@ -3,37 +3,86 @@ import { deflateSync } from "node:zlib";
 import { hashNameOf } from "./objects.ts";
 import { git, type Place } from "./run.ts";
 
-const TYPE_CODES = { commit: 1, tree: 2 };
+/** The formats are in git's manual, under gitformat-pack. */
 
-function entryHeader(code: number, size: number): Buffer {
-  const bytes = [(code << 4) | (size & 15)];
-  for (let rest = size >>> 4; rest > 0; rest >>>= 7) bytes.push(rest & 127);
-  return Buffer.from(bytes.map((byte, at) => (at < bytes.length - 1 ? byte | 128 : byte)));
+const TYPE_CODES = { commit: 1, tree: 2, delta: 7 };
+const LONGEST_CHAIN = 50;
+const LONGEST_INSERT = 127;
+
+/** Seven bits a byte, the lowest first. */
+function varint(value: number): Buffer {
+  const bytes = [];
+  let rest = value;
+  for (; rest > 127; rest = Math.floor(rest / 128)) bytes.push((rest % 128) | 128);
+  return Buffer.from([...bytes, rest]);
+}
+
+function entryOf(code: number, body: Buffer, base = ""): Buffer {
+  const header = varint((body.length >>> 4) * 128 + (code << 4) + (body.length & 15));
+  // Zlib's default buffers cost more to set up than these small objects do to compress.
+  const deflated = deflateSync(body, { level: 1, memLevel: 4, windowBits: 10, chunkSize: body.length + 128 });
+  return Buffer.concat([header, Buffer.from(base, "hex"), deflated]);
+}
+
+/** An object that later ones can be stored as changes to. */
+interface Base {
+  id: string;
+  size: number;
+  /** Where each of its pieces starts. */
+  offsets: Map<Buffer, number>;
+  depth: number;
+}
+
+function deltaOf(base: Base, pieces: Buffer[], size: number): Buffer {
+  const parts = [varint(base.size), varint(size)];
+  for (const piece of pieces) {
+    const offset = base.offsets.get(piece);
+    if (offset === undefined) {
+      for (let at = 0; at < piece.length; at += LONGEST_INSERT) {
+        const inserted = piece.subarray(at, at + LONGEST_INSERT);
+        parts.push(varint(inserted.length), inserted);
+      }
+    } else {
+      const copy = Buffer.allocUnsafe(8).fill(0xff);
+      copy.writeUInt32LE(offset, 1);
+      copy.writeUIntLE(piece.length, 5, 3);
+      parts.push(copy);
+    }
+  }
+  return Buffer.concat(parts);
 }
 
 /** Collects the trees and commits that omh makes, and stores them all with one git process. */
 export class PackWriter {
   private readonly seen = new Set<string>();
+  private readonly latest = new Map<object | undefined, Base>();
   private entries: Buffer[] = [];
 
   /** `likeId` is any id of the repository. */
   constructor(private readonly likeId: string) {}
 
-  add(type: keyof typeof TYPE_CODES, body: Buffer): string {
-    const id = createHash(hashNameOf(this.likeId))
-      .update(`${type} ${body.length}\0`)
-      .update(body)
-      .digest("hex");
+  /** The pieces that an object shares with the last of its `family` are not stored again. */
+  add(type: "commit" | "tree", pieces: Buffer[], family?: object): string {
+    const offsets = new Map<Buffer, number>();
+    let size = 0;
+    for (const piece of pieces) {
+      offsets.set(piece, size);
+      size += piece.length;
+    }
+    const hash = createHash(hashNameOf(this.likeId)).update(`${type} ${size}\0`);
+    for (const piece of pieces) hash.update(piece);
+    const id = hash.digest("hex");
     if (this.seen.has(id)) return id;
     this.seen.add(id);
-    // Zlib's default buffers cost more to set up than these small objects do to compress.
-    const deflated = deflateSync(body, {
-      level: 1,
-      memLevel: 4,
-      windowBits: 10,
-      chunkSize: body.length + 128,
-    });
-    this.entries.push(Buffer.concat([entryHeader(TYPE_CODES[type], body.length), deflated]));
+
+    const base = this.latest.get(family);
+    const isDelta = base && base.depth < LONGEST_CHAIN && pieces.some((piece) => base.offsets.has(piece));
+    this.entries.push(
+      isDelta
+        ? entryOf(TYPE_CODES.delta, deltaOf(base, pieces, size), base.id)
+        : entryOf(TYPE_CODES[type], Buffer.concat(pieces)),
+    );
+    this.latest.set(family, { id, size, offsets, depth: isDelta ? base.depth + 1 : 0 });
     return id;
   }
 
@@ -41,9 +90,11 @@ export class PackWriter {
     if (this.entries.length === 0) return;
     const header = Buffer.from("PACK\0\0\0\x02\0\0\0\0");
     header.writeUInt32BE(this.entries.length, 8);
-    const pack = Buffer.concat([header, ...this.entries]);
+    const parts = [header, ...this.entries];
     this.entries = [];
-    const checksum = createHash(hashNameOf(this.likeId)).update(pack).digest();
-    await git(place, ["index-pack", "--stdin"], { input: Buffer.concat([pack, checksum]) });
+    this.latest.clear();
+    const checksum = createHash(hashNameOf(this.likeId));
+    for (const part of parts) checksum.update(part);
+    await git(place, ["index-pack", "--stdin"], { input: Buffer.concat([...parts, checksum.digest()]) });
   }
 }

@@ -62,7 +62,7 @@ export function findRepo(cwd: string): FoundRepo {
   const checkout = checkoutAbove(directory);
   if (!checkout) {
     throw new OmhError(`${cwd} is not in a git repository`, {
-      remedy: "Change to one, or make one: git init && git add -A && git commit -m Start",
+      remedy: "Change to your project's folder. If that has no repository yet: git init",
     });
   }
   const commonDir = commonDirOf(checkout);

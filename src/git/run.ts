@@ -32,6 +32,8 @@ const ALWAYS = [
   ...["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "color.ui=false"],
   ...["gc.auto=0", "maintenance.auto=false", "submodule.recurse=false", "log.showSignature=false"],
   "core.bigFileThreshold=16m",
+  // Without a floor, a fetch or push over a stalled connection never ends.
+  ...["http.lowSpeedLimit=1", "http.lowSpeedTime=600"],
 ];
 
 /** These say how to reach a remote and where the user's settings are, and nothing about a repository. */
@@ -156,10 +158,4 @@ export async function gitFields(place: Place, args: string[], options?: GitOptio
 /** For the commands that answer yes with 0 and no with 1. */
 export async function gitSays(place: Place, args: string[]): Promise<boolean> {
   return (await runGit(place, args, { allow: [1] })).code === 0;
-}
-
-/** Waits for all, so that nothing is still writing when a failure is cleaned up after. */
-export async function together<T extends readonly unknown[] | []>(tasks: T) {
-  await Promise.allSettled(tasks);
-  return Promise.all(tasks);
 }

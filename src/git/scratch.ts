@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { listNames, readText } from "../core/files.ts";
 import { isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
+import { allDone } from "../core/settled.ts";
 import { borrowObjects, OBJECT_FILE } from "./borrowed.ts";
 import { alternatesText, lensOf, writeFiles } from "./layout.ts";
-import { git, type Place, startGit, together } from "./run.ts";
+import { git, type Place, startGit } from "./run.ts";
 
 export type Store = Place & { objects: string };
 
@@ -76,7 +77,7 @@ export async function transfer(
   const pack = startGit(from, ["pack-objects", "-q", "--stdout", "--window=0", ...flags], {
     input: lines(wanted),
   });
-  await together([pack.done, git(to, ["index-pack", "--stdin"], { input: pack.child.stdout })]);
+  await allDone([pack.done, git(to, ["index-pack", "--stdin"], { input: pack.child.stdout })]);
 }
 
 /** The files of a store's own objects, each index after its pack. */

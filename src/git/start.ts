@@ -48,7 +48,8 @@ async function pullRequest(repo: Repo, pr: string, config: GitConfig, dryRun: bo
 
 function noCommit(): never {
   throw new OmhError("this repository has no commit for a session to start from", {
-    remedy: "Make one: git add -A && git commit --allow-empty -m Start",
+    remedy:
+      "Commit the files that the agent should see, and no secrets: git add <files> && git commit -m Start",
   });
 }
 

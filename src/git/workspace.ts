@@ -14,10 +14,6 @@ import { recordCargo } from "./secrets/carry.ts";
 import { nothingCarried, writeCarried } from "./secrets/record.ts";
 import type { Start } from "./start.ts";
 
-export { takenSessionIds } from "./registration.ts";
-export { repairWorkspace } from "./repair.ts";
-export { resolveStart, type Start } from "./start.ts";
-
 /** The least that must exist before the container can start. It starts no process. */
 export async function registerWorkspace(session: Session, start: Start): Promise<void> {
   const { name, commit, tree, dirtyFrom, config } = start;

@@ -101,6 +101,28 @@ test("each refusal leaves the repository alone, and its remedy works", async () 
   expect(rig.show("last")).toBe("last");
 });
 
+test("commits that another branch reaches get a warning, and stay", async () => {
+  const rig = await newRig().start();
+  rig.agent(`git switch -q --detach; save tagged; git tag -am v1 v1; git switch -qc side; save side; git switch -q s01-scratch
+    git tag blob $(echo x | git hash-object -w --stdin); save one; git branch behind; save two`);
+  await rig.keep();
+  expect(rig.subjects()).toEqual(["one", "two"]);
+  expect(rig.said).toEqual([expect.stringMatching(/other commits in side$/)]);
+});
+
+test("edits all over a wide folder land as git made them, and are stored as changes", async () => {
+  const files = Object.fromEntries(Array.from({ length: 500 }, (_, n) => [`wide/f${n}`, `${n}`]));
+  const rig = await newRig(files).start();
+  rig.agent(`cd wide; for n in $(seq 60); do echo $n > f$((n * 7)).new; rm f$((n * 8)); save c$n; done
+    rm f1*; mkdir f1; touch f1/f a{1..99} z; save many; rm -r f1; touch f1; save back`);
+  await rig.keep();
+  expect(rig.user("git fsck --strict; git log --format=%T omh/s01")).toBe(rig.agent("git log --format=%T"));
+  const sizes = rig.user(
+    "git log --format=%H:wide omh/s01 | git cat-file --batch-check='%(objectsize:disk)'",
+  );
+  expect(sizes.split("\n").filter((size) => Number(size) > 5000).length).toBeLessThan(6);
+});
+
 test("the user's own commits on the branch are kept", async () => {
   const rig = await newRig({ shared: "1\n2\n3\n4\n5\n6\n" }).start();
   rig.user(
@@ -134,6 +156,7 @@ test("commits are signed if the user signs, and a failed signature or a moved br
   await rig.keep();
   expect(rig.subjects()).toEqual(["meanwhile", "c1", "c2", "c3"]);
   expect(rig.user("git cat-file commit omh/s01")).toContain("gpgsig");
+  expect(rig.user("ls .git/objects/pack/*.pack").split("\n")).toHaveLength(2);
 });
 
 test("a landing that was killed after the branch moved is not repeated", async () => {

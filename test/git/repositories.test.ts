@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { repairWorkspace } from "../../src/git/repair.ts";
 import { findRepo } from "../../src/git/repo.ts";
+import { resolveStart } from "../../src/git/start.ts";
 import { readWork } from "../../src/git/work-state.ts";
-import { discardWorkspace, repairWorkspace, resolveStart } from "../../src/git/workspace.ts";
+import { discardWorkspace } from "../../src/git/workspace.ts";
 import { newRig, type Rig, refusalOf } from "./rig.ts";
 
 const labelOf = async (root: string, options = {}) =>

@@ -26,12 +26,15 @@ function draftOf({ commit, message }: Pick): Draft {
 /** A commit that only repeats what `commit -m` or a sweep has taken is not worth a second one. */
 function isRepeat(replay: Replay, { changes, message }: Numbered, step: Step): boolean {
   if (step.edits.size > 0 || step.parents.length > 1 || changes.length === 0) return false;
-  return message === `${CHECKPOINT}\n` || changes.every(({ path }) => replay.ledger.squashed.includes(path));
+  return message === `${CHECKPOINT}\n` || changes.every(({ path }) => replay.squashed.has(path));
 }
 
 function descendsFrom(step: Step | undefined, ancestor: Step | undefined): boolean {
+  if (!ancestor) return true;
   const reached = new Set([step]);
-  for (const each of reached) for (const parent of each?.parents ?? []) reached.add(parent);
+  for (const each of reached) {
+    if (each && each.order > ancestor.order) for (const parent of each.parents) reached.add(parent);
+  }
   return reached.has(ancestor);
 }
 
@@ -44,7 +47,7 @@ async function replayGraph(
   isLenient: boolean,
 ) {
   const wanted = new Map(picks.map((pick) => [pick.commit.id, pick]));
-  const reached = ancestry(history.commits, last);
+  const reached = ancestry(history.commits, [last]);
   const became = new Map<string | undefined, Step | undefined>();
   for (const commit of history.commits.filter(({ id }) => reached.has(id))) {
     const [first, ...others] = commit.parents.map((parent) => became.get(parent));
@@ -114,7 +117,7 @@ export async function replayPicks(
   leftovers: { files: string; uncommitted: ReadonlySet<string> } | undefined,
 ): Promise<void> {
   const last = leftovers ? history.head : (picks.at(-1)?.commit.id ?? history.head);
-  const reached = ancestry(history.commits, last);
+  const reached = ancestry(history.commits, [last]);
   const due = history.pending.filter(({ id }) => reached.has(id));
   const skipsNothing = due.length === picks.length && due.every((commit, at) => commit === picks[at]?.commit);
   const isOvertaken = history.commits.some(({ id, landedAs }) => landedAs && !reached.has(id));

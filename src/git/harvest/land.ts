@@ -1,4 +1,5 @@
 import { OmhError } from "../../core/errors.ts";
+import { allDone } from "../../core/settled.ts";
 import { branchCommit, branchMoved } from "../branch.ts";
 import { type Change, type Edit, idOf, isGitlink, isRegular } from "../changes.ts";
 import type { GitConfig } from "../config.ts";
@@ -7,7 +8,6 @@ import type { Mirrored } from "../ledger.ts";
 import { withReader } from "../object-reader.ts";
 import { PackWriter } from "../pack.ts";
 import { listed } from "../raw.ts";
-import { together } from "../run.ts";
 import { scan } from "../secrets/scan.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { takeFilesInstead } from "../shadow.ts";
@@ -98,9 +98,8 @@ export async function inspect(replay: Replay, { config, secrets, allowConflicts 
   const sizes = await quarantine.admit(store, idsOf(false), idsOf(true));
   await withReader(quarantine.plain, async (reader) => {
     const hits = await scan({ place: quarantine.plain, reader }, secrets, ledger.base, additions);
-    const isHistory = hits.some(({ label }) =>
-      steps.some((step) => step.label === label && step.sources.length > 0),
-    );
+    const ofHistory = new Set(steps.filter(({ sources }) => sources.length > 0).map(({ label }) => label));
+    const isHistory = hits.some(({ label }) => ofHistory.has(label));
     if (hits.length > 0) throw secretsFound(session, secrets, hits, isHistory);
     refuseAny(
       allowConflicts ? [] : await newlyMarked(reader, await netChanges(replay, paths(files)), sizes),
@@ -125,47 +124,48 @@ async function requireNothingHidden(replay: Replay, step: Step, stored: Tree, ed
   }
 }
 
-/** Makes the commits and lets all their objects into the user's repository. It moves no ref. */
-export async function writeCommits(
-  { replay, quarantine, filters }: Passed,
-  author: Author,
-): Promise<{ tip: Mirrored; commits: Map<Step, string> }> {
-  const { start, ledger, head } = replay;
-  const { session } = replay.bench.scratch;
-  const pack = new PackWriter(start.commit);
-  const made = new Map<Step | undefined, { commit: string; tree: Tree }>();
-  made.set(undefined, { commit: start.commit, tree: await storedTree(replay, start.commit) });
-  const madeOf = (step: Step | undefined) => made.get(step) as { commit: string; tree: Tree };
-  const commits = new Map<Step, string>();
+/** Each step's tree as the branch will store it. Undefined is the commit that the replay starts on. */
+async function writeTrees({ replay, quarantine, filters }: Passed, pack: PackWriter) {
+  const trees = new Map<Step | undefined, Tree>([[undefined, await storedTree(replay, replay.start.commit)]]);
   for (const step of replay.steps) {
     const edits = ownEdits(replay, step);
-    const onto = madeOf(step.parents[0]).tree;
-    if (ledger.isProjected) await requireNothingHidden(replay, step, onto, edits);
+    const onto = trees.get(step.parents[0]) as Tree;
+    if (replay.ledger.isProjected) await requireNothingHidden(replay, step, onto, edits);
     for (const edit of edits) {
       if (edit.after && filters.applyTo(edit.path, edit.after)) {
         edit.after = await filters.clean(quarantine.plain, quarantine.incoming, edit.path, edit.after);
       }
     }
     const fromTrunk = [...(step.trunk?.stored ?? [])].map(([path, after]) => ({ path, after }));
-    const tree = await onto.with([...edits, ...fromTrunk]);
-    const parents = [
-      ...step.parents.map((parent) => madeOf(parent).commit),
-      ...(step.trunk ? [step.trunk.owed.to.commit] : []),
-    ];
-    const commit = await author.commit(pack, quarantine.incoming, {
-      ...step,
-      tree: tree.write(pack),
-      parents,
-    });
-    made.set(step, { commit, tree });
-    commits.set(step, commit);
+    trees.set(step, await onto.with([...edits, ...fromTrunk]));
+  }
+  return new Map([...trees].map(([step, tree]) => [step, tree.write(pack)]));
+}
+
+/** Makes the commits and lets all their objects into the user's repository. It moves no ref. */
+export async function writeCommits(
+  passed: Passed,
+  author: Author,
+): Promise<{ tip: Mirrored; commits: Map<Step, string> }> {
+  const { replay, quarantine } = passed;
+  const { start, ledger, head } = replay;
+  const { session } = replay.bench.scratch;
+  const pack = new PackWriter(start.commit);
+  // All trees come first, or signing would need a pack for each commit.
+  const trees = await writeTrees(passed, pack);
+  const commits = new Map<Step, string>();
+  const commitOf = (step: Step | undefined) => (step ? (commits.get(step) as string) : start.commit);
+  for (const step of replay.steps) {
+    const parents = [...step.parents.map(commitOf), ...(step.trunk ? [step.trunk.owed.to.commit] : [])];
+    const commit = { ...step, tree: trees.get(step) as string, parents };
+    commits.set(step, await author.commit(pack, quarantine.incoming, commit));
   }
   const plainPack = new PackWriter(start.commit);
-  const tip = { commit: madeOf(head).commit, tree: replay.tree.write(plainPack) };
-  const [now] = await together([
+  const tip = { commit: commitOf(head), tree: replay.tree.write(plainPack) };
+  const [now] = await allDone([
     branchCommit(session),
     pack.flush(quarantine.incoming),
-    tip.tree !== madeOf(head).tree.write(pack) && plainPack.flush(quarantine.plain),
+    tip.tree !== trees.get(head) && plainPack.flush(quarantine.plain),
   ]);
   if (now !== ledger.tip.commit) throw branchMoved(session);
   quarantine.release();

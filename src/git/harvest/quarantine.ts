@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
+import { allDone } from "../../core/settled.ts";
 import { lensOf } from "../layout.ts";
 import { missingFromRepo } from "../plain.ts";
-import { GitError, gitLines, together } from "../run.ts";
+import { GitError, gitLines } from "../run.ts";
 import { lines, objectFiles, type Scratch, type Store, shareFile, transfer } from "../scratch.ts";
 import { takeFilesInstead } from "../shadow.ts";
 
@@ -63,7 +64,7 @@ export class Quarantine {
 
   /** Copies blobs in, proves that each is what its id says, and returns their sizes. */
   async admit(from: Store, stored: string[], filtered: string[]): Promise<Map<string, number>> {
-    const taken = await together([
+    const taken = await allDone([
       this.take(from, this.incoming, stored, await missingFromRepo(this.scratch, stored)),
       this.take(from, this.plain, filtered, filtered),
     ]);

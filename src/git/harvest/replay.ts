@@ -3,7 +3,7 @@ import { type Change, diffTrees, type Entry } from "../changes.ts";
 import { lensOf } from "../layout.ts";
 import type { FilledLedger, Ledger, Mirrored, Sync } from "../ledger.ts";
 import type { ObjectReader } from "../object-reader.ts";
-import { isUnder, rawOf } from "../raw.ts";
+import { rawOf, underAny } from "../raw.ts";
 import { Tree } from "../tree.ts";
 import { applyChanges, type Settle, type Workbench } from "./apply.ts";
 
@@ -17,6 +17,8 @@ export interface Step {
   sources: string[];
   /** Undefined stands for the commit that the replay starts on. */
   parents: (Step | undefined)[];
+  /** Higher than that of each of its parents. */
+  order: number;
   tree: Tree;
   edits: Map<string, Entry>;
   /** For a merge of trunk: its last parent, and the paths that are taken as trunk stores them. */
@@ -39,6 +41,8 @@ export class Replay {
   readonly steps: Step[] = [];
   head: Step | undefined;
   readonly root: Tree;
+  readonly squashed: Set<string>;
+  readonly isInSubmodule: (path: string) => boolean;
   private readonly foreign: Map<string, string | null>;
 
   constructor(
@@ -51,6 +55,8 @@ export class Replay {
     readonly start: Mirrored = ledger.tip,
   ) {
     this.root = Tree.at(reader, start.tree);
+    this.squashed = new Set(ledger.squashed);
+    this.isInSubmodule = underAny(ledger.submodules);
     this.foreign = new Map(ledger.foreign);
   }
 
@@ -60,10 +66,6 @@ export class Replay {
 
   get foreignPaths(): Ledger["foreign"] {
     return [...this.foreign];
-  }
-
-  isInSubmodule(path: string): boolean {
-    return this.ledger.submodules.some((submodule) => isUnder(path, submodule));
   }
 
   private readonly mayLand = ({ path }: { path: string }): boolean =>
@@ -93,7 +95,13 @@ export class Replay {
     settle: Settle,
   ): Promise<Step> {
     const { tree, edits } = await applyChanges(this.bench, parents[0]?.tree ?? this.root, changes, settle);
-    return { ...draft, parents, tree, edits: new Map(edits.map(({ path, after }) => [path, after])) };
+    return {
+      ...draft,
+      parents,
+      order: this.steps.length,
+      tree,
+      edits: new Map(edits.map(({ path, after }) => [path, after])),
+    };
   }
 
   push(step: Step): Step {

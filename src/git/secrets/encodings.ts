@@ -71,7 +71,7 @@ export function unescaped(bytes: Buffer, spans?: number[]): Buffer {
     }
     const folded = FOLDED[meant] as number;
     if (folded === LINE_BREAK) lineStart = length;
-    else if (folded !== 0 && (folded !== SPACE || length !== lineStart)) {
+    else if (folded !== 0 && (meant !== SPACE || length !== lineStart)) {
       spans?.push(start, at);
       result[length++] = folded;
     }

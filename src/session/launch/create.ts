@@ -8,14 +8,9 @@ import { tolerate } from "../../engine/errors.ts";
 import { removeHoldings } from "../../engine/holdings.ts";
 import type { BuiltImage } from "../../engine/images/ensure.ts";
 import { sessionLabels } from "../../engine/labels.ts";
-import {
-  discardWorkspace,
-  fillWorkspace,
-  registerWorkspace,
-  resolveStart,
-  type Start,
-  takenSessionIds,
-} from "../../git/workspace.ts";
+import { takenSessionIds } from "../../git/registration.ts";
+import { resolveStart, type Start } from "../../git/start.ts";
+import { discardWorkspace, fillWorkspace, registerWorkspace } from "../../git/workspace.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { openGateway } from "../../network/gateway.ts";
 import { rememberCheckout } from "../checkout-records.ts";

@@ -2,7 +2,7 @@ import type { Reporter } from "../../core/reporter.ts";
 import { type Session, SHELL } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
 import { rememberEngine } from "../../engine/discovery.ts";
-import { repairWorkspace } from "../../git/workspace.ts";
+import { repairWorkspace } from "../../git/repair.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { openGateway } from "../../network/gateway.ts";
 import { withSandboxLock } from "../locks.ts";

@@ -1,5 +1,5 @@
 import type { Repo } from "../../core/session.ts";
-import type { Start } from "../../git/workspace.ts";
+import type { Start } from "../../git/start.ts";
 import type { Seat } from "../../plan/seat.ts";
 import type { Profile } from "../../profile/types.ts";
 import type { HeadStart } from "../head-start.ts";

@@ -1,7 +1,7 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { inspectContainer, removeContainer, unpauseContainer } from "../../engine/containers.ts";
-import { repairWorkspace } from "../../git/workspace.ts";
+import { repairWorkspace } from "../../git/repair.ts";
 import { judge, stampIn } from "../../plan/stamp.ts";
 import { withSandboxLock } from "../locks.ts";
 import { readRecord, updateRecord } from "../records.ts";

@@ -11,7 +11,7 @@ import { type History, type Numbered, subjectOf } from "../../git/history.ts";
 import { lensOf } from "../../git/layout.ts";
 import type { Ledger } from "../../git/ledger.ts";
 import { type ObjectReader, withReader } from "../../git/object-reader.ts";
-import { isUnder, rawOf } from "../../git/raw.ts";
+import { rawOf, underAny } from "../../git/raw.ts";
 import { isAncestor } from "../../git/refs.ts";
 import { omhPaths } from "../../git/secrets/secrets.ts";
 import { requireSettled, takeFilesInstead } from "../../git/shadow.ts";
@@ -71,8 +71,7 @@ function harvesting(
 ): Promise<Harvest> {
   return changing(session, async (context) => {
     await requireOnItsBranch(session);
-    const skipped = requireCarriedSkipped(context, options.skipCarried);
-    const isSkipped = (path: string) => skipped.some((entry) => isUnder(path, entry));
+    const isSkipped = underAny(requireCarriedSkipped(context, options.skipCarried));
     const author = Author.of(session.repo, context.config);
     author.catch(() => {});
     try {

@@ -10,7 +10,7 @@ import { readHead } from "../../git/shadow.ts";
 import { readTurns } from "../../git/turns.ts";
 import { surveyFiles, withFiles } from "./capture.ts";
 import { reading, type WorkContext } from "./context.ts";
-import { commitNumbered } from "./selection.ts";
+import { numbering } from "./selection.ts";
 import { noSuchTurn } from "./undo.ts";
 
 /** With none of these, it is all of the session's work since its base, committed or not. */
@@ -53,7 +53,7 @@ async function sidesOf(context: WorkContext, { commit, turn, base }: DiffRequest
   if (commit !== undefined) {
     const head = readHead(session).commit;
     const view = scratch.view();
-    return against(view, commitNumbered(session, await readHistory(view, ledger, head), commit));
+    return against(view, numbering(session, await readHistory(view, ledger, head))(commit));
   }
   if (turn !== undefined) {
     const view = scratch.view();

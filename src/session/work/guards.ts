@@ -6,7 +6,7 @@ import { inSandbox, nestedRepositories, pathList } from "../../git/harvest/refus
 import { type History, reachedBy, readAsides } from "../../git/history.ts";
 import type { Sync } from "../../git/ledger.ts";
 import { heldBy, lostSyncs, syncsOf } from "../../git/lost-syncs.ts";
-import { isUnder, rawOf } from "../../git/raw.ts";
+import { rawOf, underAny } from "../../git/raw.ts";
 import { short } from "../../git/refs.ts";
 import { trackedEntries } from "../../git/secrets/carry.ts";
 import { normalEntry } from "../../git/secrets/originals.ts";
@@ -34,9 +34,7 @@ export async function requireAllCanLand(
   if (edits.nested.length > 0) throw nestedRepositories(session, secrets, edits.nested);
   if (skipSubmodules || ledger.submodules.length === 0) return;
   const changedSince = async (tree: string) =>
-    (await diffTrees(store, tree, files))
-      .map(({ path }) => path)
-      .filter((path) => ledger.submodules.some((submodule) => isUnder(path, submodule)));
+    (await diffTrees(store, tree, files)).map(({ path }) => path).filter(underAny(ledger.submodules));
   const sinceBase = new Set(await changedSince(ledger.base.tree));
   const edited = (await changedSince(ledger.tip.tree)).filter((path) => sinceBase.has(path));
   if (edited.length === 0) return;
@@ -98,7 +96,7 @@ export async function requireNoneStranded(
 ): Promise<void> {
   const { session, ledger, secrets } = context;
   const asides = await readAsides(session, store, ledger, history.head);
-  const stranded = asides.find(({ kind }) => kind === "stranded")?.commit;
+  const stranded = asides.find(({ isStranded }) => isStranded)?.commit;
   if (stranded) {
     throw new OmhError(
       `the sandbox of ${session.id} has commits that no branch reaches, such as ${short(stranded)}`,
@@ -111,7 +109,7 @@ export async function requireNoneStranded(
     );
   }
   if (asides.length === 0) return;
-  const names = asides.map(({ name }) => name.replace("refs/heads/", "")).slice(0, 10);
+  const names = asides.map(({ name }) => name.replace(/^refs\/\w+\//, "")).slice(0, 10);
   reporter.warn(
     secrets.redact(`only the sandbox's current branch lands; it has other commits in ${names.join(", ")}`),
   );

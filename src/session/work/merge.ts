@@ -1,6 +1,7 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
+import { allDone } from "../../core/settled.ts";
 import { shellQuote } from "../../core/text.ts";
 import { kindAt } from "../../core/untrusted.ts";
 import { type Change, diffTrees, listFiles } from "../../git/changes.ts";
@@ -11,8 +12,8 @@ import { Quarantine } from "../../git/harvest/quarantine.ts";
 import { mergeCommits } from "../../git/merge-trees.ts";
 import { mergeBase } from "../../git/on-trunk.ts";
 import { PackWriter } from "../../git/pack.ts";
-import { isUnder, listed, rawOf, textOf } from "../../git/raw.ts";
-import { git, type Place, together } from "../../git/run.ts";
+import { foldersAbove, listed, rawOf, textOf, underAny } from "../../git/raw.ts";
+import { git, type Place } from "../../git/run.ts";
 import { changing, type WorkContext } from "./context.ts";
 import { requireLandedWork } from "./guards.ts";
 
@@ -26,9 +27,9 @@ export interface Merged {
 
 async function requireUntouched(checkout: Checkout, changes: Change[]): Promise<void> {
   const uncommitted = (await uncommittedIn(checkout, "all")).map((path) => path.replace(/\/$/, ""));
+  const [isUncommitted, above] = [underAny(uncommitted), new Set(uncommitted.flatMap(foldersAbove))];
   const isInTheWay = ({ path, before }: Change) =>
-    uncommitted.some((own) => isUnder(own, path) || isUnder(path, own)) ||
-    (!before && kindAt(checkout.workTree, path) === "file");
+    isUncommitted(path) || above.has(path) || (!before && kindAt(checkout.workTree, path) === "file");
   const touched = changes.filter(isInTheWay).map(({ path }) => path);
   if (touched.length === 0) return;
   throw new OmhError("the merge would touch files in your checkout that you have not committed", {
@@ -117,7 +118,7 @@ export function mergeSession(
       });
     }
     const changes = await diffTrees(store, head, tree);
-    const [settings] = await together([
+    const [settings] = await allDone([
       safeFilterSettings(context, store, head, tree, changes),
       requireUntouched(checkout, changes),
     ]);

@@ -2,7 +2,7 @@ import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { plural } from "../../core/text.ts";
 import type { Pick } from "../../git/harvest/keep.ts";
-import { ancestry, type History, type Numbered } from "../../git/history.ts";
+import type { History, Numbered } from "../../git/history.ts";
 import { short } from "../../git/refs.ts";
 
 export type Range = [from: number, to: number];
@@ -18,21 +18,28 @@ export function parseSelection(text: string): Range[] {
 const refused = ({ id }: Session, message: string) =>
   new OmhError(message, { remedy: `See the numbers: omh ${id} log` });
 
-export function commitNumbered(session: Session, { commits }: History, wanted: number): Numbered {
-  const found = commits.find(({ number }) => number === wanted);
-  if (found) return found;
-  const count = commits.filter(({ number }) => number).length;
-  throw refused(session, `there is no commit ${wanted}: ${session.id} has ${plural(count, "commit")}`);
+/** A function that finds a commit by the number that `s log` gives it. */
+export function numbering(session: Session, { commits }: History): (wanted: number) => Numbered {
+  const numbered = commits.filter(({ number }) => number);
+  return (wanted) => {
+    const found = numbered[wanted - 1];
+    if (found) return found;
+    throw refused(
+      session,
+      `there is no commit ${wanted}: ${session.id} has ${plural(numbered.length, "commit")}`,
+    );
+  };
 }
 
 /** The commits that a selection names, in the order typed. */
 export function selectCommits(session: Session, history: History, ranges: Range[]): Numbered[] {
+  const commitAt = numbering(session, history);
   const chosen = new Set<Numbered>();
   for (const [from, to] of ranges) {
     if (from > to) throw refused(session, `the range ${from}-${to} runs backwards`);
-    commitNumbered(session, history, to);
+    commitAt(to);
     for (let number = from; number <= to; number++) {
-      const commit = commitNumbered(session, history, number);
+      const commit = commitAt(number);
       if (chosen.has(commit)) throw refused(session, `commit ${number} is named twice`);
       if (commit.landedAs)
         throw refused(session, `commit ${number} has landed already, as ${short(commit.landedAs)}`);
@@ -44,15 +51,22 @@ export function selectCommits(session: Session, history: History, ranges: Range[
 
 /** A merge holds the changes of all that it merges, so taking it first would take those unasked. */
 export function requireMergesLast(session: Session, history: History, picks: Pick[]): void {
-  for (const [at, { commit }] of picks.entries()) {
-    if (commit.parents.length < 2) continue;
-    const before = new Set(picks.slice(0, at + 1).map((pick) => pick.commit));
-    const reached = ancestry(history.commits, commit.id);
-    const skipped = history.pending.find((other) => reached.has(other.id) && !before.has(other));
-    if (skipped)
-      throw refused(
-        session,
-        `commit ${commit.number} is a merge, which cannot land before commit ${skipped.number}`,
-      );
+  const unseen = new Map(history.commits.map((commit) => [commit.id, commit]));
+  const waiting = new Set(history.pending);
+  for (const { commit } of picks) {
+    waiting.delete(commit);
+    const reached = commit.parents.length > 1 ? [commit] : [];
+    for (const each of reached) {
+      if (waiting.has(each)) {
+        throw refused(
+          session,
+          `commit ${commit.number} is a merge, which cannot land before commit ${each.number}`,
+        );
+      }
+      for (const id of each.parents) {
+        const parent = unseen.get(id);
+        if (parent && unseen.delete(id)) reached.push(parent);
+      }
+    }
   }
 }
