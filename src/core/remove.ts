@@ -1,12 +1,16 @@
 import { execFile } from "node:child_process";
-import { rm } from "node:fs/promises";
 import { promisify } from "node:util";
 
-/** Removes a tree that a sandbox wrote, following no link. Go's cache, for one, has read-only folders. */
+const run = promisify(execFile);
+
+/**
+ * Removes a tree that a sandbox wrote, following no link. Go's cache, for one, has read-only folders. Node's own `rm`
+ * holds every path in memory at once, and stops at a tree that is deeper than the longest path.
+ */
 export async function removeTree(path: string): Promise<void> {
-  const remove = () => rm(path, { recursive: true, force: true });
+  const remove = () => run("rm", ["-rf", "--", path]);
   await remove().catch(async () => {
-    await promisify(execFile)("chmod", ["-R", "u+rwX", path]).catch(() => {});
+    await run("chmod", ["-R", "--", "u+rwX", path]).catch(() => {});
     await remove();
   });
 }

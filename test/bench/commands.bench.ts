@@ -12,7 +12,11 @@ import { Stopwatch } from "./stopwatch.ts";
 
 export const columns = ["A NEW HOME", "200 SKILLS, 10,000 NOTES, 100,000 JOBS"];
 
-const APPROVE = [{ say: '{"omh_result":{"decision":"approved","summary":"Yes."}}' }];
+const SCRIPT = [
+  { steps: [{ say: '{"omh_result":{"decision":"approved","summary":"Yes."}}' }] },
+  { when: "sea and horse", steps: [{ say: "SEAHORSE" }] },
+  { when: "Stuck?", steps: [{ say: '{"omh_result":{"decision":"blocked","summary":"Yes."}}' }] },
+];
 
 async function profile(watch: Stopwatch, world: World): Promise<void> {
   await watch.thrice(
@@ -36,7 +40,7 @@ async function profile(watch: Stopwatch, world: World): Promise<void> {
   world.write(join(world.userHome, ".claude/CLAUDE.md"), "Be brief.\n");
   await watch.each("import claude");
   await watch.once("auth set claude work", { input: "made-up" });
-  await watch.each("auth status", "auth rm claude work");
+  await watch.each("auth status", "auth probe claude work", "auth rm claude work");
 }
 
 async function memory(watch: Stopwatch): Promise<void> {
@@ -59,7 +63,7 @@ async function sessions(watch: Stopwatch): Promise<void> {
   await watch.each("prune --dry-run");
 }
 
-async function jobs(watch: Stopwatch): Promise<void> {
+async function jobs(watch: Stopwatch, world: World): Promise<void> {
   await watch.each("agent start rex --runtime claude --policy read-only", "agent restart rex");
   await watch.thrice("agent list", "agent show ada", "agent repos ada", "agent doctor ada");
   await watch.once("agent ask ada", { more: ["Well?"] });
@@ -71,7 +75,10 @@ async function jobs(watch: Stopwatch): Promise<void> {
     "job events j1",
     "job watch j1",
   );
-  await watch.thrice("events", "task list", "lock list", "job cleanup list", "report bug --job j1 --preview");
+  await watch.thrice("events", "task list", "lock list", "job cleanup list");
+  const { id } = JSON.parse((await world.omh(["--json", "agent", "ask", "ada", "Stuck?"])).stdout).job;
+  await watch.once("report bug --preview --job", { more: [id] });
+  for (const verb of ["retry", "cancel"]) await watch.once(`job ${verb}`, { more: [id] });
   await watch.each("job cancel --state blocked --older-than 7d --yes", "job cleanup run", "agent remove rex");
   await watch.each("watch add acme/app", "watch list", "watch disable acme/app", "plugin path claude");
   await watch.each("daemon start", "daemon status", "daemon logs", "daemon restart", "daemon stop");
@@ -86,7 +93,7 @@ function fill(world: World): void {
 
 export default function (): Promise<string[][]> {
   return withWorld(SMALL, async (world) => {
-    const [model, hub] = await Promise.all([startModel(APPROVE), new GitHubStandIn().start()]);
+    const [model, hub] = await Promise.all([startModel(SCRIPT), new GitHubStandIn().start()]);
     Object.assign(world.env, hub.env, { ANTHROPIC_API_KEY: "made-up", ANTHROPIC_BASE_URL: model.url });
     hub.addRepo("acme/app", world.repo);
     const watch = new Stopwatch();

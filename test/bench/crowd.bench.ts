@@ -22,7 +22,7 @@ async function crowd(world: World, watch: Stopwatch, cwd: string, count: number)
     "the launcher, with line counts": /s03 .*\+\d/,
   });
   await watch.once("s commit -m Edit");
-  await watch.once("s rm");
+  await watch.once("s02 rm --yes");
   await run(world, ["bash", "-ec", commits(1, 1)], cwd);
   await watch.once("s sync --all");
   await watch.once("s down --all");
