@@ -1,8 +1,9 @@
+import { UsageError } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { checkoutAbove, findRepo } from "../git/repo.ts";
 import { followMove } from "../session/moved.ts";
-import { findSession } from "../session/records.ts";
+import { findSession, sessionsOf } from "../session/records.ts";
 import { type Output, outputTo } from "../ui/output.ts";
 import { terminalReporter } from "../ui/reporter.ts";
 import type { Globals } from "./flags.ts";
@@ -41,5 +42,12 @@ export class Cli {
   /** The named session, or else the one used last. */
   session(): Session {
     return findSession(this.repo(), this.namedSession);
+  }
+
+  /** For a verb that takes `--all`. */
+  sessions(all: boolean | undefined): Session[] {
+    if (all && this.namedSession)
+      throw new UsageError("--all does not go with one session", `Leave out --all or ${this.namedSession}.`);
+    return all ? sessionsOf(this.repo()) : [this.session()];
   }
 }

@@ -1,6 +1,7 @@
 import { codeOf, isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
-import { outputTo } from "../ui/output.ts";
+import { type ColorChoice, outputTo } from "../ui/output.ts";
+import { COLOR_CHOICES } from "./flags.ts";
 
 const SYSTEM_REMEDIES: Record<string, string> = {
   ENOSPC: "The disk is full. Free some space (omh prune may help), then run the command again.",
@@ -11,6 +12,8 @@ const SYSTEM_REMEDIES: Record<string, string> = {
 
 function asOmhError(error: unknown): OmhError {
   if (isOmhError(error)) return error;
+  if (messageOf(error).includes("uv_cwd"))
+    return new OmhError("the current folder has been removed", { remedy: "Change to one that is there." });
   const remedy = SYSTEM_REMEDIES[codeOf(error) ?? ""];
   if (remedy) return new OmhError(messageOf(error), { remedy });
   return new OmhError(`unexpected failure: ${messageOf(error)}`, {
@@ -19,12 +22,18 @@ function asOmhError(error: unknown): OmhError {
   });
 }
 
+/** The failure may be that the flags could not be parsed. */
+function colorAskedFor(): ColorChoice {
+  const asked = / --color[= ](\w+)/.exec(process.argv.join(" "))?.[1];
+  return COLOR_CHOICES.find((choice) => choice === asked) ?? "auto";
+}
+
 /** The one place where an error becomes a message and an exit code. */
 export function exitWithFailure(thrown: unknown): void {
   // The reader of a pipe has seen enough, as `head` soon has.
   if (codeOf(thrown) === "EPIPE") process.exit(141);
   const { message, evidence, remedy, exitCode } = asOmhError(thrown);
-  const err = outputTo(process.stderr, { color: "auto", json: false });
+  const err = outputTo(process.stderr, { color: colorAskedFor(), json: false });
   err.line(`${err.paint("red", "omh:")} ${printable(message)}`);
   if (evidence?.trim()) err.line(err.paint("dim", evidence.trimEnd().replace(/^/gm, "  | ")));
   if (remedy) err.line(printable(remedy).replace(/^/gm, "  "));

@@ -5,7 +5,7 @@ export const COLOR_CHOICES = ["auto", "always", "never"] as const;
 
 const DEFINITIONS = {
   json: { long: "--json", global: true, help: "print the answer as JSON" },
-  color: { long: "--color", value: "<when>", global: true, help: "auto, always or never" },
+  color: { long: "--color", value: "<when>", global: true, help: "when to use colour" },
   dryRun: { long: "--dry-run", global: true, help: "make the same checks, and change nothing" },
   new: { long: "--new", help: "start a new session" },
   account: { long: "--account", short: "-a", value: "<name>", help: "the login to use" },

@@ -11,6 +11,8 @@ export type Invocation =
 /** The `commands/s.ts` file has these aliases. */
 const isCommand = (word: string) => commands.includes(word) || word === "sessions" || word === "help";
 
+const TAKE_A_SESSION = ["s", "sessions", "graph"];
+
 /** Everything after the harness is the harness's, but one of omh's long flags there is surely a slip. */
 function harnessArguments(harness: string, words: string[]): string[] {
   const end = words.includes("--") ? words.indexOf("--") : words.length;
@@ -41,6 +43,9 @@ export function parseInvocation(argv: string[], isSessionName: (word: string) =>
   const isVerb = word === undefined || word.startsWith("-") || sessionVerbs.includes(word);
   if (word !== undefined && !word.startsWith("-") && !isCommand(word) && !(session && isVerb)) {
     return { kind: "launch", flags, session, harness: word, args: harnessArguments(word, rest) };
+  }
+  if (session && !isVerb && !TAKE_A_SESSION.includes(word)) {
+    throw new UsageError(`${word} is not about one session`, `Leave ${session} out: omh ${word}`);
   }
   const stray = launchOnlyFlagIn(flags);
   if (stray) {

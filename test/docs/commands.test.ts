@@ -56,16 +56,16 @@ async function parse(args: string[], isMention: boolean): Promise<void> {
     command.configureOutput({ writeOut() {}, writeErr() {} }).commands.forEach(silence);
   };
   silence(program);
-  const parsed = { code: "parsed" };
   program.hook("preAction", (_, command) => {
     if (/^(config|repo) (un)?set$/.test(`${command.parent?.name()} ${command.name()}`))
       checkSetting(command.args);
-    throw parsed;
+    throw new Error("parsed");
   });
+  const mayLack = isMention || args.some(isBlank);
   await program.parseAsync(words, { from: "user" }).catch((error) => {
-    const mayLack = isMention || args.some(isBlank);
-    const excused = mayLack ? /^parsed|helpDisplayed|help$|missing/i : /^parsed|helpDisplayed/;
-    if (!excused.test(error.code)) throw error;
+    if (error.message === "parsed" || error.exitCode === 0) return;
+    if (!mayLack || !/^missing required|(not specified|argument missing)$|outputHelp/.test(error.message))
+      throw error;
   });
 }
 
@@ -95,7 +95,7 @@ test.for(PAGES)("omh takes every command line in %s", async (page) => {
 });
 
 test.for([
-  ["Run `omh s comit`.", "unknown command"],
+  ["Run `omh s comit`.", "no command called comit"],
   ["Run `omh cluade`.", "no harness"],
   ["Run `omh claude --new`.", "omh's flag"],
   ["Run `omh repo set netwrok open`.", "unknown key"],

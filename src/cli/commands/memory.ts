@@ -12,10 +12,8 @@ import { freshnessOfAll, openNotebook, promote, removeNote } from "../../session
 import { presentIn } from "../../session/notes/stage.ts";
 import { keyTemplates } from "../../session/notes/templates.ts";
 import { noteFacts, noteTable } from "../../ui/notes.ts";
-import { type DefineCommand, explain } from "../command.ts";
+import { collect, type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 function warnOf(cli: Cli, faults: Fault[]): void {
   for (const line of faultLines(faults)) cli.reporter.warn(line);

@@ -5,7 +5,7 @@ import { parseSelection } from "../../session/work/selection.ts";
 import type { Editor } from "../../session/work/todo.ts";
 import { gitEditor } from "../../ui/git-tools.ts";
 import { harvestLines } from "../../ui/work.ts";
-import { type DefineCommand, explain } from "../command.ts";
+import { collect, type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 
 interface Options extends HarvestOptions {
@@ -54,10 +54,7 @@ const commit: DefineCommand = (command, cli) => {
     "omh s commit --keep 1,3-4",
     'omh s02 commit -m "Fix the parser"',
   )
-    .option("-m, --message <text>", "one commit of the files as they stand", (text, all: string[] = []) => [
-      ...all,
-      text,
-    ])
+    .option("-m, --message <text>", "one commit of the files as they stand", collect)
     .option("--keep [numbers]", "the agent's own commits: all of them, or those named")
     .option("--edit", "with --keep: reorder, reword or meld them in your editor")
     .option("--no-verify", "do not run the repository's checks")

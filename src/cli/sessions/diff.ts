@@ -1,4 +1,5 @@
 import { UsageError } from "../../core/errors.ts";
+import { isSessionId } from "../../core/session.ts";
 import { type DiffRequest, withDiff } from "../../session/work/diff.ts";
 import { page } from "../../ui/git-tools.ts";
 import { diffLines } from "../../ui/work.ts";
@@ -10,7 +11,10 @@ function requestOf(which: string | undefined, base: string | undefined): DiffReq
   if (base) throw new UsageError("--base does not go with one commit or snapshot", "Give one or the other.");
   if (isTurnWord(which)) return { turn: parseTurn(which) };
   if (/^\d+$/.test(which)) return { commit: Number(which) };
-  throw new UsageError(`${which} is not a commit's number or a snapshot`, "See the numbers: omh s log");
+  throw new UsageError(
+    `${which} is not a commit's number or a snapshot`,
+    isSessionId(which) ? `Put the session first: omh ${which} diff` : "See the numbers: omh s log",
+  );
 }
 
 const diff: DefineCommand = (command, cli) => {

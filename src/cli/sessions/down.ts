@@ -1,6 +1,5 @@
 import { printableLine } from "../../core/text.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
-import { sessionsOf } from "../../session/records.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
@@ -14,7 +13,7 @@ const down: DefineCommand = (command, cli) => {
   )
     .option("--all", "every session of this checkout")
     .action(async ({ all }: { all?: true }) => {
-      const stopping = (all ? sessionsOf(cli.repo()) : [cli.session()]).map(async (session) => ({
+      const stopping = cli.sessions(all).map(async (session) => ({
         id: session.id,
         ...(await stopSandbox(session, cli.dryRun)),
       }));
@@ -24,7 +23,7 @@ const down: DefineCommand = (command, cli) => {
         row.outcome,
         "reason" in row ? printableLine(row.reason) : "",
       ]);
-      cli.out.answer({ sessions }, () => table(rows));
+      cli.out.answer({ sessions }, () => (rows.length > 0 ? table(rows) : "No sessions."));
       if (sessions.some((row) => "reason" in row)) process.exitCode = 1;
     });
 };

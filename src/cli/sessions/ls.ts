@@ -23,6 +23,7 @@ async function showOne(cli: Cli, session: Session): Promise<void> {
 
 const ls: DefineCommand = (command, cli) => {
   explain(command, "List this checkout's sessions, or show one", "omh s", "omh s02", "omh s --all --json")
+    .alias("list")
     .option("--all", "the sessions of every checkout")
     .action(async ({ all }: { all?: true }) => {
       if (all && cli.namedSession)

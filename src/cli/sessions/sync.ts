@@ -1,7 +1,6 @@
-import { isOmhError, UsageError } from "../../core/errors.ts";
+import { isOmhError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
 import { fetchTarget } from "../../git/sync-target.ts";
-import { sessionsOf } from "../../session/records.ts";
 import { type Synced, syncSession } from "../../session/work/sync.ts";
 import { indented } from "../../ui/work.ts";
 import { type DefineCommand, explain } from "../command.ts";
@@ -26,10 +25,8 @@ const sync: DefineCommand = (command, cli) => {
     .option("--down", "stop the sandbox first, even in the middle of a turn")
     .option("--all", "every session of this checkout, stopping at the first conflict")
     .action(async ({ base, down, all }: { base?: string; down?: true; all?: true }) => {
-      if (all && cli.namedSession)
-        throw new UsageError("--all does not go with one session", "Use: omh s sync --all");
       const { dryRun, reporter, out } = cli;
-      const wanted = all ? sessionsOf(cli.repo()) : [cli.session()];
+      const wanted = cli.sessions(all);
       const target = await fetchTarget(cli.repo(), base, dryRun, reporter);
       const sessions: Synced[] = [];
       let refusal: unknown;
