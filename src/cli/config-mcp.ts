@@ -6,11 +6,10 @@ import { importKind } from "../harness/transfer/import.ts";
 import { loadCatalogue } from "../profile/catalogue.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { addServer, removeServer, type ServerWords, summaryOf } from "../profile/servers.ts";
+import { importLines } from "../ui/import.ts";
 import { table } from "../ui/table.ts";
-import { explain } from "./command.ts";
+import { collect, explain } from "./command.ts";
 import type { Cli } from "./context.ts";
-
-const collect = (word: string, earlier: string[] = []) => [...earlier, word];
 
 function list(cli: Cli): void {
   const { mcp, features } = loadCatalogue(undefined);
@@ -23,9 +22,7 @@ function list(cli: Cli): void {
     cli.out.paint("dim", origin === "yours" ? origin : "omh's"),
     printableLine(runs) + cli.out.paint("dim", given.length > 0 ? `  (with ${given.join(", ")})` : ""),
   ]);
-  cli.out.answer({ servers }, () =>
-    rows.length > 0 ? table(rows) : "No MCP servers. To add one: omh config mcp add",
-  );
+  cli.out.answer({ servers }, () => table(rows));
 }
 
 export async function removeAndPrint(cli: Cli, name: string): Promise<void> {
@@ -39,10 +36,10 @@ export async function removeAndPrint(cli: Cli, name: string): Promise<void> {
 
 /** `omh config mcp`. */
 export function defineMcp(command: Command, cli: Cli): void {
-  explain(command, "List or change your MCP servers", "omh config mcp ls");
+  explain(command, "List or change your MCP servers", "omh config mcp ls").action(() => list(cli));
 
   explain(
-    command.command("ls", { isDefault: true }),
+    command.command("ls").alias("list"),
     "List them, without their secrets",
     "omh config mcp ls",
   ).action(() => list(cli));
@@ -81,12 +78,6 @@ export function defineMcp(command: Command, cli: Cli): void {
       // mcpServers is Claude Code's format, and most other tools have taken it up.
       const [harness, from] = adapterNames().includes(source) ? [source] : ["claude", source];
       const outcomes = await importKind("mcp", { adapter: loadAdapter(harness), dryRun: cli.dryRun }, from);
-      const verbs = { added: cli.dryRun ? "Would add" : "Added", present: "Already had", skipped: "Skipped" };
-      const lines = outcomes.map(({ status, name, note }) =>
-        printableLine(`${verbs[status]} mcp/${name}${note ? `: ${note}` : ""}`),
-      );
-      cli.out.answer({ outcomes, dryRun: cli.dryRun }, () =>
-        lines.length > 0 ? lines : "Found no servers.",
-      );
+      cli.out.answer({ outcomes, dryRun: cli.dryRun }, () => importLines(cli.out, outcomes, cli.dryRun));
     });
 }

@@ -1,8 +1,11 @@
 import { keyOf } from "../profile/assignments.ts";
 import { masked } from "../profile/secrets.ts";
 import type { SettingChange } from "../profile/set.ts";
+import { CAPABILITIES } from "../profile/types.ts";
 import { changeLine, outrankedLines } from "../ui/settings.ts";
 import type { Cli } from "./context.ts";
+
+export const CAPABILITY_HELP = CAPABILITIES.join(", ");
 
 function dataOf({ path, value, layer, file, changed, outranked }: SettingChange): object {
   const outrankedBy = outranked.map((found) => found.layer);

@@ -10,6 +10,9 @@ export interface Assignment {
   value: unknown;
 }
 
+/** Linux starts no program with a variable or an argument of over 128 KiB. */
+const MAX_VARIABLE_BYTES = 130_000;
+
 const UNSAFE_NAMES = ["__proto__", "constructor", "prototype"];
 
 /** A path as TOML spells it, such as `env.PORT`. */
@@ -72,12 +75,17 @@ export function requireDefinition(path: string[], where = ""): Definition {
 
 function checkValue(path: string[], value: unknown, { type, levels }: Definition, where: string): unknown {
   const valid = type.read(value);
+  const isVariable = path[0] === "env" || path[0] === "mcp";
+  if (isVariable && typeof valid === "string" && Buffer.byteLength(valid) > MAX_VARIABLE_BYTES) {
+    throw new OmhError(`${where}${keyOf(path)} has more than ${MAX_VARIABLE_BYTES} bytes`, {
+      remedy: "Put it in a file, and give sessions that: omh repo set carry_in <file>",
+    });
+  }
   if (valid !== undefined) return valid;
   const items: unknown[] = type.isList && Array.isArray(value) ? value : [];
   const found = items.find((item) => !type.read([item])) ?? value;
-  const secret = path[0] === "env" || path[0] === "mcp";
   throw new OmhError(
-    `${where}${keyOf(path)} must be ${type.expects}${secret ? "" : `, not ${spell(found).slice(0, 80)}`}`,
+    `${where}${keyOf(path)} must be ${type.expects}${isVariable ? "" : `, not ${spell(found).slice(0, 80)}`}`,
     { remedy: `${levels ? misplaced(path) : ""}See: omh why ${path[0]}` },
   );
 }

@@ -20,9 +20,14 @@ export function holdsHome(repo: Repo): boolean {
   );
 }
 
+/** What is absent leads nowhere, so it counts as inside. */
+export function isInside(repo: Repo, path: string): boolean {
+  return !statSource(path) || realpathSync.native(path).startsWith(realpathSync.native(repo.root) + sep);
+}
+
 /** A symlink that came with a clone must not make omh read or write the user's other files. */
 export function requireInside(repo: Repo, path: string): void {
-  if (!statSource(path) || realpathSync.native(path).startsWith(realpathSync.native(repo.root) + sep)) return;
+  if (isInside(repo, path)) return;
   throw new OmhError(`${path} is a symlink that leaves the checkout`, {
     remedy: "Replace the link with a copy of what it points to.",
   });

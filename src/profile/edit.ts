@@ -5,7 +5,7 @@ import { withLock } from "../core/lock.ts";
 import type { Repo } from "../core/session.ts";
 import { accept } from "./accepted.ts";
 import { type Assignment, assign, assignmentsIn, keyOf, requireDefinition } from "./assignments.ts";
-import { holdsHome, inCheckout, isTracked, requireInside } from "./checkout.ts";
+import { holdsHome, inCheckout, requireInside } from "./checkout.ts";
 import {
   LAYERS,
   type LayerName,
@@ -13,6 +13,7 @@ import {
   LOCAL_FILE,
   layerFile,
   readLayer,
+  requireOwn,
   SETTINGS_FORMAT,
   settingsIn,
 } from "./layers.ts";
@@ -55,7 +56,7 @@ function checkDestination(repo: Repo, layer: LayerName): void {
     });
   }
   requireInside(repo, inCheckout(repo));
-  if (layer === "committed" || isTracked(repo, LOCAL_FILE)) requireInside(repo, layerFile(repo, layer));
+  requireOwn(repo, layer);
 }
 
 async function apply(

@@ -1,10 +1,19 @@
 import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
 import { OmhError } from "../core/errors.ts";
 import { parseHook } from "./hooks.ts";
-import { reading, readJson, readSource, statSource } from "./source.ts";
+import { reading, readJson, readSource, requireSize, statSource } from "./source.ts";
 import type { Document, Entry, Hook, Skill } from "./types.ts";
 
-export const MAX_SKILL_FILES = 10_000;
+/** In one skill, or in one folder of the catalogue with those below it. */
+export const MAX_FILES = 10_000;
+const MAX_SKILL_BYTES = 256 << 20;
+const MAX_DOCUMENTS_BYTES = 32 << 20;
+
+function tooMany(folder: string): OmhError {
+  return new OmhError(`${folder} has more than ${MAX_FILES} files`, {
+    remedy: "Move what the agent does not need out of it, and look for a symlink to a large folder.",
+  });
+}
 
 /** Huge, and changed only by tools that also touch the folder itself. */
 const NOT_WALKED = [".git", "node_modules"];
@@ -23,7 +32,9 @@ const listing = (folder: string): Dirent[] =>
 function contentsOf(folder: string): Found[] {
   if (!statSource(folder)) return [];
   const real = realpathSync.native(folder);
-  return listing(real)
+  const children = listing(real);
+  if (children.length > MAX_FILES) throw tooMany(folder);
+  return children
     .filter(({ name }) => !/^[.#]|~$/.test(name))
     .sort((one, other) => (one.name < other.name ? -1 : 1))
     .map((child) => {
@@ -48,19 +59,24 @@ interface DocumentFile {
 }
 
 /** The Markdown files at any depth. `web/review.md` is named `web-review`, since not every harness has folders. */
-export function documentFiles(folder: string, prefix = "", above: string[] = []): DocumentFile[] {
-  return contentsOf(folder).flatMap(({ name, path, isFolder }) => {
-    const listedAt = `${folder}/${name}`;
-    if (!isFolder) return name.endsWith(".md") ? { name: prefix + name.slice(0, -3), path, listedAt } : [];
-    const seen = [...above, realpathSync.native(folder)];
-    return seen.includes(path) || NOT_WALKED.includes(name)
-      ? []
-      : documentFiles(listedAt, `${prefix}${name}-`, seen);
-  });
+export function documentFiles(top: string): DocumentFile[] {
+  let count = 0;
+  const walk = (folder: string, prefix: string, above: string[]): DocumentFile[] =>
+    contentsOf(folder).flatMap(({ name, path, isFolder }) => {
+      if (++count > MAX_FILES) throw tooMany(top);
+      const listedAt = `${folder}/${name}`;
+      if (!isFolder) return name.endsWith(".md") ? { name: prefix + name.slice(0, -3), path, listedAt } : [];
+      const seen = [...above, realpathSync.native(folder)];
+      return seen.includes(path) || NOT_WALKED.includes(name)
+        ? []
+        : walk(listedAt, `${prefix}${name}-`, seen);
+    });
+  return walk(top, "", []);
 }
 
 export function documentsIn(folder: string, origin: Entry["origin"]): Document[] {
   const taken = new Map<string, string>();
+  let bytes = 0;
   return documentFiles(folder).map(({ name, path, listedAt }) => {
     if (taken.has(name)) {
       throw new OmhError(`${taken.get(name)} and ${listedAt} are both called ${name}`, {
@@ -68,7 +84,10 @@ export function documentsIn(folder: string, origin: Entry["origin"]): Document[]
       });
     }
     taken.set(name, listedAt);
-    return { name, origin, path, text: readSource(path) ?? "" };
+    const text = readSource(path) ?? "";
+    bytes += Buffer.byteLength(text);
+    requireSize(folder, bytes, MAX_DOCUMENTS_BYTES);
+    return { name, origin, path, text };
   });
 }
 
@@ -76,16 +95,27 @@ export function hooksIn(folder: string, origin: Entry["origin"]): Hook[] {
   return filesIn(folder, ".json").map(({ name, path }) => parseHook(name, readJson(path), path, origin));
 }
 
-/** Reads no file, because every rejoin does this for every skill. `seen` ends a loop of symlinks. */
-function stampsUnder(folder: string, stamps: string[], seen: Set<number>): string[] {
-  for (const name of reading(folder, () => readdirSync(folder))) {
-    const path = `${folder}/${name}`;
-    const stats = reading(path, () => statSync(path, { throwIfNoEntry: false }));
-    if (stamps.push(`${name} ${stats?.size} ${stats?.ctimeMs}`) > MAX_SKILL_FILES) break;
-    if (!stats?.isDirectory() || NOT_WALKED.includes(name) || seen.has(stats.ino)) continue;
-    stampsUnder(path, stamps, seen.add(stats.ino));
-  }
-  return stamps;
+/** Changes when the skill does, and refuses one that is too large. It reads no file, since every rejoin asks. */
+export function fingerprintOf(skill: string): string {
+  const stamps: string[] = [];
+  // This ends a loop of symlinks.
+  const seen = new Set<number>();
+  let bytes = 0;
+  const walk = (folder: string): void => {
+    for (const name of reading(folder, () => readdirSync(folder))) {
+      const path = `${folder}/${name}`;
+      const stats = reading(path, () => statSync(path, { throwIfNoEntry: false }));
+      if (stamps.push(`${name} ${stats?.size} ${stats?.ctimeMs}`) > MAX_FILES)
+        throw tooMany(`the skill ${skill}`);
+      bytes += stats?.size ?? 0;
+      if (!stats?.isDirectory() || NOT_WALKED.includes(name) || seen.has(stats.ino)) continue;
+      seen.add(stats.ino);
+      walk(path);
+    }
+  };
+  walk(skill);
+  requireSize(`the skill ${skill}`, bytes, MAX_SKILL_BYTES);
+  return stamps.join("/");
 }
 
 /** The skills in a folder, and the folders there that are none. */
@@ -93,13 +123,7 @@ export function skillsIn(folder: string, origin: Entry["origin"]): { skills: Ski
   const skills: Skill[] = [];
   const strays: string[] = [];
   for (const { name, path } of contentsOf(folder).filter(({ isFolder }) => isFolder)) {
-    const stamps = stampsUnder(path, [], new Set());
-    if (stamps.length > MAX_SKILL_FILES) {
-      throw new OmhError(`the skill ${path} has more than ${MAX_SKILL_FILES} files`, {
-        remedy: "Move what the agent does not need out of it.",
-      });
-    }
-    if (statSource(`${path}/SKILL.md`)) skills.push({ name, origin, path, fingerprint: stamps.join("/") });
+    if (statSource(`${path}/SKILL.md`)) skills.push({ name, origin, path, fingerprint: fingerprintOf(path) });
     else strays.push(name);
   }
   return { skills, strays };

@@ -55,9 +55,7 @@ function actionOf(fields: Tree, on: Hook["on"], reject: Reject): Hook["action"] 
   }
   const text = String(fields[kind]);
   for (const part of kind === "run" ? [] : textParts(text)) {
-    if (!("fault" in part)) continue;
-    const [fault, remedy] = part.fault.split(". ");
-    reject(`\`${kind}\` ${fault}`, `${remedy}.`);
+    if ("fault" in part) reject(`\`${kind}\` ${part.fault}`, part.remedy);
   }
   return { kind, text };
 }

@@ -18,6 +18,7 @@ export function masked(path: readonly string[], value: unknown): unknown {
       Object.entries(value).map(([name, inner]) => [name, masked([...path, name], inner)]),
     );
   }
+  if (Array.isArray(value)) return value.map((item) => masked(path, item));
   if (typeof value !== "string" || hostVariableOf(value)) return value;
   return path[0] === "mcp" || isSecret(path, value) ? HIDDEN : value.replace(URL_SECRET, HIDDEN);
 }

@@ -50,9 +50,12 @@ export function noSuchEntry(capability: Capability, name: string, known: string[
     capability === "mcp"
       ? `mcp add ${shellQuote(name)} -- <command>`
       : `edit ${capability} ${shellQuote(name)}`;
-  return new OmhError(`your catalogue has no ${capability} called ${name}`, {
-    remedy: `${didYouMean(name, known)}To create it: omh config ${create}`,
-  });
+  return new OmhError(
+    `your catalogue has no ${capability === "mcp" ? "MCP server" : capability.slice(0, -1)} called ${name}`,
+    {
+      remedy: `${didYouMean(name, known)}To create it: omh config ${create}`,
+    },
+  );
 }
 
 export function requireSelectable(catalogue: Catalogue, capability: Capability, name: string): void {

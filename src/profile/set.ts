@@ -8,7 +8,7 @@ import { isTracked } from "./checkout.ts";
 import { type EditResult, editSettings } from "./edit.ts";
 import { isSwitchable } from "./features.ts";
 import { hostVariableOf } from "./host-env.ts";
-import { commandFor, LAYERS, type LayerName, LOCAL_FILE, layerFile, locate } from "./layers.ts";
+import { commandFor, LAYERS, type LayerName, LOCAL_FILE, layerFile, layersIn, locate } from "./layers.ts";
 import { overrideFault } from "./profile.ts";
 import { isSecret } from "./secrets.ts";
 import { requireSelectable } from "./selection.ts";
@@ -28,6 +28,8 @@ export interface SettingChange extends EditResult {
   path: string[];
   /** Undefined when the key was removed. */
   value: unknown;
+  /** The list that applied before, if the new one lacks some of it. */
+  replaced?: unknown[] | undefined;
 }
 
 /** A key's own rules, beyond its type. Each would stop the next launch, so it is refused now. */
@@ -71,9 +73,20 @@ function refuseCommittedSecret({ repo, layer }: Target, path: string[], value: u
   }
 }
 
-export async function changeSetting(target: Target, path: string[], value: unknown): Promise<SettingChange> {
+async function changeSetting(target: Target, path: string[], value: unknown): Promise<SettingChange> {
   const { repo, layer, dryRun } = target;
   return { ...(await editSettings(repo, layer, [{ path, value }], { dryRun })), layer, path, value };
+}
+
+const writtenIn = (repo: Repo | undefined, layer: LayerName, path: string[]) =>
+  valueAt(readToml(layerFile(repo, layer)) ?? {}, path);
+
+/** People expect `set` to add to a list. */
+function listReplacedBy({ repo, layer }: Target, path: string[], value: unknown): unknown[] | undefined {
+  if (!Array.isArray(value)) return undefined;
+  const lists = LAYERS.slice(0, LAYERS.indexOf(layer) + 1).map((name) => writtenIn(repo, name, path));
+  const [before, kept] = [lists.findLast(Array.isArray), new Set(value)];
+  return before?.some((item) => !kept.has(item)) ? before : undefined;
 }
 
 /** Sets `key` to the value that `words` spell on a command line. */
@@ -95,17 +108,18 @@ export async function setSetting(target: Target, key: string, words: string[]): 
     value = resolve(value);
   checkMeaning(target, path, value);
   refuseCommittedSecret(target, path, value);
-  return changeSetting(target, path, value);
+  const replaced = listReplacedBy(target, path, value);
+  return { ...(await changeSetting(target, path, value)), replaced };
 }
 
 /** Any key that is in the file can be removed, known or not. */
 export async function unsetSetting(target: Target, key: string): Promise<SettingChange> {
   const { repo, layer } = target;
   const path = pathOf(key);
-  const holds = (name: LayerName) => valueAt(readToml(layerFile(repo, name)) ?? {}, path) !== undefined;
+  const holds = (name: LayerName) => writtenIn(repo, name, path) !== undefined;
   if (!holds(layer)) {
     requireDefinition(path);
-    const other = LAYERS.slice(0, repo ? undefined : 1).findLast(holds);
+    const other = layersIn(repo).findLast(holds);
     if (other) {
       throw new OmhError(
         `${keyOf(path)} is set in ${layerFile(repo, other)}, not in ${layerFile(repo, layer)}`,

@@ -1,4 +1,3 @@
-import type { Tree } from "../core/tree.ts";
 import { always, type Definition, define, type Level } from "./definition.ts";
 import { hostVariableOf } from "./host-env.ts";
 import { JOB_DEFINITIONS, type JobSettings } from "./job-settings.ts";
@@ -42,7 +41,8 @@ export interface Settings extends JobSettings {
 }
 
 const whenAdding = {
-  widens: (list: unknown[], replaced: unknown[] = []) => list.some((item) => !replaced.includes(item)),
+  widens: (list: unknown[], replaced: unknown[] = []) =>
+    new Set([...replaced, ...list]).size > new Set(replaced).size,
   widensWhen: "when it adds an item",
 };
 const whenLooser = (...order: string[]) => ({
@@ -276,26 +276,4 @@ export function governingKey(path: readonly string[]): string | undefined {
 export function keysBelow(path: readonly string[]): string[] {
   const prefix = `${path.join(".")}.`;
   return Object.keys(JOB_DEFINITIONS).filter((key) => key.startsWith(prefix));
-}
-
-function defaultOf({ levels: [level] = [], fallback }: Definition): unknown {
-  const copy = () => (Array.isArray(fallback) ? [...fallback] : fallback);
-  if (!level) return copy();
-  return Object.fromEntries("names" in level ? level.names.map((name) => [name, copy()]) : []);
-}
-
-export function defaultSettings(): Settings {
-  const settings: Tree = {};
-  for (const [key, definition] of Object.entries(DEFINITIONS)) {
-    const names = key.split(".");
-    const last = names.pop() ?? "";
-    let table = settings;
-    for (const name of names) {
-      table[name] ??= {};
-      table = table[name] as Tree;
-    }
-    const value = defaultOf(definition);
-    if (value !== undefined) table[last] = value;
-  }
-  return settings as unknown as Settings;
 }

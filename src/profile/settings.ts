@@ -4,8 +4,9 @@ import type { Repo } from "../core/session.ts";
 import { acceptanceIn, type TrustInput } from "./accepted.ts";
 import { assign, keyOf, requireDefinition, spell, valueAt } from "./assignments.ts";
 import { isTracked } from "./checkout.ts";
-import { LAYERS, type LayerValue, LOCAL_FILE, layerFile, readLayer } from "./layers.ts";
-import { defaultSettings, type Settings } from "./settings-schema.ts";
+import type { Definition } from "./definition.ts";
+import { type LayerValue, LOCAL_FILE, layerFile, layersIn, readLayer } from "./layers.ts";
+import { DEFINITIONS, type Settings } from "./settings-schema.ts";
 import { readSource } from "./source.ts";
 
 export interface Resolution {
@@ -35,7 +36,22 @@ function widens({ path, value }: LayerValue, settings: Settings): boolean {
   );
 }
 
-/** Applies the layers in order. Outside a checkout there is only yours. */
+function defaultOf({ levels: [level] = [], fallback }: Definition): unknown {
+  const copy = () => (Array.isArray(fallback) ? [...fallback] : fallback);
+  if (!level) return copy();
+  return Object.fromEntries("names" in level ? level.names.map((name) => [name, copy()]) : []);
+}
+
+export function defaultSettings(): Settings {
+  const settings = {};
+  for (const [key, definition] of Object.entries(DEFINITIONS)) {
+    const value = defaultOf(definition);
+    if (value !== undefined) assign(settings, key.split("."), value);
+  }
+  return settings as Settings;
+}
+
+/** Applies the layers in order. */
 export function resolveSettings(repo: Repo | undefined): Resolution {
   const settings = defaultSettings();
   const winners = new Map<string, LayerValue>();
@@ -53,7 +69,7 @@ export function resolveSettings(repo: Repo | undefined): Resolution {
     return !localIsTracked;
   }
 
-  for (const found of LAYERS.slice(0, repo ? undefined : 1).flatMap((layer) => readLayer(repo, layer))) {
+  for (const found of layersIn(repo).flatMap((layer) => readLayer(repo, layer))) {
     const key = keyOf(found.path);
     if (mayApply(found)) {
       assign(settings, found.path, found.value);

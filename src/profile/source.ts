@@ -8,6 +8,8 @@ import type { Tree } from "../core/tree.ts";
 /** The most that any one settings, hook, MCP, rule, command or subagent file may hold. */
 export const MAX_SOURCE_BYTES = 1024 * 1024;
 
+const MAX_DEPTH = 64;
+
 export function reading<T>(path: string, read: () => T): T {
   try {
     return read();
@@ -36,18 +38,21 @@ export function statSource(path: string): Stats | undefined {
   });
 }
 
+export function requireSize(path: string, bytes: number, limit = MAX_SOURCE_BYTES): void {
+  if (bytes <= limit) return;
+  throw new OmhError(`${path} is too large: ${bytes} bytes, and the limit is ${limit} (${limit >> 20} MiB)`, {
+    remedy: "Shorten it, or split it into several entries.",
+  });
+}
+
 /** A file that a person writes, exactly as it is. */
-export function readVerbatim(path: string): string | undefined {
+export function readVerbatim(path: string, limit?: number): string | undefined {
   const stats = statSource(path);
   if (!stats) return undefined;
   if (!stats.isFile()) {
     throw new OmhError(`${path} is not a file`, { remedy: "Move it aside, then run the command again." });
   }
-  if (stats.size > MAX_SOURCE_BYTES) {
-    throw new OmhError(`${path} has ${stats.size} bytes, and the limit is ${MAX_SOURCE_BYTES} (1 MiB)`, {
-      remedy: "Shorten it, or split it into several entries.",
-    });
-  }
+  requireSize(path, stats.size, limit);
   const bytes = reading(path, () => readFileSync(path));
   const text = bytes.toString("utf8");
   if (text.includes("\0") || (text.includes("\ufffd") && !bytes.equals(Buffer.from(text)))) {
@@ -61,8 +66,8 @@ export function withoutBomOrCrlf(text: string): string {
 }
 
 /** A file that a person writes, the same whichever editor saved it. */
-export function readSource(path: string): string | undefined {
-  const text = readVerbatim(path);
+export function readSource(path: string, limit?: number): string | undefined {
+  const text = readVerbatim(path, limit);
   return text && withoutBomOrCrlf(text);
 }
 
@@ -73,9 +78,20 @@ function syntaxError(path: string, format: string, line: number, column: number,
   });
 }
 
+const tooDeep = (path: string) =>
+  new OmhError(`${path} nests more than ${MAX_DEPTH} deep`, { remedy: "Correct it, or move it aside." });
+
+/** Whatever walks a document does so by recursion. */
+function shallow<T>(document: T, path: string, depth = 0): T {
+  if (typeof document !== "object" || document === null) return document;
+  if (depth > MAX_DEPTH) throw tooDeep(path);
+  for (const inner of Object.values(document)) shallow(inner, path, depth + 1);
+  return document;
+}
+
 export function tomlOf(text: string, path: string): Tree {
   try {
-    return parseToml(text);
+    return shallow(parseToml(text), path);
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const fault = error.message.replace(/^Invalid TOML document: |\n.*/gs, "");
@@ -83,18 +99,30 @@ export function tomlOf(text: string, path: string): Tree {
   }
 }
 
+function jsoncOf(text: string, path: string): unknown {
+  const errors: ParseError[] = [];
+  let value: unknown;
+  try {
+    value = parseJsonc(text, errors, { allowTrailingComma: true });
+  } catch {
+    // It reports every fault but a full stack.
+    throw tooDeep(path);
+  }
+  if (!errors[0]) return value;
+  const lines = text.slice(0, errors[0].offset).split("\n");
+  const fault = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, " $&");
+  throw syntaxError(path, "JSON", lines.length, (lines.at(-1)?.length ?? 0) + 1, fault.toLowerCase());
+}
+
 /** JSON, which may have comments and trailing commas. */
 export function jsonOf(text: string, path: string): unknown {
+  let value: unknown;
   try {
-    return JSON.parse(text);
+    value = JSON.parse(text);
   } catch {
-    const errors: ParseError[] = [];
-    const value: unknown = parseJsonc(text, errors, { allowTrailingComma: true });
-    if (!errors[0]) return value;
-    const lines = text.slice(0, errors[0].offset).split("\n");
-    const fault = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, " $&");
-    throw syntaxError(path, "JSON", lines.length, (lines.at(-1)?.length ?? 0) + 1, fault.toLowerCase());
+    value = jsoncOf(text, path);
   }
+  return shallow(value, path);
 }
 
 export function readToml(path: string): Tree | undefined {
@@ -102,7 +130,7 @@ export function readToml(path: string): Tree | undefined {
   return text === undefined ? undefined : tomlOf(text, path);
 }
 
-export function readJson(path: string): unknown {
-  const text = readSource(path);
+export function readJson(path: string, limit?: number): unknown {
+  const text = readSource(path, limit);
   return text === undefined ? undefined : jsonOf(text, path);
 }

@@ -2,7 +2,7 @@ import type { Repo } from "../core/session.ts";
 import { keyOf, patternOf, valueAt } from "./assignments.ts";
 import { type Catalogue, loadCatalogue } from "./catalogue.ts";
 import type { Definition } from "./definition.ts";
-import { LAYERS, type LayerName, readLayer } from "./layers.ts";
+import { type LayerName, type LayerValue, layersIn, readLayer } from "./layers.ts";
 import { masked } from "./secrets.ts";
 import { select } from "./selection.ts";
 import { resolveSettings } from "./settings.ts";
@@ -32,7 +32,10 @@ function fixedPaths(key: string, { levels: [level] = [] }: Definition): string[]
 /** Every key, with the value that won and its layer. Outside a checkout there is only your layer. */
 export function settingRows(repo: Repo | undefined): SettingRow[] {
   const { settings, winners, withheld } = resolveSettings(repo);
-  const written = LAYERS.slice(0, repo ? undefined : 1).flatMap((layer) => readLayer(repo, layer));
+  const written = layersIn(repo).flatMap((layer) => readLayer(repo, layer));
+  const byKey = new Map<string, LayerValue[]>();
+  for (const found of written) byKey.set(keyOf(found.path), [...(byKey.get(keyOf(found.path)) ?? []), found]);
+  const waiting = new Set(withheld.map(({ layer, path }) => `${layer} ${keyOf(path)}`));
   return Object.entries(DEFINITIONS).flatMap(([top, definition]): SettingRow[] => {
     const common = { about: definition.about, expects: definition.type.expects, unset: definition.unset };
     const fixed = fixedPaths(top, definition);
@@ -42,14 +45,12 @@ export function settingRows(repo: Repo | undefined): SettingRow[] {
     ];
     const rows = [...new Map(paths.map((path) => [keyOf(path), path]))].map(([key, path]): SettingRow => {
       const layer = winners.get(key)?.layer ?? "default";
-      const waits = (name: LayerName) =>
-        withheld.some((found) => found.layer === name && keyOf(found.path) === key);
-      const others = written
-        .filter((found) => found.layer !== layer && keyOf(found.path) === key)
+      const others = (byKey.get(key) ?? [])
+        .filter((found) => found.layer !== layer)
         .map((found) => ({
           layer: found.layer,
           value: masked(path, found.value),
-          state: waits(found.layer) ? ("not accepted" as const) : ("overridden" as const),
+          state: waiting.has(`${found.layer} ${key}`) ? ("not accepted" as const) : ("overridden" as const),
         }));
       return { key, value: masked(path, valueAt(settings, path)) ?? null, layer, others, ...common };
     });

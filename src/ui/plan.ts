@@ -1,6 +1,7 @@
 import { GUEST } from "../core/paths.ts";
 import type { Mount } from "../core/sandbox.ts";
 import { printableLine, shellCommand } from "../core/text.ts";
+import { masked } from "../profile/secrets.ts";
 import type { Launch } from "../session/launch/request.ts";
 import type { Program } from "../session/sandbox/run.ts";
 import type { Output } from "./output.ts";
@@ -15,6 +16,12 @@ function describeMount(mount: Mount): string {
 /** Shows what a launch would do. Secret variables appear by name alone. */
 export function printPlan(out: Output, { sandbox, step, start }: Launch, program: Program): void {
   const { session, plan, input } = sandbox;
+  const env = Object.fromEntries(
+    Object.entries(plan.env).map(([name, value]) => [
+      name,
+      Object.hasOwn(input.profile.settings.env, name) ? masked(["env", name], value) : value,
+    ]),
+  );
   const data = {
     session: session.id,
     branch: session.branch,
@@ -27,7 +34,7 @@ export function printPlan(out: Output, { sandbox, step, start }: Launch, program
     network: plan.network,
     limits: plan.limits,
     mounts: plan.mounts,
-    env: plan.env,
+    env,
     secretEnv: Object.keys(plan.secretEnv),
     command: program.command,
   };
@@ -49,7 +56,7 @@ export function printPlan(out: Output, { sandbox, step, start }: Launch, program
       ]),
       ...rows("mounts", plan.mounts.map(describeMount)),
       ...rows("env", [
-        ...Object.entries(plan.env).map(([name, value]) => `${name}=${value}`),
+        ...Object.entries(env).map(([name, value]) => `${name}=${value}`),
         ...data.secretEnv.map((name) => `${name}=(hidden)`),
       ]),
       ...rows("command", [shellCommand(program.command)]),

@@ -60,7 +60,7 @@ export function entryLines(out: Output, rows: EntryRow[]): string[] {
   );
 }
 
-export function changeLine({ path, value, file, changed }: SettingChange, dryRun: boolean): string {
+export function changeLine({ path, value, file, changed, replaced }: SettingChange, dryRun: boolean): string {
   const key = printableLine(keyOf(path));
   const where = shortPath(file);
   if (value === undefined)
@@ -68,8 +68,9 @@ export function changeLine({ path, value, file, changed }: SettingChange, dryRun
       ? `${dryRun ? "Would remove" : "Removed"} ${key} from ${where}`
       : `${key} is not set in ${where}`;
   const shown = printableLine(spell(masked(path, value)));
+  const instead = replaced ? printableLine(`, in place of ${spell(masked(path, replaced))}`) : "";
   return changed
-    ? `${dryRun ? "Would set" : "Set"} ${key} = ${shown} in ${where}`
+    ? `${dryRun ? "Would set" : "Set"} ${key} = ${shown} in ${where}${instead}`
     : `${key} is already ${shown}`;
 }
 

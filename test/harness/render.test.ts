@@ -8,7 +8,7 @@ import { droppedNotices, fitProfile } from "../../src/harness/fit.ts";
 import { renderDocument } from "../../src/harness/render/documents.ts";
 import { parseServers, renderServers, type ServerSpec } from "../../src/harness/render/mcp.ts";
 import { patchesAsFiles } from "../../src/harness/render/profile.ts";
-import { defaultSettings } from "../../src/profile/settings-schema.ts";
+import { defaultSettings } from "../../src/profile/settings.ts";
 import type { Profile } from "../../src/profile/types.ts";
 
 const entry = (name: string) => ({ name, origin: "yours", path: "" }) as const;

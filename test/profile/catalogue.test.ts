@@ -45,7 +45,7 @@ test("use and unuse change one name, and refuse a typo or a name that is not in 
   expect(own(loadProfile(repo).rules)).toEqual(["a", "c"]);
   await expect(unuseEntries(repo, "rules", ["b"], false)).rejects.toThrow("does not use rules/b");
   expect(refusal(() => useEntries(repo, "rules", ["d"], false))).toMatch(
-    /no rules called d.*omh config edit rules d/s,
+    /no rule called d.*omh config edit rules d/s,
   );
   await useAll(repo, false);
   write("~/rules/later.md", "");

@@ -69,7 +69,7 @@ test("mcp import adds what is new and valid, and rm removes even a broken server
     ".mcp.json": servers({ a: { command: "theirs" }, b: { command: "b" }, c: { command: 1 } }),
   });
   await world.ok(["config", "mcp", "rm", "broken"]);
-  expect(await world.ok(["config", "mcp", "import", ".mcp.json"])).toMatch(/Added mcp\/b/);
+  expect(await world.ok(["config", "mcp", "import", ".mcp.json"])).toMatch(/added +claude +mcp\/b/);
   expect(loadProfile(undefined).mcp.slice(0, 2)).toMatchObject([{ command: "mine" }, { command: "b" }]);
   expect(readFileSync(at("~/mcp.json"), "utf8")).toContain("// mine");
   write("~/mcp.json", "{ half");
@@ -165,4 +165,9 @@ test("in a repository of dotfiles at ~, omh's home is not taken for the reposito
   const cwd = world.makeRepo("home", {});
   expect(await world.ok(["repo"], { cwd })).toMatch(/notify +yours +"off"\n/);
   expect((await world.omh(["repo", "disable", "memory"], { cwd })).stderr).toContain("is omh's home");
+});
+
+test("a dry run hides a variable whose name suggests a secret", async () => {
+  const { world } = checkout({ "~/settings.toml": '[env]\nAPI_TOKEN = "private"\nCI = "1"\n' });
+  expect((await world.json(["--dry-run", "shell"])).env).toMatchObject({ API_TOKEN: "(hidden)", CI: "1" });
 });

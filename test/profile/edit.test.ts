@@ -101,7 +101,7 @@ test("a value that would stop the next launch is refused, and nothing is written
     ["mcp.dcos.env.A", ["1"], "no MCP server called dcos"],
     ["mcp.far.env.A", ["1"], "remote server"],
     ["mcp.docs.env.API_TOKEN", ["abc"], "looks like a secret"],
-    ["use.skills", ["nope"], "no skills called nope"],
+    ["use.skills", ["nope"], "no skill called nope"],
   ];
   for (const [key, words, expected] of cases) {
     await expect(setSetting({ repo, layer: "committed", dryRun: false }, key, words)).rejects.toThrow(

@@ -121,3 +121,18 @@ test("a repository cannot turn on merging or move jobs by itself, and each key o
   write("~/settings.toml", "[daemon]\nworker = 2");
   expect(refusal(() => loadSettings(repo))).toMatch(/unknown key daemon.worker\n.*daemon.workers/s);
 });
+
+test("a variable's number stays as it was written", () => {
+  const text = "[env]\nPYTHON = 3.10 # not GO = 1.20\nGO = 1.2\n[mcp.docs]\nenv = { API = 2.0 }\n";
+  const { env, mcp } = loadSettings(checkout({ "~/settings.toml": text }).repo);
+  expect([env, mcp]).toEqual([{ PYTHON: "3.10", GO: "1.2" }, { docs: { env: { API: "2.0" } } }]);
+});
+
+test("a local layer may be your link out of the checkout, but not the repository's", () => {
+  const { world, repo, at } = checkout({ "../other/.omh/settings.local.toml": 'env.TOKEN = "private"\n' });
+  mkdirSync(at(".omh"));
+  symlinkSync("../../other/.omh/settings.local.toml", at(".omh/settings.local.toml"));
+  expect(loadSettings(repo).env).toEqual({ TOKEN: "private" });
+  world.git(["add", "-f", ".omh"]);
+  expect(refusal(() => loadSettings(repo))).toContain("is a symlink that leaves the checkout");
+});

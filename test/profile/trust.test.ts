@@ -2,7 +2,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { editSettings } from "../../src/profile/edit.ts";
 import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
-import { defaultSettings } from "../../src/profile/settings-schema.ts";
+import { defaultSettings } from "../../src/profile/settings.ts";
 import { pendingTrust, requireTrust } from "../../src/profile/trust.ts";
 import { checkout, own, refusal, servers, userWho } from "./fixture.ts";
 

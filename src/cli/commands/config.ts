@@ -8,9 +8,7 @@ import { entryLines, isWritten, settingLines, shortPath } from "../../ui/setting
 import { type DefineCommand, explain } from "../command.ts";
 import { defineMcp, removeAndPrint } from "../config-mcp.ts";
 import type { Cli } from "../context.ts";
-import { printChanges } from "../settings.ts";
-
-const CAPABILITY = "rules, skills, mcp, commands, subagents or hooks";
+import { CAPABILITY_HELP, printChanges } from "../settings.ts";
 
 function show({ out }: Cli, all: boolean): void {
   const settings = settingRows(undefined);
@@ -66,7 +64,7 @@ const config: DefineCommand = (command, cli) => {
     "omh config edit",
     "omh config edit hooks lint",
   )
-    .argument("[capability]", CAPABILITY)
+    .argument("[capability]", CAPABILITY_HELP)
     .argument("[name]")
     .action((capability: string | undefined, name: string | undefined) => {
       const file = editable(capability === undefined ? undefined : requireCapability(capability), name);
@@ -77,7 +75,7 @@ const config: DefineCommand = (command, cli) => {
     });
 
   explain(command.command("rm"), "Remove an entry from your catalogue", "omh config rm skills review")
-    .argument("<capability>", CAPABILITY)
+    .argument("<capability>", CAPABILITY_HELP)
     .argument("<name>")
     .action((word: string, name: string) => {
       const capability = requireCapability(word);

@@ -1,5 +1,7 @@
 import { inHome } from "../../core/paths.ts";
+import { SHELL } from "../../core/session.ts";
 import { plural, printableLine } from "../../core/text.ts";
+import { loadAdapter } from "../../harness/adapter.ts";
 import { keyOf, spell } from "../../profile/assignments.ts";
 import { buildImages, harnessesInUse, likeliestHarness, NO_IMAGES } from "../../session/init/images.ts";
 import { type Initialised, initialise } from "../../session/init/init.ts";
@@ -43,6 +45,8 @@ const init: DefineCommand = (command, cli) => {
     .action(async (named: string[], { build }: { build: boolean }) => {
       const { out, reporter, dryRun } = cli;
       const repo = cli.repoIfAny();
+      // A mistyped name is refused before anything is written.
+      for (const name of named.filter((word) => word !== SHELL)) loadAdapter(name);
       const done = await initialise(repo, reporter, dryRun);
       // A build is slow and may fail, so what was written is said first.
       if (!out.json) for (const line of summary(done, dryRun)) out.line(line);

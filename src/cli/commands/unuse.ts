@@ -2,22 +2,15 @@ import { requireCapability } from "../../profile/selection.ts";
 import { unuseEntries } from "../../profile/use.ts";
 import { catalogueOf } from "../../session/catalogue.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { printChanges } from "../settings.ts";
+import { CAPABILITY_HELP, printChanges } from "../settings.ts";
 
 const unuse: DefineCommand = (command, cli) => {
   explain(command, "Leave catalogue entries out of this repository's sessions", "omh unuse mcp linear")
-    .argument("<capability>", "rules, skills, mcp, commands, subagents or hooks")
+    .argument("<capability>", CAPABILITY_HELP)
     .argument("<names...>")
-    .action(async (capability: string, names: string[]) => {
-      printChanges(cli, [
-        await unuseEntries(
-          cli.repo(),
-          requireCapability(capability),
-          names,
-          cli.dryRun,
-          catalogueOf(cli.repo()),
-        ),
-      ]);
+    .action(async (word: string, names: string[]) => {
+      const [repo, capability] = [cli.repo(), requireCapability(word)];
+      printChanges(cli, [await unuseEntries(repo, capability, names, cli.dryRun, catalogueOf(repo))]);
     });
 };
 

@@ -3,7 +3,7 @@ import { requireCapability } from "../../profile/selection.ts";
 import { useAll, useEntries } from "../../profile/use.ts";
 import { catalogueOf } from "../../session/catalogue.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { printChanges } from "../settings.ts";
+import { CAPABILITY_HELP, printChanges } from "../settings.ts";
 
 const use: DefineCommand = (command, cli) => {
   explain(
@@ -13,7 +13,7 @@ const use: DefineCommand = (command, cli) => {
     "omh use hooks tdd-guard",
     "omh use --all",
   )
-    .argument("[capability]", "rules, skills, mcp, commands, subagents or hooks")
+    .argument("[capability]", CAPABILITY_HELP)
     .argument("[names...]")
     .option("--all", "select the whole catalogue, and whatever you add to it later")
     .action(async (capability: string | undefined, names: string[], { all }: { all?: true }) => {
@@ -28,15 +28,8 @@ const use: DefineCommand = (command, cli) => {
           "For example: omh use skills review",
         );
       }
-      printChanges(cli, [
-        await useEntries(
-          cli.repo(),
-          requireCapability(capability),
-          names,
-          cli.dryRun,
-          catalogueOf(cli.repo()),
-        ),
-      ]);
+      const [repo, kind] = [cli.repo(), requireCapability(capability)];
+      printChanges(cli, [await useEntries(repo, kind, names, cli.dryRun, catalogueOf(repo))]);
     });
 };
 

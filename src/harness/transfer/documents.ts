@@ -1,10 +1,10 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { OmhError } from "../../core/errors.ts";
-import { writeAtomic } from "../../core/files.ts";
 import { inHome } from "../../core/paths.ts";
 import { documentsIn } from "../../profile/entries.ts";
-import { reading, readSource, statSource, tomlOf } from "../../profile/source.ts";
+import { saveSource } from "../../profile/save.ts";
+import { reading, readSource, requireSize, statSource, tomlOf } from "../../profile/source.ts";
 import type { Binding } from "../schema.ts";
 import { slotOf } from "../template.ts";
 import { onHost } from "./host.ts";
@@ -22,11 +22,20 @@ function readDocument(path: string): string {
 }
 
 /** Writes in the Markdown files that lines of `@path` name, since a sandbox has none of them. */
-function withInclusions(path: string, home: string | undefined, depth = 0): string {
-  return readDocument(path).replace(/^@(\S+\.md)[ \t]*$/gm, (line, named: string) => {
-    const file = named.startsWith("~/") ? onHost(named, home) : resolve(dirname(path), named);
-    return depth < MAX_DEPTH && statSource(file) ? withInclusions(file, home, depth + 1).trimEnd() : line;
-  });
+function withInclusions(top: string, home: string | undefined): string {
+  let bytes = 0;
+  const expand = (path: string, above: string[]): string => {
+    const text = readDocument(path);
+    bytes += Buffer.byteLength(text);
+    requireSize(`${top} with the files that it names`, bytes);
+    const seen = [...above, realpathSync(path)];
+    return text.replace(/^@(\S+\.md)[ \t]*$/gm, (line, named: string) => {
+      const file = named.startsWith("~/") ? onHost(named, home) : resolve(dirname(path), named);
+      const follows = seen.length <= MAX_DEPTH && statSource(file) && !seen.includes(realpathSync(file));
+      return follows ? expand(file, seen).trimEnd() : line;
+    });
+  };
+  return expand(top, []);
 }
 
 /** The inverse of `renderDocument`. */
@@ -78,7 +87,7 @@ export async function importDocuments(
     if (same) return [{ name: same, status: "present" }];
     const name = names.find((one) => !held.has(one));
     if (!name) return [skipped(wanted, "your catalogue has another of that name")];
-    if (!dryRun) writeAtomic(inHome(kind, `${name}.md`), text);
+    if (!dryRun) saveSource(inHome(kind, `${name}.md`), text, 0o600);
     held.set(name, text);
     const note = text.includes("PLUGIN_ROOT")
       ? "it names files of its plugin, which no sandbox has"

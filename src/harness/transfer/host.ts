@@ -2,18 +2,9 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { OmhError } from "../../core/errors.ts";
-import { readText } from "../../core/files.ts";
 import { shellQuote } from "../../core/text.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
-import {
-  jsonOf,
-  MAX_SOURCE_BYTES,
-  reading,
-  readJson,
-  readSource,
-  readToml,
-  statSource,
-} from "../../profile/source.ts";
+import { reading, readJson, readSource, readToml } from "../../profile/source.ts";
 
 /** The variables with which users move a harness's folder. */
 const MOVED_BY = [
@@ -44,25 +35,23 @@ export function hostPathIn(command: string): string | undefined {
   return words.find((word) => word.includes("PLUGIN_ROOT") || starts.some((start) => word.startsWith(start)));
 }
 
+/** Claude Code keeps its history in the file that has its servers. */
+const MAX_JSON_BYTES = 200 << 20;
+
+async function parsed(path: string): Promise<unknown> {
+  if (path.endsWith(".toml")) return readToml(path);
+  if (!/\.ya?ml$/.test(path)) return readJson(path, MAX_JSON_BYTES);
+  const { parse } = (await import("yaml")).default;
+  return reading(path, () => parse(readSource(path) ?? "", { prettyErrors: false }));
+}
+
 /** A harness's settings file, in whichever format its name says. */
 export async function readNative(path: string): Promise<Tree | undefined> {
-  const yaml = /\.ya?ml$/.test(path) && (await import("yaml")).default;
-  const readYaml = (text?: string) => yaml && text && yaml.parse(text, { prettyErrors: false });
-  const read = path.endsWith(".toml") ? readToml : readJson;
-  const tree: unknown = yaml
-    ? reading(path, () => readYaml(readSource(path)))
-    : (readLarge(path) ?? read(path));
+  const tree = await parsed(path);
   if (!tree || isTree(tree)) return tree ? (tree as Tree) : undefined;
   throw new OmhError(`${path} does not hold a table of settings`, {
     remedy: "Correct it, then import again.",
   });
-}
-
-/** Claude Code keeps its history in the file that has its servers, which grows past the usual limit. */
-function readLarge(path: string): unknown {
-  const size = statSource(path)?.size ?? 0;
-  if (!path.endsWith(".json") || size <= MAX_SOURCE_BYTES || size > 200 * MAX_SOURCE_BYTES) return undefined;
-  return jsonOf(readText(path) ?? "", path);
 }
 
 const SHELL_SCRIPT = /^(?:(?:\/bin\/)?(bash|sh) +)?"?([^\s"]+)"?$/;

@@ -1,7 +1,11 @@
 import { resolve } from "node:path";
-import { isOmhError, OmhError } from "../../core/errors.ts";
+import { isOmhError, OmhError, UsageError } from "../../core/errors.ts";
+import type { Repo } from "../../core/session.ts";
+import { shellQuote } from "../../core/text.ts";
 import { statSource } from "../../profile/source.ts";
 import { belowHome } from "../accounts/capture.ts";
+import { loadAdapter } from "../adapter.ts";
+import { adapterNames } from "../names.ts";
 import { importDocuments } from "./documents.ts";
 import { importHooks } from "./hooks.ts";
 import { onHost } from "./host.ts";
@@ -48,7 +52,9 @@ export async function importKind(kind: Kind, importing: Importing, from?: string
     });
   }
   if (from && !statSource(resolve(from))) {
-    throw new OmhError(`there is nothing at ${from}`, { remedy: "Correct --from, or leave it out." });
+    throw new OmhError(`there is nothing at ${from}`, {
+      remedy: `Name a file or folder that holds ${adapter.name}'s ${kind}.`,
+    });
   }
   const results: Result[] = [];
   for (const source of from ? [{ path: resolve(from) }] : await sourcesOf(kind, importing)) {
@@ -58,13 +64,16 @@ export async function importKind(kind: Kind, importing: Importing, from?: string
   return labelled(results, kind, importing);
 }
 
-/** All of a harness's setup. A file that cannot be read is reported as `unread`, and the rest still comes. */
-export async function importSetup(
-  importing: Importing,
-): Promise<{ outcomes: Outcome[]; unread: OmhError[] }> {
+export interface Imported {
+  outcomes: Outcome[];
+  /** The files that could not be read. The rest still came. */
+  unread: OmhError[];
+}
+
+export async function importSetup(importing: Importing, kinds: readonly Kind[] = KINDS): Promise<Imported> {
   const outcomes: Outcome[] = [];
   const unread = new Map<string, OmhError>();
-  for (const kind of KINDS.filter((one) => one === "settings" || importing.adapter.capabilities[one])) {
+  for (const kind of kinds.filter((one) => one === "settings" || importing.adapter.capabilities[one])) {
     try {
       outcomes.push(...(await importKind(kind, importing)));
     } catch (error) {
@@ -73,4 +82,40 @@ export async function importSetup(
     }
   }
   return { outcomes, unread: [...unread.values()] };
+}
+
+export interface ImportRequest {
+  /** By default, all. */
+  kind: Kind | undefined;
+  /** By default, every one. */
+  harness: string | undefined;
+  /** With a `kind`, its file or folder. Otherwise a copy of a home folder. */
+  from: string | undefined;
+  repo: Repo | undefined;
+  dryRun: boolean;
+}
+
+/** `omh import`. */
+export async function importAll({ kind, harness, from, repo, dryRun }: ImportRequest): Promise<Imported> {
+  if (kind && harness) {
+    return {
+      outcomes: await importKind(kind, { adapter: loadAdapter(harness), repo, dryRun }, from),
+      unread: [],
+    };
+  }
+  if (kind && from)
+    throw new UsageError(
+      `say whose ${kind} those are`,
+      `For example: omh import ${kind} claude --from ${shellQuote(from)}`,
+    );
+  const home = from && resolve(from);
+  if (home && !statSource(home)?.isDirectory()) {
+    throw new OmhError(`${from} is not a folder`, {
+      remedy: "Name a copy of a home folder, or say what the file holds: omh import mcp claude --from <file>",
+    });
+  }
+  const done: Imported[] = [];
+  for (const adapter of (harness ? [harness] : adapterNames()).map(loadAdapter))
+    done.push(await importSetup({ adapter, home, dryRun, repo: kind && repo }, kind && [kind]));
+  return { outcomes: done.flatMap(({ outcomes }) => outcomes), unread: done.flatMap(({ unread }) => unread) };
 }

@@ -1,22 +1,12 @@
 import { inHome } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { jsonStore } from "../../core/store.ts";
-import { plural } from "../../core/text.ts";
 import { loadAdapter } from "../adapter.ts";
 import { adapterNames } from "../names.ts";
 import { importSetup } from "./import.ts";
-import { KINDS, type Outcome } from "./outcome.ts";
+import { tally } from "./outcome.ts";
 
 const offers = jsonStore<{ offeredAt: string }>(1);
-
-/** Such as `1 rule, 3 skills`. */
-export function tally(outcomes: Outcome[]): string {
-  const added = outcomes.filter(({ status }) => status === "added");
-  return KINDS.flatMap((kind) => {
-    const count = added.filter((outcome) => outcome.kind === kind).length;
-    return count > 0 ? plural(count, kind === "mcp" ? "MCP server" : kind.slice(0, -1)) : [];
-  }).join(", ");
-}
 
 /** Offers each setup that is on this machine, once. With nobody to ask, the offer waits for another time. */
 export async function offerImport(reporter: Reporter): Promise<void> {

@@ -1,5 +1,6 @@
 import { isOmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
+import { plural } from "../../core/text.ts";
 import { CAPABILITIES } from "../../profile/types.ts";
 import type { Adapter } from "../adapter.ts";
 
@@ -43,6 +44,15 @@ export async function orSkipped(name: string, work: () => Result[] | Promise<Res
     if (isOmhError(error)) return [skipped(name, error.message)];
     throw error;
   }
+}
+
+/** Such as `1 rule, 3 skills`. */
+export function tally(outcomes: Outcome[]): string {
+  const added = outcomes.filter(({ status }) => status === "added");
+  return KINDS.flatMap((kind) => {
+    const count = added.filter((outcome) => outcome.kind === kind).length;
+    return count > 0 ? plural(count, kind === "mcp" ? "MCP server" : kind.slice(0, -1)) : [];
+  }).join(", ");
 }
 
 export function isPlainName(name: string): boolean {

@@ -12,7 +12,7 @@ import { basename, dirname, join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { inHome } from "../../core/paths.ts";
-import { MAX_SKILL_FILES } from "../../profile/entries.ts";
+import { fingerprintOf, MAX_FILES } from "../../profile/entries.ts";
 import { reading, statSource } from "../../profile/source.ts";
 import { type Importing, isPlainName, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
 
@@ -36,8 +36,8 @@ function filesOf(skill: string): string[] {
         throw new OmhError(`its ${path} is a symlink that leads out of the skill`);
       }
       if (stats?.isDirectory() && !above.includes(real)) walk(path, [...above, real]);
-      if (stats?.isFile() && files.push(path) > MAX_SKILL_FILES) {
-        throw new OmhError(`it has more than ${MAX_SKILL_FILES} files`);
+      if (stats?.isFile() && files.push(path) > MAX_FILES) {
+        throw new OmhError(`it has more than ${MAX_FILES} files`);
       }
     }
   };
@@ -65,6 +65,8 @@ function importSkill(skill: string, plugin: Source["plugin"], dryRun: boolean): 
   if (!statSource(skill)?.isDirectory() || !statSource(join(skill, "SKILL.md"))) return [];
   if (!isPlainName(wanted)) return [skipped(wanted, "its name is like a path")];
   const files = filesOf(skill);
+  // The catalogue would refuse one that is too large, and stop every launch.
+  fingerprintOf(skill);
   const isAt = (folder: string) => (file: string) =>
     existsSync(join(folder, file)) &&
     readFileSync(join(folder, file)).equals(readFileSync(join(skill, file)));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { jobManifest, tolerationOf } from "../../../src/jobs/kubernetes/manifests.ts";
 import { reasonToWait, standingOf, wasKilledForMemory } from "../../../src/jobs/kubernetes/status.ts";
-import { defaultSettings } from "../../../src/profile/settings-schema.ts";
+import { defaultSettings } from "../../../src/profile/settings.ts";
 
 function podSpec(settings = {}, shape = {}) {
   const usual = {
