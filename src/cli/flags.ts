@@ -11,7 +11,7 @@ const DEFINITIONS = {
   account: { long: "--account", short: "-a", value: "<name>", help: "the login to use" },
   base: { long: "--base", value: "<ref>", help: "start a new session from this commit, not from trunk" },
   pr: { long: "--pr", value: "<number>", help: "start a new session from a pull request's head" },
-  dirty: { long: "--dirty", help: "start a new session with a copy of your uncommitted changes" },
+  dirty: { long: "--dirty", help: "start a new session with your uncommitted changes" },
   name: { long: "--name", value: "<name>", help: "a name for the session, which works wherever its id does" },
   detach: { long: "--detach", help: "leave the agent working in the background" },
 } as const;
