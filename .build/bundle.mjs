@@ -11,6 +11,7 @@ import {
   lazyStringWidth,
   screensApart,
   unusedParts,
+  withoutGeneratedApis,
 } from "./plugins.mjs";
 
 const common = {
@@ -57,6 +58,13 @@ await Promise.all([
     outdir: "dist/screens",
     splitting: true,
     plugins: [unusedParts, lazyDockerode],
+  }),
+  build({
+    ...cjs,
+    entryPoints: ["src/jobs/kubernetes/client.ts"],
+    outfile: "dist/kubernetes.cjs",
+    alias: { "whatwg-url": "node:url" },
+    plugins: [withoutGeneratedApis],
   }),
   build({ ...esm, entryPoints: ["src/guest/programs/*.ts"], outdir: "dist/guest" }),
   build({

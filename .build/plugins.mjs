@@ -127,3 +127,14 @@ export const lazyStringWidth = {
     }));
   },
 };
+
+/** The Kubernetes client's kubeconfig and watch import all of its generated code, to make API objects and to pass on a string. */
+export const withoutGeneratedApis = {
+  name: "without-generated-apis",
+  setup(build) {
+    build.onLoad({ filter: /client-node\/dist\/(gen\/index|serializer)\.js$/ }, () => ({
+      contents: `export let createConfiguration, ServerConfiguration;
+        export const ObjectSerializer = { serialize: (text) => text };`,
+    }));
+  },
+};

@@ -48,7 +48,7 @@ function contextAddress(env: Environment): EngineAddress | undefined {
   });
 }
 
-function requireLocal(address: EngineAddress): EngineAddress {
+export function requireLocal(address: EngineAddress): EngineAddress {
   if (/^(unix:\/\/.|tcp:\/\/(localhost|127\.[\d.]+|\[::1\]):\d+\/?$)/.test(address.url)) return address;
   throw new OmhError(`${address.source} names ${address.url}, which is not an engine on this machine`, {
     remedy:
@@ -59,6 +59,8 @@ function requireLocal(address: EngineAddress): EngineAddress {
 /** The engine that the user picked, in the order that the docker command uses. */
 export function chosenAddress(env: Environment = process.env): EngineAddress | undefined {
   const address = env.DOCKER_HOST ? { url: env.DOCKER_HOST, source: "DOCKER_HOST" } : contextAddress(env);
+  // A daemon in a pod can have no engine beside it, and needs one only to build images.
+  if (env.KUBERNETES_SERVICE_HOST && address?.url.startsWith("tcp://")) return address;
   return address && requireLocal(address);
 }
 

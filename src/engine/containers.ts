@@ -1,5 +1,6 @@
 import type Docker from "dockerode";
 import type { Limits, Mount, User } from "../core/sandbox.ts";
+import { requireLocal } from "./addresses.ts";
 import type { Engine } from "./engine.ts";
 import { tolerate } from "./errors.ts";
 import { LABEL, type Labels, labelFilter } from "./labels.ts";
@@ -93,6 +94,7 @@ export function hostConfig(
 
 /** Every container that omh makes is unprivileged and has a PID 1 that reaps. Returns its id. */
 export async function createContainer(engine: Engine, spec: ContainerSpec): Promise<string> {
+  requireLocal(engine.address);
   const body: Docker.ContainerCreateOptions = {
     Image: spec.image,
     Entrypoint: spec.command.slice(0, 1),

@@ -16,6 +16,8 @@ export interface SessionRow {
   harness: string | undefined;
   account: string | undefined;
   usedAt: string | undefined;
+  /** The job whose pod has its files. */
+  away: string | undefined;
   work: Work;
   /** The hosts that the gateway refused it. */
   blocked: string[];
@@ -28,7 +30,7 @@ export async function describeSessions(sessions: Session[]): Promise<SessionRow[
     const [work, sandbox] = [works[index], states[index]];
     if (!work || !sandbox) return [];
     const { id, branch, worktree, container } = session;
-    const { name, harness, account, usedAt } = readRecord(session) ?? {};
+    const { name, harness, account, usedAt, away } = readRecord(session) ?? {};
     const reason = sandbox.state === "unknown" ? sandbox.reason : undefined;
     return {
       id,
@@ -41,6 +43,7 @@ export async function describeSessions(sessions: Session[]): Promise<SessionRow[
       harness,
       account,
       usedAt,
+      away,
       work,
       blocked: blockedHosts(session),
     };

@@ -20,6 +20,8 @@ export interface SessionRecord {
   scratch?: true;
   /** The job that it was made for. A plain launch never joins it. */
   job?: string;
+  /** The job whose pod has its files. */
+  away?: string;
   seat?: Seat;
 }
 

@@ -55,6 +55,9 @@ function notesOn({ sessions, leftovers }: Listing, checkouts: boolean): string[]
         (row) =>
           `${row.id}${where(row)} has ${plural(row.blocked.length, "host")} blocked: omh ${row.id} net`,
       ),
+    ...sessions
+      .filter(({ away }) => away)
+      .map((row) => `${row.id}${where(row)} is at work in a Kubernetes pod: omh job watch ${row.away}`),
     ...shared.slice(0, MOST_OVERLAPS),
     ...(rest > 0 ? [`${plural(rest, "more pair")} change the same files. For one session's: omh <id>`] : []),
     ...(leftovers.length > 0

@@ -11,6 +11,8 @@ export const POD = {
   canaryPort: 3129,
   /** In the archive of a pod's changes. A file's content is beside it, named for its place in this list. */
   changes: "changes.json",
+  /** The exit code of a pod that has more changes than the host will take. */
+  tooLarge: 27,
 } as const;
 
 /** A folder whose changes go back to the host. */

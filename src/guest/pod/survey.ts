@@ -6,31 +6,43 @@ import type { Change, Root } from "./places.ts";
 /** For each path, its kind and something that changes whenever it is written. */
 export type Survey = Map<string, string>;
 
-const OWNER_CAN_READ = { file: 0o400, folder: 0o500 };
+const kindOf = (stamp: string) => stamp.split(" ")[0] as Change["kind"];
 
 /** Names need not be UTF-8, so paths are raw: one byte in each character. */
 export const below = (folder: string, raw: string): Buffer =>
   Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(raw, "latin1")]);
 
-export function surveyFolder(folder: string, skipped: Set<string>): Survey {
-  const survey: Survey = new Map();
-  const folders = [""];
+/** None for an entry that has gone, or that no archive could hold. */
+export function stampOf(entry: Buffer): string | undefined {
+  const stats = lstatSync(entry, { bigint: true, throwIfNoEntry: false });
+  if (stats?.isDirectory()) return "folder";
+  const kind = stats?.isFile() ? "file" : stats?.isSymbolicLink() && "link";
+  return stats && kind ? `${kind} ${stats.ctimeNs} ${stats.size} ${stats.mode}` : undefined;
+}
+
+/** Each path below `from` with its stamp, parents first. A folder is read only after it has been yielded. */
+export function* entriesIn(folder: string, skipped: Set<string>, from = ""): Generator<[string, string]> {
+  const folders = [from];
   for (const parent of folders) {
     for (const name of readdirSync(below(folder, parent), "latin1").sort()) {
-      const path = posix.join(parent, name);
-      if (skipped.has(path)) continue;
-      const stats = lstatSync(below(folder, path), { bigint: true, throwIfNoEntry: false });
-      const kind = stats?.isDirectory()
-        ? "folder"
-        : stats?.isFile()
-          ? "file"
-          : stats?.isSymbolicLink() && "link";
-      if (!stats || !kind) continue;
-      const [mode, needed] = [Number(stats.mode), kind === "link" ? 0 : OWNER_CAN_READ[kind]];
-      if ((mode & needed) !== needed) chmodSync(below(folder, path), mode | needed);
-      if (kind === "folder") folders.push(path);
-      survey.set(path, kind === "folder" ? kind : `${kind} ${stats.ctimeNs} ${stats.size} ${mode}`);
+      const path = parent ? `${parent}/${name}` : name;
+      const stamp = skipped.has(path) ? undefined : stampOf(below(folder, path));
+      if (stamp) yield [path, stamp];
+      if (stamp === "folder") folders.push(path);
     }
+  }
+}
+
+const OWNER_CAN_READ: Partial<Record<Change["kind"], number>> = { file: 0o400, folder: 0o500 };
+
+/** In a pod. What the agent has made unreadable is opened up, so that it can be sent. */
+export function surveyFolder(folder: string, skipped: Set<string>): Survey {
+  const survey: Survey = new Map();
+  for (const [path, stamp] of entriesIn(folder, skipped)) {
+    const [entry, needed] = [below(folder, path), OWNER_CAN_READ[kindOf(stamp)] ?? 0];
+    const { mode } = lstatSync(entry);
+    if ((mode & needed) !== needed) chmodSync(entry, mode | needed);
+    survey.set(path, stamp);
   }
   return survey;
 }
@@ -59,7 +71,7 @@ export function changesIn(
   return [
     ...gone.map((path): Change => ({ root, path, kind: "gone" })),
     ...written.map(([path, stamp]): Change => {
-      const kind = stamp.split(" ")[0] as Change["kind"];
+      const kind = kindOf(stamp);
       return {
         root,
         path,

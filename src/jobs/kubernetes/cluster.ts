@@ -1,13 +1,26 @@
+import { once } from "node:events";
+import http, { type IncomingMessage } from "node:http";
+import https, { type RequestOptions } from "node:https";
 import { createRequire } from "node:module";
-import type * as Kubernetes from "@kubernetes/client-node";
-import { codeOf, isOmhError, messageOf, OmhError } from "../../core/errors.ts";
+import { text } from "node:stream/consumers";
+import type { KubernetesListObject, KubernetesObject } from "@kubernetes/client-node";
+import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
 import { shipped } from "../../core/paths.ts";
 import { Unanswered } from "../faults.ts";
+import type * as Client from "./client.ts";
 
-export const CLIENT = "@kubernetes/client-node";
 const PATIENCE_MS = 30_000;
+const CONFIG_LIFE_MS = 60_000;
 /** What the client makes up when it finds no configuration. */
 const MADE_UP_CONTEXT = "loaded-context";
+
+const APIS = {
+  pods: "api/v1",
+  events: "api/v1",
+  jobs: "apis/batch/v1",
+  networkpolicies: "apis/networking.k8s.io/v1",
+};
+export type Resource = keyof typeof APIS;
 
 export interface Place {
   context?: string | undefined;
@@ -26,29 +39,19 @@ export class ClusterRefusal extends OmhError {
   }
 }
 
-export const isStatus = (error: unknown, status: number): error is ClusterRefusal =>
-  error instanceof ClusterRefusal && error.status === status;
+export const isStatus = (error: unknown, ...statuses: number[]): error is ClusterRefusal =>
+  error instanceof ClusterRefusal && statuses.includes(error.status);
 
-export const allowing =
-  (status: number) =>
+const allowing =
+  (...statuses: number[]) =>
   (error: unknown): undefined => {
-    if (!isStatus(error, status)) throw error;
+    if (!isStatus(error, ...statuses)) throw error;
   };
 
-/** It is many times the size of omh, so it is neither bundled nor installed with it. */
-function loadClient(): typeof Kubernetes {
-  try {
-    return createRequire(shipped("package.json"))(CLIENT);
-  } catch (cause) {
-    if (codeOf(cause) !== "MODULE_NOT_FOUND") throw cause;
-    throw new OmhError(`the Kubernetes runner needs ${CLIENT}, which is not installed`, {
-      remedy: `Install it beside omh: npm install --global ${CLIENT}@1`,
-    });
-  }
-}
+export const client = (): typeof Client => createRequire(shipped("package.json"))("./dist/kubernetes.cjs");
 
-function loadConfig(client: typeof Kubernetes, context: string | undefined): Kubernetes.KubeConfig {
-  const config = new client.KubeConfig();
+function loadConfig(context: string | undefined): Client.Config {
+  const config = new (client().Config)();
   const remedy = "Check KUBECONFIG or ~/.kube/config, and the setting jobs.kubernetes.context.";
   try {
     config.loadFromDefault();
@@ -64,42 +67,96 @@ function loadConfig(client: typeof Kubernetes, context: string | undefined): Kub
   throw new OmhError(`no kubeconfig names ${context ? `the context ${context}` : "a cluster"}`, { remedy });
 }
 
-function wordsOf(body: unknown): string {
+const configs = new Map<string | undefined, { config: Client.Config; at: number }>();
+
+/** The kubeconfig is read again from time to time, so that a new login needs no restart. */
+function configOf(context: string | undefined): Client.Config {
+  const held = configs.get(context);
+  if (held && Date.now() - held.at < CONFIG_LIFE_MS) return held.config;
+  const config = loadConfig(context);
+  configs.set(context, { config, at: Date.now() });
+  return config;
+}
+
+/** A proxy in front of the API server may answer with anything. */
+function wordsOf(body: string): string {
   try {
-    return String((typeof body === "string" ? JSON.parse(body) : body).message);
+    return JSON.parse(body).message ?? body;
   } catch {
-    return String(body);
+    return body.slice(0, 500);
   }
 }
 
 /** One namespace of one cluster. */
 export class Cluster {
-  readonly client = loadClient();
-  readonly config: Kubernetes.KubeConfig;
-  readonly core: Kubernetes.CoreV1Api;
-  readonly batch: Kubernetes.BatchV1Api;
-  readonly networking: Kubernetes.NetworkingV1Api;
-  readonly namespace: string;
   /** With the context spelled out, since the current one may change while a job runs. */
   readonly place: Place;
 
   constructor({ context, namespace }: Place) {
-    this.config = loadConfig(this.client, context);
-    this.core = this.config.makeApiClient(this.client.CoreV1Api);
-    this.batch = this.config.makeApiClient(this.client.BatchV1Api);
-    this.networking = this.config.makeApiClient(this.client.NetworkingV1Api);
-    this.namespace = namespace;
-    this.place = { context: this.config.getCurrentContext(), namespace };
+    this.place = { context: context ?? configOf(undefined).getCurrentContext(), namespace };
+  }
+
+  get config(): Client.Config {
+    return configOf(this.place.context);
+  }
+
+  pathOf(resource: Resource): string {
+    return `/${APIS[resource]}/namespaces/${this.place.namespace}/${resource}`;
+  }
+
+  /** Returns nothing if the object is there already. */
+  create(resource: Resource, object: object): Promise<KubernetesObject | undefined> {
+    return this.request<KubernetesObject>(`create ${resource}`, "POST", this.pathOf(resource), object).catch(
+      allowing(409),
+    );
+  }
+
+  read(resource: Resource, name: string): Promise<KubernetesObject> {
+    return this.request(`get ${resource}`, "GET", `${this.pathOf(resource)}/${name}`);
+  }
+
+  list<T extends KubernetesObject>(
+    resource: Resource,
+    selectors: Record<string, string>,
+  ): Promise<KubernetesListObject<T>> {
+    const path = `${this.pathOf(resource)}?${new URLSearchParams(selectors)}`;
+    return this.request(`list ${resource}`, "GET", path);
+  }
+
+  /** An object that has gone, or that no longer meets the preconditions in `options`, is no error. */
+  async delete(resource: Resource, name: string, options: object = {}): Promise<void> {
+    const path = `${this.pathOf(resource)}/${name}`;
+    await this.request(`delete ${resource}`, "DELETE", path, options).catch(allowing(404, 409));
+  }
+
+  private request<T>(action: string, method: string, path: string, body?: object): Promise<T> {
+    return this.ask(action, async (signal) => {
+      const { config } = this;
+      const content = body ? JSON.stringify(body) : "";
+      const headers = { "content-type": "application/json", "content-length": Buffer.byteLength(content) };
+      const options: RequestOptions = { method, headers, signal };
+      await config.applyToHTTPSOptions(options);
+      const url = `${config.getCurrentCluster()?.server}${path}`;
+      const sent = (url.startsWith("http:") ? http : https).request(url, options);
+      // A later error also ends the response, and is reported from there.
+      const [response] = (await once(sent.on("error", () => {}).end(content), "response")) as [
+        IncomingMessage,
+      ];
+      const [answer, { statusCode = 0 }] = [await text(response), response];
+      if (statusCode >= 300) throw Object.assign(new Error(wordsOf(answer)), { statusCode });
+      return JSON.parse(answer);
+    });
   }
 
   /** Makes one request. `action` finishes "the cluster would not ...". */
-  async ask<T>(action: string, request: () => Promise<T>): Promise<T> {
-    let timer: NodeJS.Timeout | undefined;
-    const silence = new Promise<never>((_resolve, reject) => {
-      timer = setTimeout(reject, PATIENCE_MS, new Error("it said nothing for 30 s"));
+  async ask<T>(action: string, request: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
+    const silence = once(patience.signal, "abort").then(() => {
+      throw new Error("it said nothing for 30 s");
     });
     try {
-      return await Promise.race([request(), silence]);
+      return await Promise.race([request(patience.signal), silence]);
     } catch (error) {
       throw this.explain(action, error);
     } finally {
@@ -109,29 +166,18 @@ export class Cluster {
 
   explain(action: string, error: unknown): OmhError {
     if (isOmhError(error)) return error;
-    const { code, statusCode, body, message } = error as Record<string, unknown>;
+    const { statusCode, message = "" } = error as { statusCode?: number; message?: string };
     // A WebSocket gives the status of a refused upgrade only in words.
-    const status = Number(statusCode ?? /server response: (\d+)/.exec(`${message}`)?.[1] ?? code);
-    const words = body ? wordsOf(body) : `${message}`;
-    if (status >= 400 && status < 500 && status !== 429) return new ClusterRefusal(action, status, words);
-    return new Unanswered(
-      `the cluster at ${this.config.getCurrentCluster()?.server} did not ${action}: ${words}`,
-      {
-        remedy: "Check that it is up: kubectl get --raw /readyz",
-      },
-    );
+    const status = statusCode ?? Number(/server response: (\d+)/.exec(message)?.[1]);
+    const cluster = `the cluster ${this.place.context}`;
+    // A login that lapses must not end the jobs that are under way.
+    if (status === 401)
+      return new Unanswered(`${cluster} does not accept your login`, {
+        remedy: "Log in again, so that this works: kubectl auth whoami",
+      });
+    if (status >= 400 && status < 500 && status !== 429) return new ClusterRefusal(action, status, message);
+    return new Unanswered(`${cluster} did not ${action}: ${message}`, {
+      remedy: "Check that it is up: kubectl get --raw /readyz",
+    });
   }
-}
-
-const connected = new Map<string, { cluster: Cluster; at: number }>();
-const CONFIG_LIFE_MS = 60_000;
-
-/** The kubeconfig is read again from time to time, so that a new login needs no restart. */
-export function clusterAt({ context, namespace }: Place): Cluster {
-  const key = `${context} ${namespace}`;
-  const held = connected.get(key);
-  if (held && Date.now() - held.at < CONFIG_LIFE_MS) return held.cluster;
-  const cluster = new Cluster({ context, namespace });
-  connected.set(key, { cluster, at: Date.now() });
-  return cluster;
 }

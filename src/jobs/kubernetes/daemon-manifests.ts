@@ -20,6 +20,7 @@ function deploymentSpec(image: string, { pull_secrets }: KubernetesSettings): ob
     name: "daemon",
     image,
     command: ["omh", "daemon", "run"],
+    workingDir: HOME,
     env: [{ name: "HOME", value: HOME }],
     envFrom: [{ secretRef: { name: NAME } }],
     securityContext: CONFINED,

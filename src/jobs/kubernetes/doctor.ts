@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { isOmhError } from "../../core/errors.ts";
-import type { Reporter } from "../../core/reporter.ts";
+import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { readUntrusted } from "../../core/untrusted.ts";
 import { attempt, type Check, fail, pass, skip } from "../../doctor/check.ts";
@@ -21,7 +21,7 @@ async function examine(sandbox: Sandbox, id: string): Promise<Check[]> {
   const { session, input } = sandbox;
   const { code, stdout, stderr } = await runInSandbox(sandbox, ["sh", "-c", TRIAL, "trial", id]);
   const { context, namespace } = readPod(id)?.place ?? {};
-  await bringHome(id);
+  await bringHome(id, silentReporter);
   const cameBack = `${readUntrusted(session.worktree, id)}` === `${id}\n`;
   return [
     code === 0
@@ -46,7 +46,7 @@ async function examine(sandbox: Sandbox, id: string): Promise<Check[]> {
 async function removeAbandoned(): Promise<void> {
   for (const id of recordedPods().filter((each) => each.startsWith(PREFIX))) {
     if (Date.now() - Date.parse(readPod(id)?.createdAt ?? "") > 2 * PATIENCE_MS)
-      await removePod(id).catch(() => {});
+      await removePod(id, silentReporter).catch(() => {});
   }
 }
 
@@ -73,7 +73,7 @@ export async function clusterChecks(repo: Repo, harness: string, reporter: Repor
       return [fail("cluster-pod", `no pod had started after 5 minutes\n${waitingFor}`.trim())];
     } finally {
       done.abort();
-      await removePod(id);
+      await removePod(id, reporter);
     }
   };
   return attempt("cluster-pod", () =>

@@ -7,7 +7,7 @@ import { lastLines } from "../../core/text.ts";
 import { type Exec, finish } from "../../engine/exec.ts";
 import { type Door, doorAfter, readLine } from "../../session/sandbox/door.ts";
 import { Unanswered } from "../faults.ts";
-import { type Cluster, ClusterRefusal } from "./cluster.ts";
+import { type Cluster, client, isStatus } from "./cluster.ts";
 
 /** The first version in which a command's input can end while its output goes on. */
 const PROTOCOL = "v5.channel.k8s.io";
@@ -36,16 +36,24 @@ export async function startPodExec(
   const [stdout, stderr] = [new PassThrough(), new PassThrough()];
   let status: V1Status | undefined;
   const connect = () =>
-    new cluster.client.Exec(cluster.config).exec(
-      ...([cluster.namespace, pod, container, command, stdout, stderr, new PassThrough(), false] as const),
+    new (client().Exec)(cluster.config).exec(
+      ...([
+        cluster.place.namespace,
+        pod,
+        container,
+        command,
+        stdout,
+        stderr,
+        new PassThrough(),
+        false,
+      ] as const),
       (ended) => {
         status = ended;
       },
     );
   const socket = await cluster.ask(`run a command in ${pod}`, connect).catch((error) => {
     // The pod has just gone or restarted, which the watch is about to say.
-    const isPassing = error instanceof ClusterRefusal && [400, 404].includes(error.status);
-    throw isPassing ? new Unanswered(`${pod} cannot be entered just now`) : error;
+    throw isStatus(error, 400, 404) ? new Unanswered(`${pod} cannot be entered just now`) : error;
   });
   if (socket.protocol !== PROTOCOL) {
     socket.terminate();

@@ -1,11 +1,4 @@
-import type {
-  V1Container,
-  V1Job,
-  V1NetworkPolicy,
-  V1Pod,
-  V1PodSpec,
-  V1Toleration,
-} from "@kubernetes/client-node";
+import type { V1Container, V1Job, V1Pod, V1PodSpec, V1Toleration } from "@kubernetes/client-node";
 import { GUEST } from "../../core/paths.ts";
 import type { Limits, Mount, User } from "../../core/sandbox.ts";
 import { GATEWAY } from "../../guest/gateway/grant.ts";
@@ -31,11 +24,6 @@ const MOST_RESTARTS = 1000;
 const GATEWAY_RESOURCES = { requests: { cpu: "50m", memory: "64Mi" }, limits: { cpu: "1", memory: "1Gi" } };
 
 type Labels = Record<string, string>;
-
-export const selectorOf = (labels: Labels): string =>
-  Object.entries(labels)
-    .map((pair) => pair.join("="))
-    .join(",");
 
 /** Kubernetes expands `$(NAME)` in commands and variables. */
 const literal = (text: string) => text.replaceAll("$", "$$$$");
@@ -97,7 +85,7 @@ function resourcesOf(settings: KubernetesSettings, { cpus, memoryBytes }: Limits
 const awaiting = (file: string, then: string) => [
   "sh",
   "-c",
-  `trap 'exit 1' TERM; until [ -e ${file} ]; do sleep 0.1; done; ${then}`,
+  `trap 'exit 1' TERM; until [ -e ${file} ]; do sleep 0.05; done; ${then}`,
 ];
 
 export interface JobShape {
@@ -200,7 +188,7 @@ export function gatewayManifest(
 export const policyNames = (gateway: string): string[] => [`${gateway}-jobs`, gateway];
 
 /** The gateway admits its jobs on every port, so only their own policy can be what closes the canary's. */
-export function policyManifests(shape: GatewayShape): V1NetworkPolicy[] {
+export function policyManifests(shape: GatewayShape): object[] {
   const labels = gatewayLabels(shape);
   const [ofJobs, ofGateway] = policyNames(shape.name);
   const gateway = { matchLabels: { [LABELS.name]: shape.name } };
@@ -216,8 +204,7 @@ export function policyManifests(shape: GatewayShape): V1NetworkPolicy[] {
     },
     {
       metadata: { name: ofGateway, labels },
-      // The client spells `from` with an underscore.
-      spec: { podSelector: gateway, policyTypes: ["Ingress"], ingress: [{ _from: [{ podSelector: jobs }] }] },
+      spec: { podSelector: gateway, policyTypes: ["Ingress"], ingress: [{ from: [{ podSelector: jobs }] }] },
     },
   ];
 }

@@ -1,36 +1,38 @@
-import { readFileSync } from "node:fs";
 import type { V1Pod } from "@kubernetes/client-node";
-import { OmhError } from "../../core/errors.ts";
-import { withLock } from "../../core/lock.ts";
-import { GUEST, shipped } from "../../core/paths.ts";
+import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
+import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
 import { POD } from "../../guest/pod/places.ts";
 import { ensureTrust } from "../../network/authority.ts";
 import { writeGrant } from "../../network/grants.ts";
 import { bootArguments, containerEnv, stageProfile } from "../../session/launch/container.ts";
 import { stageMounts } from "../../session/launch/stage.ts";
-import { readRecord } from "../../session/records.ts";
+import { stopSandbox } from "../../session/lifecycle.ts";
+import { readRecord, updateRecord } from "../../session/records.ts";
 import type { Remote, Sandbox } from "../../session/sandbox/sandbox.ts";
-import { JobFault } from "../faults.ts";
-import { allowing, type Cluster, clusterAt } from "./cluster.ts";
+import { liveHarnesses, sandboxState } from "../../session/state.ts";
+import { Deferral, JobFault, Unanswered } from "../faults.ts";
+import { Cluster } from "./cluster.ts";
 import { openPodDoor, runInPod, type Target } from "./exec.ts";
-import { rootsOf } from "./fetch.ts";
+import { requireFenced } from "./fence.ts";
 import {
   ensureGateway,
   ensurePolicies,
+  type Gateway,
   gatewayNameFor,
   keepLinked,
   type Linked,
-  requireReachable,
+  placeGateway,
   sendGrant,
 } from "./gateway.ts";
-import { publish, registryOf } from "./images.ts";
-import { CONTAINERS, jobManifest, LABELS, POD_USER } from "./manifests.ts";
+import { publish } from "./images.ts";
+import { CONTAINERS, jobManifest, POD_USER } from "./manifests.ts";
 import { installationId, type PodRecord, readPod, updatePod, writePod } from "./records.ts";
-import { send } from "./send.ts";
-import { lostPod, OUT_OF_MEMORY, reasonToWait, wasKilledForMemory } from "./status.ts";
-import { admit, awaitContainer, type Errand } from "./waiting.ts";
+import { sendMounts } from "./send.ts";
+import { lostPod, OUT_OF_MEMORY, wasKilledForMemory } from "./status.ts";
+import { requireSupported } from "./supported.ts";
+import { admitJob, awaitContainer, type Errand } from "./waiting.ts";
 import { type Watch, watching } from "./watch.ts";
 
 export interface PodRequest {
@@ -41,145 +43,62 @@ export interface PodRequest {
   signal: AbortSignal;
 }
 
-export const withPodLock = <T>(id: string, work: () => Promise<T>): Promise<T> => withLock(`pod-${id}`, work);
-
 export const agentOf = ({ pod }: PodRecord): Target => ({ pod: `${pod?.name}`, container: CONTAINERS.agent });
 
 /** The pod that was given the files, if it is still there. */
-export function loadedPod(watch: Watch, { name, pod }: PodRecord): V1Pod | undefined {
-  return watch.pods({ [LABELS.name]: name }).find(({ metadata }) => metadata?.uid === pod?.uid);
+export function loadedPod(watch: Watch, { name, pod }: Pick<PodRecord, "name" | "pod">): V1Pod | undefined {
+  return watch.pods(name).find(({ metadata }) => metadata?.uid === pod?.uid);
 }
 
-function requireSupported({ input: { profile, credential, network, adapter } }: Sandbox): void {
-  const orDocker = "or run this repository's jobs here: omh repo set jobs.runner docker";
-  registryOf(profile.settings);
-  requireReachable(network.grant);
-  if (profile.settings.services.length > 0)
-    throw new OmhError("the Kubernetes runner does not start `services`", {
-      remedy: `Unset them, ${orDocker}`,
-    });
-  if (credential.login)
-    throw new OmhError(
-      `${adapter?.name}'s login would have to be inside the pod, and only keys can stay outside it`,
-      {
-        remedy: `Store a key or a long-lived token (omh auth set ${adapter?.name}), ${orDocker}`,
-      },
-    );
+function requirePod(watch: Watch, record: Pick<PodRecord, "name" | "pod">): V1Pod {
+  const pod = loadedPod(watch, record);
+  if (!pod) throw lostPod("was deleted");
+  return pod;
 }
 
 const isOpen = ({ input }: Sandbox) => input.profile.settings.network === "open";
 
-async function createJob(
-  errand: Errand,
-  sandbox: Sandbox,
-  id: string,
-  record: PodRecord,
-): Promise<string | undefined> {
-  const { cluster, reporter, signal } = errand;
-  const { namespace, batch } = cluster;
+async function createJob(errand: Errand, sandbox: Sandbox, record: PodRecord): Promise<V1Pod> {
   const { plan, session, input } = sandbox;
   const { name, gateway, mounts } = record;
-  const image = await publish(sandbox, plan.recipe, reporter);
+  const image = await publish(sandbox, plan.recipe, errand.reporter);
   const shape = {
     ...{ name, gateway, mounts, installation: installationId(), isOpen: isOpen(sandbox) },
     ...{ image: image.tag, hostname: session.id, env: containerEnv(plan, image), limits: plan.limits },
     command: [`${GUEST.bin}/pod`, "keep", ...bootArguments(plan)],
   };
-  const body = jobManifest(shape, input.profile.settings.jobs.kubernetes);
-  const create = async () => {
-    signal.throwIfAborted();
-    const made = await cluster
-      .ask("make a Job", () => batch.createNamespacedJob({ namespace, body }))
-      .catch(allowing(409));
-    return made ?? cluster.ask("describe a Job", () => batch.readNamespacedJob({ namespace, name }));
-  };
-  return (await admit(errand, () => withPodLock(id, create))).metadata?.uid;
+  return admitJob(errand, gateway, name, jobManifest(shape, input.profile.settings.jobs.kubernetes));
 }
 
-/** From the job's own pod and before anything runs there, since a policy may also take a moment to apply. */
-async function requireFenced(
-  cluster: Cluster,
-  pod: string,
-  address: string,
-  isChecked: boolean,
-): Promise<void> {
-  const probe = [
-    readFileSync(shipped("images", "guest", "pod-probe"), "utf8"),
-    "probe",
-    address,
-    `${POD.gatewayPort}`,
-    isChecked ? `${POD.canaryPort}` : "",
-  ];
-  const verdict = (
-    await runInPod(cluster, { pod, container: CONTAINERS.load }, ["bash", "-c", ...probe])
-  ).trim();
-  if (verdict === "fenced") return;
-  if (verdict === "unfenced")
-    throw new JobFault(
-      "blocked",
-      "network_policy_not_enforced",
-      "this cluster does not enforce the NetworkPolicy that confines a job",
-      {
-        evidence: `its pod reached port ${POD.canaryPort} of the gateway, which the policy closes`,
-        remedy:
-          "Use a network plugin that enforces policies, and no policy that allows all egress in the namespace.\nOr give agents the whole network: omh repo set network open",
-      },
-    );
-  throw new JobFault("blocked", "gateway_unreachable", `its pod cannot reach the gateway's, at ${address}`, {
-    remedy: `Allow port ${POD.gatewayPort} between pods of the namespace ${cluster.namespace}.`,
-  });
-}
-
-async function fillPod(errand: Errand, sandbox: Sandbox, id: string, record: PodRecord): Promise<PodRecord> {
+/** Returns the gateway that the pod has been told of. */
+async function fillPod(errand: Errand, sandbox: Sandbox, id: string, record: PodRecord): Promise<Gateway> {
   const { cluster, watch } = errand;
   const { name, gateway, mounts } = record;
-  // The gateway is admitted first, or jobs could take all of a quota and wait for it.
-  await ensureGateway(errand, sandbox, gateway);
-  const jobUid = await createJob(errand, sandbox, id, record);
-  let wasSeen = false;
-  const found = await awaitContainer(errand, CONTAINERS.load, () => {
-    const pod = watch
-      .pods({ [LABELS.name]: name })
-      .find(({ metadata }) => metadata?.ownerReferences?.[0]?.uid === jobUid);
-    if (wasSeen && !pod) throw lostPod("was deleted");
-    wasSeen = Boolean(pod);
-    const refusal = pod ? undefined : watch.refusalOf(jobUid);
-    return pod ?? (refusal && reasonToWait(refusal));
+  stageMounts(mounts);
+  await placeGateway(errand, sandbox, gateway);
+  const { metadata } = await createJob(errand, sandbox, record);
+  const pod = { name: `${metadata?.name}`, uid: `${metadata?.uid}` };
+  await awaitContainer(errand, {
+    name,
+    container: CONTAINERS.load,
+    find: () => requirePod(watch, { name, pod }),
   });
-  const pod = { name: `${found.metadata?.name}`, uid: `${found.metadata?.uid}` };
   const target = { pod: pod.name, container: CONTAINERS.load };
-  const sources = mounts.map((mount, index) => [
-    `${index}`,
-    mount.kind === "bind" ? mount.source : undefined,
-  ]);
-  const bin = mounts.findIndex(({ target }) => target === GUEST.bin);
-  const roots = JSON.stringify(rootsOf(mounts).map(({ source: _, ...root }) => root));
-  const unpack = `cd ${POD.files} && mkdir -p state && tar -x --no-same-owner && /usr/bin/node ${bin}/courier.mjs mark "$1"`;
-  const { address } = await ensureGateway(errand, sandbox, gateway);
-  await allDone([
-    requireFenced(cluster, pod.name, address, !isOpen(sandbox)),
-    send(cluster, target, Object.fromEntries(sources), ["sh", "-c", unpack, "unpack", roots]),
-  ]);
+  const prove = async () => {
+    const found = await ensureGateway(errand, sandbox, gateway);
+    await requireFenced(cluster, target, found.address, !isOpen(sandbox));
+    return found;
+  };
+  const [proven] = await allDone([prove(), sendMounts(cluster, target, id, mounts)]);
+  record.pod = pod;
   updatePod(id, { pod });
-  return { ...record, pod };
-}
-
-async function link(errand: Errand, sandbox: Sandbox, record: PodRecord): Promise<Linked> {
-  const { cluster } = errand;
-  const { gateway } = record;
-  const found = await ensureGateway(errand, sandbox, gateway);
-  const [grant] = await allDone([
-    sendGrant(cluster, gateway, sandbox.session),
-    runInPod(cluster, agentOf(record), [`${GUEST.bin}/pod`, "link", found.address, `${POD.gatewayPort}`]),
-  ]);
-  return { ...found, grant };
+  return proven;
 }
 
 async function enter(errand: Errand, id: string, record: PodRecord): Promise<void> {
   const { cluster, watch } = errand;
   const find = () => {
-    const pod = loadedPod(watch, record);
-    if (!pod) throw lostPod("was deleted");
+    const pod = requirePod(watch, record);
     if (wasKilledForMemory(pod, CONTAINERS.agent))
       throw new JobFault("failed", "out_of_memory", OUT_OF_MEMORY);
     return pod;
@@ -191,41 +110,80 @@ async function enter(errand: Errand, id: string, record: PodRecord): Promise<voi
       if (find().status?.phase === "Pending") throw error;
     });
   }
-  await awaitContainer(errand, CONTAINERS.agent, find);
+  await awaitContainer(errand, { name: record.name, container: CONTAINERS.agent, find });
   updatePod(id, { isHeld: false });
+}
+
+/** A container here would go on writing to the files that the pod is given. */
+async function stopIfIdle(session: Session): Promise<void> {
+  if ((await sandboxState(session)).state === "stopped") return;
+  const live = await liveHarnesses(session);
+  if (live.length > 0)
+    throw new Deferral("checkout_contention", `${live.join(" and ")} is running in ${session.id}`, {
+      remedy: `Leave it, or: omh ${session.id} down`,
+    });
+  const stopping = await stopSandbox(session);
+  if ("reason" in stopping) throw new Unanswered(stopping.reason);
+}
+
+/** The pod is recorded before anything is made for it. */
+async function recordPod(sandbox: Sandbox, id: string): Promise<PodRecord> {
+  const { session, input, plan } = sandbox;
+  const { place } = new Cluster(input.profile.settings.jobs.kubernetes);
+  await stopIfIdle(session);
+  const [name, gateway] = [`omh-${installationId()}-${id}`, gatewayNameFor(sandbox)];
+  const createdAt = readRecord(session)?.createdAt;
+  return writePod(id, { name, place, gateway, session, createdAt, mounts: plan.mounts });
 }
 
 /** Gets a sandbox running in a pod, or adopts the one that it has. */
 async function openPod(sandbox: Sandbox, { id, reporter, signal }: PodRequest): Promise<PodRecord> {
-  const { session, input, plan } = sandbox;
-  const { settings } = input.profile;
+  const { session, input } = sandbox;
   const earlier = readPod(id);
-  if (!earlier?.pod) requireSupported(sandbox);
-  const cluster = clusterAt(earlier?.place ?? settings.jobs.kubernetes);
-  await stageProfile(sandbox);
+  if (!earlier?.pod) {
+    requireSupported(sandbox);
+    await stageProfile(sandbox);
+  }
   await ensureTrust(session.repo, input.network.caFiles);
+  const record = earlier ?? (await recordPod(sandbox, id));
+  const { gateway } = record;
+  const cluster = new Cluster(record.place);
+  signal.throwIfAborted();
+  updateRecord(session, { away: id });
+  if (input.profile.settings.network !== "none") writeGrant(session, input.network);
 
   return watching(cluster, async (watch) => {
     const errand = { cluster, watch, reporter, signal };
-    signal.throwIfAborted();
-    let record =
-      earlier ??
-      writePod(id, {
-        ...{ name: `omh-${installationId()}-${id}`, place: cluster.place, gateway: gatewayNameFor(sandbox) },
-        ...{ session, createdAt: readRecord(session)?.createdAt, mounts: plan.mounts },
-      });
-    if (settings.network !== "none") writeGrant(session, input.network);
-    await ensurePolicies(cluster, record.gateway);
-    if (!record.pod) {
-      stageMounts(record.mounts);
-      record = await fillPod(errand, sandbox, id, record);
-    }
-    await enter(errand, id, record);
-    const relink = (now: Watch) => link({ ...errand, watch: now }, sandbox, record);
-    void keepLinked(errand, sandbox, record.gateway, relink, await relink(watch));
+    await ensurePolicies(cluster, gateway);
+    const proven = record.pod ? undefined : await fillPod(errand, sandbox, id, record);
+    const relink = async (now: Watch): Promise<Linked> => {
+      const found = await ensureGateway({ ...errand, watch: now }, sandbox, gateway);
+      const point = [`${GUEST.bin}/pod`, "link", found.address, `${POD.gatewayPort}`];
+      const [grant] = await allDone([
+        sendGrant(cluster, gateway, session),
+        runInPod(cluster, agentOf(record), point),
+      ]);
+      return { ...found, grant };
+    };
+    const [grant] = await allDone([
+      proven && sendGrant(cluster, gateway, session),
+      enter(errand, id, record),
+    ]);
+    void keepLinked(
+      errand,
+      sandbox,
+      gateway,
+      relink,
+      proven ? { ...proven, grant: `${grant}` } : await relink(watch),
+    );
     return record;
   });
 }
+
+const openings = new Map<string, Promise<unknown>>();
+
+/** A pod is removed only once nothing more is being made for it. */
+export const whenOpened = async (id: string): Promise<unknown> => openings.get(id);
 
 /** A pod as the place where a launch's sandbox runs. */
 export function inPod(request: PodRequest): Remote {
@@ -233,9 +191,15 @@ export function inPod(request: PodRequest): Remote {
   return {
     user: POD_USER,
     async openDoor(sandbox) {
-      opening ??= openPod(sandbox, request);
+      if (!opening) {
+        opening = openPod(sandbox, request);
+        openings.set(
+          request.id,
+          Promise.allSettled([opening]).then(() => openings.delete(request.id)),
+        );
+      }
       const record = await opening;
-      return openPodDoor(clusterAt(record.place), agentOf(record), sandbox.session);
+      return openPodDoor(new Cluster(record.place), agentOf(record), sandbox.session);
     },
   };
 }

@@ -7,6 +7,7 @@ import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
 import type { Place } from "./cluster.ts";
+import type { Sent } from "./roots.ts";
 
 /** What the cluster holds for one job. It is written before anything is made there, and removed last. */
 export interface PodRecord {
@@ -23,6 +24,8 @@ export interface PodRecord {
   isSetUp?: boolean;
   /** Whether the host has all that the pod has. */
   isHeld?: boolean;
+  /** Whether what the host has is finished work that passed its checks. */
+  isChecked?: boolean;
 }
 
 const store = jsonStore<PodRecord>(1);
@@ -30,7 +33,17 @@ const inRecords = (...parts: string[]) => inHome("kubernetes", ...parts);
 const pathOf = (id: string) => inRecords("pods", `${id}.json`);
 
 export const readPod = (id: string): PodRecord | undefined => store.read(pathOf(id));
-export const forgetPod = (id: string): void => rmSync(pathOf(id), { force: true });
+
+const surveys = jsonStore<{ sent: Sent }>(1);
+const sentFile = (id: string) => inRecords("sent", `${id}.json`);
+
+/** With no survey, every file here counts as changed, and so none is overwritten. */
+export const readSent = (id: string): Sent => surveys.read(sentFile(id))?.sent ?? {};
+export const writeSent = (id: string, sent: Sent): void => surveys.write(sentFile(id), { sent });
+
+export function forgetPod(id: string): void {
+  for (const path of [sentFile(id), pathOf(id)]) rmSync(path, { force: true });
+}
 
 export function writePod(id: string, record: PodRecord): PodRecord {
   store.write(pathOf(id), record);
@@ -45,9 +58,6 @@ export function updatePod(id: string, changes: Partial<PodRecord>): void {
 
 export const recordedPods = (): string[] =>
   listNames(inRecords("pods")).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
-
-export const otherPods = (id: string): PodRecord[] =>
-  recordedPods().flatMap((other) => (other === id ? [] : (readPod(other) ?? [])));
 
 /** Tells this home's objects from those of others in the namespace, whose paths and job ids may be the same. */
 export function installationId(): string {

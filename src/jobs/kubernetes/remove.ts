@@ -1,26 +1,36 @@
 import { OmhError } from "../../core/errors.ts";
 import { writeAtomic } from "../../core/files.ts";
+import { withLock } from "../../core/lock.ts";
 import { GUEST } from "../../core/paths.ts";
+import type { Reporter } from "../../core/reporter.ts";
 import { closeGateway } from "../../network/gateway.ts";
 import { trafficFile } from "../../network/traffic.ts";
-import { readRecord } from "../../session/records.ts";
+import { readRecord, updateRecord } from "../../session/records.ts";
 import { engineFor } from "../../session/state.ts";
 import { Unanswered } from "../faults.ts";
-import { allowing, type Cluster, clusterAt } from "./cluster.ts";
+import { Cluster } from "./cluster.ts";
 import { runInPod } from "./exec.ts";
 import { fetchChanges } from "./fetch.ts";
 import { leaveGateway, releaseGateway } from "./gateway.ts";
-import { CONTAINERS, LABELS } from "./manifests.ts";
-import { agentOf, loadedPod, withPodLock } from "./pod.ts";
-import { otherPods, type PodRecord, readPod, updatePod } from "./records.ts";
-import { lostPod, standingOf } from "./status.ts";
+import { CONTAINERS } from "./manifests.ts";
+import { agentOf, loadedPod, whenOpened } from "./pod.ts";
+import { type PodRecord, readPod, updatePod } from "./records.ts";
+import { hasEnded, lostPod, standingOf } from "./status.ts";
+import type { Lookout } from "./waiting.ts";
 import { type Watch, watching } from "./watch.ts";
 
 const PATIENCE_MS = 60_000;
 
-function waitFor<T>(watch: Watch, what: string, look: () => T | undefined | false): Promise<T> {
+const withPodLock = <T>(id: string, work: () => Promise<T>): Promise<T> => withLock(`pod-${id}`, work);
+
+function waitFor<T>(
+  watch: Watch,
+  { name }: PodRecord,
+  what: string,
+  look: () => T | undefined | false,
+): Promise<T> {
   const patience = AbortSignal.timeout(PATIENCE_MS);
-  return watch.until(look, patience).catch((error) => {
+  return watch.until(name, look, patience).catch((error) => {
     throw patience.aborted ? new Unanswered(`the cluster has taken over a minute to ${what}`) : error;
   });
 }
@@ -32,61 +42,66 @@ async function isThere(watch: Watch, record: PodRecord): Promise<boolean> {
     const is = pod ? standingOf(pod, CONTAINERS.agent).is : "lost";
     return is !== "waiting" && is;
   };
-  return (await waitFor(watch, "restart the pod that has the work", standing)) === "running";
+  return (await waitFor(watch, record, "restart the pod that has the work", standing)) === "running";
 }
 
 const hasSession = ({ session, createdAt }: PodRecord) => readRecord(session)?.createdAt === createdAt;
 
-async function fetchWork(cluster: Cluster, id: string, record: PodRecord): Promise<void> {
-  await fetchChanges(cluster, agentOf(record), record.mounts);
-  updatePod(id, { isHeld: true });
-}
-
-/** Copies the pod's work to the session's folders on the host. The pod keeps its own. */
-export function bringHome(id: string): Promise<void> {
+/** Copies finished work to the session's folders on the host. The pod keeps its own. */
+export function bringHome(id: string, reporter: Reporter): Promise<void> {
   return withPodLock(id, async () => {
     const record = readPod(id);
     if (!record) throw lostPod("was stopped");
     if (!hasSession(record))
       throw new OmhError(`${record.session.id} was removed while its job ran, so the work has nowhere to go`);
-    const cluster = clusterAt(record.place);
+    const cluster = new Cluster(record.place);
     if (!(await watching(cluster, (watch) => isThere(watch, record))))
       throw lostPod("went before its work was fetched");
-    await fetchWork(cluster, id, record);
+    await fetchChanges(cluster, agentOf(record), id, record.mounts, reporter);
+    updatePod(id, { isHeld: true, isChecked: true });
   });
 }
 
-async function dismantle(cluster: Cluster, watch: Watch, id: string, record: PodRecord): Promise<void> {
+/** Fetches whatever a pod that did not finish has done. */
+async function salvage(cluster: Cluster, id: string, record: PodRecord, reporter: Reporter): Promise<void> {
+  if (!(await watching(cluster, (watch) => isThere(watch, record)))) return;
+  await runInPod(cluster, agentOf(record), [`${GUEST.bin}/pod`, "halt"]);
+  await fetchChanges(cluster, agentOf(record), id, record.mounts, reporter);
+  updatePod(id, { isHeld: true });
+}
+
+async function handBack(id: string, { session }: PodRecord): Promise<void> {
+  if (readRecord(session)?.away !== id) return;
+  await closeGateway(await engineFor(session.repo), session, "stopped");
+  updateRecord(session, { away: undefined });
+}
+
+async function dismantle(lookout: Lookout, id: string, record: PodRecord): Promise<void> {
+  const { cluster, watch } = lookout;
   const { name, session, gateway } = record;
-  const { namespace, batch } = cluster;
-  // Unset until the agent's container has run, and so could have done any work.
-  if (record.isHeld === false && hasSession(record) && (await isThere(watch, record))) {
-    await runInPod(cluster, agentOf(record), [`${GUEST.bin}/pod`, "halt"]);
-    await fetchWork(cluster, id, record);
+  await cluster.delete("jobs", name, { propagationPolicy: "Background" });
+  // The gateway knows a session by its id, which another job may have by now.
+  if (!readRecord(session)?.away) {
+    const traffic = await leaveGateway(lookout, gateway, session);
+    if (traffic && hasSession(record)) writeAtomic(trafficFile(session), traffic);
   }
-  await cluster
-    .ask("delete a Job", () =>
-      batch.deleteNamespacedJob({ namespace, name, propagationPolicy: "Background" }),
-    )
-    .catch(allowing(404));
-  const isIdTaken = otherPods(id).some((other) => other.session.container === session.container);
-  const traffic = isIdTaken ? "" : await leaveGateway({ cluster, watch }, gateway, session);
-  if (hasSession(record) && !isIdTaken) {
-    if (traffic) writeAtomic(trafficFile(session), traffic);
-    await closeGateway(await engineFor(session.repo), session, "stopped");
-  }
-  // Its policy must outlive it.
-  await waitFor(watch, "remove a pod", () => watch.pods({ [LABELS.name]: name }).length === 0);
-  await releaseGateway(cluster, gateway, id);
+  // Its policy must outlive its processes.
+  await waitFor(watch, record, "stop a pod", () => watch.pods(name).every(hasEnded));
+  await releaseGateway(lookout, gateway, id);
 }
 
 /** Removes all that the cluster has for a job, but only once the host holds its work. */
-export async function removePod(id: string): Promise<void> {
+export async function removePod(id: string, reporter: Reporter): Promise<void> {
+  await whenOpened(id);
   if (!readPod(id)) return;
   await withPodLock(id, async () => {
     const record = readPod(id);
     if (!record) return;
-    const cluster = clusterAt(record.place);
-    await watching(cluster, (watch) => dismantle(cluster, watch, id, record));
+    // Unset until the agent's container has run, and so could have done any work.
+    if (record.isHeld === false && hasSession(record))
+      await salvage(new Cluster(record.place), id, record, reporter);
+    await handBack(id, record);
+    const cluster = new Cluster(record.place);
+    await watching(cluster, (watch) => dismantle({ cluster, watch }, id, record));
   });
 }

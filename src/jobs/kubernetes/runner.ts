@@ -1,15 +1,12 @@
-import type { Session } from "../../core/session.ts";
 import { runSetup } from "../../session/project/setup.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey, surveyIsDue } from "../../session/project/survey.ts";
 import { OOM_COUNTERS } from "../../session/sandbox/out-of-memory.ts";
 import { runInSandbox } from "../../session/sandbox/run.ts";
 import { closeDoor, takeDoor } from "../../session/sandbox/sandbox.ts";
-import { liveHarnesses } from "../../session/state.ts";
 import { runChecks } from "../../session/work/checks.ts";
 import { keepCommits } from "../../session/work/commit.ts";
 import { reading } from "../../session/work/context.ts";
-import { Deferral } from "../faults.ts";
 import { execIn } from "../run/exec.ts";
 import type { Assignment, Runner } from "../run/runner.ts";
 import { type JobSandbox, openJobSandbox, stopJobSandbox } from "../run/sandbox.ts";
@@ -32,23 +29,20 @@ function linkSignal(signal: AbortSignal): AbortSignal {
   return link.signal;
 }
 
-async function requireIdle(session: Session): Promise<void> {
-  const live = await liveHarnesses(session);
-  if (live.length === 0) return;
-  const remedy = `Leave it, or: omh ${session.id} down`;
-  throw new Deferral("checkout_contention", `${live.join(" and ")} is running in ${session.id}`, { remedy });
-}
-
 async function start(assignment: Assignment): Promise<JobSandbox> {
   const { job, reporter, signal } = assignment;
   const { id } = job;
   const isUnderWay = Boolean(job.turn || job.result);
-  // Until then, a seat is made afresh.
-  if (job.seat && !isUnderWay) await removePod(id);
+  const earlier = readPod(id);
+  // The work is here, so the pod no longer matters.
+  const isHome = Boolean(job.result && earlier?.isChecked);
+  // A pod is not used again once its work has been fetched, nor by a new attempt. A seat may be half furnished.
+  if (!isHome && (earlier?.isHeld || (!isUnderWay && (job.seat || earlier?.isSetUp))))
+    await removePod(id, reporter);
   if (isUnderWay && !readPod(id)?.pod) throw lostPod("has gone");
   const launch = await openJobSandbox(assignment, inPod({ id, reporter, signal: linkSignal(signal) }));
+  if (isHome) return launch;
   const { sandbox } = launch;
-  if (!readPod(id)?.pod) await requireIdle(sandbox.session);
   sandbox.door = await takeDoor(sandbox);
   signal.addEventListener("abort", () => closeDoor(sandbox));
   if (!readPod(id)?.isSetUp) {
@@ -69,8 +63,10 @@ export const kubernetesRunner: Runner = {
       ...{ session, input, notes },
       exec: (command) => execIn(launch, command),
       async land() {
-        await reading(session, (context) => runChecks(context, reporter, false, sandbox));
-        await bringHome(job.id);
+        if (!readPod(job.id)?.isChecked) {
+          await reading(session, (context) => runChecks(context, reporter, false, sandbox));
+          await bringHome(job.id, reporter);
+        }
         return keepCommits(session, { noVerify: true }, reporter);
       },
       async explainExit(code) {
@@ -84,8 +80,8 @@ export const kubernetesRunner: Runner = {
   // A pod that has gone is adopted too, since `open` then has the job run again at once.
   exists: async ({ id }) => readPod(id) !== undefined,
 
-  async stop(job) {
-    await removePod(job.id);
+  async stop(job, reporter) {
+    await removePod(job.id, reporter);
     if (job.seat) await stopJobSandbox(job);
   },
 };

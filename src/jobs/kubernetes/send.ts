@@ -5,11 +5,15 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { OmhError } from "../../core/errors.ts";
 import { listNames, makeDirectory } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
+import { GUEST, inHome } from "../../core/paths.ts";
 import { removeTree } from "../../core/remove.ts";
+import type { Mount } from "../../core/sandbox.ts";
 import { lastLines } from "../../core/text.ts";
+import { POD } from "../../guest/pod/places.ts";
 import type { Cluster } from "./cluster.ts";
 import { runInPod, type Target } from "./exec.ts";
+import { writeSent } from "./records.ts";
+import { rootsOf, surveyRoots } from "./roots.ts";
 
 const ABANDONED_MS = 24 * 3_600_000;
 
@@ -63,4 +67,23 @@ export function send(
     if (code !== 0 && !(code === 1 && onlyChanged))
       throw new OmhError("the session's files could not be packed", { evidence: lastLines(complaints, 10) });
   });
+}
+
+/** Fills a job's pod, and has both sides note how the files stand, so that each can tell later what it changed. */
+export async function sendMounts(
+  cluster: Cluster,
+  target: Target,
+  id: string,
+  mounts: Mount[],
+): Promise<void> {
+  const roots = rootsOf(mounts);
+  writeSent(id, await surveyRoots(roots));
+  const sources = mounts.map((mount, index) => [
+    `${index}`,
+    mount.kind === "bind" ? mount.source : undefined,
+  ]);
+  const bin = mounts.findIndex((mount) => mount.target === GUEST.bin);
+  const unpack = `cd ${POD.files} && mkdir -p state && tar -x --no-same-owner && /usr/bin/node ${bin}/courier.mjs mark "$1"`;
+  const inPod = JSON.stringify(roots.map(({ source: _, ...root }) => root));
+  await send(cluster, target, Object.fromEntries(sources), ["sh", "-c", unpack, "unpack", inPod]);
 }

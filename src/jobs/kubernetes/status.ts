@@ -19,12 +19,15 @@ function statusIn({ status }: V1Pod, container: string): V1ContainerStatus | und
 export const lostPod = (why: string, evidence?: string): Deferral =>
   new Deferral("sandbox_lost", `its pod ${why}`, { evidence });
 
-function lossOf({ metadata, status }: V1Pod): Deferral | undefined {
+export const hasEnded = ({ status }: V1Pod): boolean =>
+  status?.phase === "Failed" || status?.phase === "Succeeded";
+
+function lossOf(pod: V1Pod): Deferral | undefined {
+  const { metadata, status } = pod;
   const disruption = status?.conditions?.find(
     (each) => each.type === "DisruptionTarget" && each.status === "True",
   );
-  const hasEnded = status?.phase === "Failed" || status?.phase === "Succeeded";
-  if (!hasEnded && !metadata?.deletionTimestamp) return undefined;
+  if (!hasEnded(pod) && !metadata?.deletionTimestamp) return undefined;
   if (disruption || status?.reason === "Evicted")
     return lostPod("was evicted", status?.message ?? disruption?.message);
   return metadata?.deletionTimestamp

@@ -1,57 +1,80 @@
-import type { CoreV1Event, Informer, KubernetesObject, ObjectCache, V1Pod } from "@kubernetes/client-node";
-import type { Cluster } from "./cluster.ts";
-import { LABELS, selectorOf } from "./manifests.ts";
+import { EventEmitter } from "node:events";
+import type { CoreV1Event, KubernetesObject, V1Pod } from "@kubernetes/client-node";
+import { type Cluster, client, type Resource } from "./cluster.ts";
+import { LABELS } from "./manifests.ts";
 import { installationId } from "./records.ts";
 
-const REFUSED_PODS = "reason=FailedCreate";
 /** Some of what is waited for, such as a deadline or a grant, raises no event. Looking asks the cluster nothing. */
 const LOOK_MS = 1000;
 
-type Feed<T extends KubernetesObject> = Informer<T> & ObjectCache<T>;
-
-/** This omh's pods in one namespace, and why others could not be made. All jobs share its two connections. */
+/**
+ * This omh's pods in one namespace, and why others could not be made. All jobs share its two connections.
+ * Everything is kept by the name of its Job or gateway, so a change wakes only those that it concerns.
+ */
 export class Watch {
-  private readonly waiters = new Set<() => void>();
-  private readonly podFeed: Feed<V1Pod>;
-  private readonly eventFeed: Feed<CoreV1Event>;
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  private readonly podsByName = new Map<string, V1Pod[]>();
+  private readonly refusals = new Map<string, CoreV1Event>();
+  private readonly lines = new Map<string, Set<string>>();
+  private readonly feeds: { start(): Promise<void>; stop(): Promise<void> }[];
   readonly started: Promise<unknown>;
   failure: Error | undefined;
   users = 0;
 
-  constructor(cluster: Cluster) {
-    const { client, config, core, namespace } = cluster;
-    const labelSelector = selectorOf({ [LABELS.installation]: installationId() });
-    const path = `/api/v1/namespaces/${namespace}`;
-    const pods = () => cluster.ask("list pods", () => core.listNamespacedPod({ namespace, labelSelector }));
-    const events = () =>
-      cluster.ask("list events", () => core.listNamespacedEvent({ namespace, fieldSelector: REFUSED_PODS }));
-    const source = new client.Watch(config);
-    this.podFeed = new client.ListWatch(`${path}/pods`, source, pods, false, labelSelector);
-    this.eventFeed = new client.ListWatch(`${path}/events`, source, events, false, undefined, REFUSED_PODS);
-    for (const feed of [this.podFeed, this.eventFeed] as Feed<KubernetesObject>[]) {
-      feed.on("change", () => this.wake());
-      feed.on("error", (error) => {
-        this.failure ??= cluster.explain("go on reporting its pods", error);
-        this.wake();
-      });
-    }
-    this.started = Promise.all([this.podFeed.start(), this.eventFeed.start()]);
+  constructor(private readonly cluster: Cluster) {
+    const labelSelector = `${LABELS.installation}=${installationId()}`;
+    this.feeds = [
+      this.follow<V1Pod>("pods", { labelSelector }, (pod, isGone) => {
+        const name = `${pod.metadata?.labels?.[LABELS.name]}`;
+        const others = this.pods(name).filter(({ metadata }) => metadata?.name !== pod.metadata?.name);
+        this.podsByName.set(name, isGone ? others : [...others, pod]);
+        if (this.pods(name).length === 0) this.podsByName.delete(name);
+        return name;
+      }),
+      this.follow<CoreV1Event>("events", { fieldSelector: "reason=FailedCreate" }, (event, isGone) => {
+        const name = `${event.involvedObject.name}`;
+        if (!isGone) this.refusals.set(name, event);
+        else if (this.refusalOf(name)?.metadata.uid === event.metadata.uid) this.refusals.delete(name);
+        return name;
+      }),
+    ];
+    this.started = Promise.all(this.feeds.map((feed) => feed.start()));
   }
 
-  pods(labels: Record<string, string>): V1Pod[] {
-    const wanted = Object.entries(labels);
-    return this.podFeed
-      .list()
-      .filter((pod) => wanted.every(([key, value]) => pod.metadata?.labels?.[key] === value));
+  /** `note` returns the name that a change concerns. */
+  private follow<T extends KubernetesObject>(
+    resource: Resource,
+    selectors: { labelSelector?: string; fieldSelector?: string },
+    note: (object: T, isGone: boolean) => string,
+  ) {
+    const { cluster } = this;
+    const [path, list] = [cluster.pathOf(resource), () => cluster.list<T>(resource, selectors)];
+    const { ListWatch, Watch: Source } = client();
+    const { labelSelector, fieldSelector } = selectors;
+    const feed = new ListWatch(path, new Source(cluster.config), list, false, labelSelector, fieldSelector);
+    for (const verb of ["add", "update", "delete"] as const)
+      feed.on(verb, (object) => {
+        // It is half of each object that the feed keeps.
+        delete object.metadata?.managedFields;
+        this.changes.emit(note(object, verb === "delete"));
+      });
+    feed.on("error", (error) => {
+      this.failure ??= cluster.explain(`watch ${resource}`, error);
+    });
+    return feed;
+  }
+
+  pods(name: string): V1Pod[] {
+    return this.podsByName.get(name) ?? [];
   }
 
   /** Why a Job's pod was last refused. */
-  refusalOf(jobUid: string | undefined): string | undefined {
-    return this.eventFeed.list().findLast(({ involvedObject }) => involvedObject.uid === jobUid)?.message;
+  refusalOf(name: string): CoreV1Event | undefined {
+    return this.refusals.get(name);
   }
 
-  /** Looks after every change until `look` has an answer. A watch that has broken throws, and never guesses. */
-  async until<T>(look: () => T | undefined | false, signal?: AbortSignal): Promise<T> {
+  /** Looks after every change to `name` until `look` has an answer. A watch that has broken throws, and never guesses. */
+  async until<T>(name: string, look: () => T | undefined | false, signal?: AbortSignal): Promise<T> {
     for (;;) {
       signal?.throwIfAborted();
       if (this.failure) throw this.failure;
@@ -60,24 +83,32 @@ export class Watch {
       await new Promise<void>((resolve) => {
         const wake = () => {
           clearTimeout(timer);
-          this.waiters.delete(wake);
+          this.changes.off(name, wake);
           signal?.removeEventListener("abort", wake);
           resolve();
         };
         const timer = setTimeout(wake, LOOK_MS);
-        this.waiters.add(wake);
+        this.changes.on(name, wake);
         signal?.addEventListener("abort", wake);
       });
     }
   }
 
-  private wake(): void {
-    for (const wake of this.waiters) wake();
+  /** Holds a place for `name` in a line while `work` runs. `work` can ask who is at its head. */
+  async inLine<T>(line: string, name: string, work: (head: () => string) => Promise<T>): Promise<T> {
+    const names = this.lines.get(line) ?? new Set();
+    this.lines.set(line, names.add(name));
+    const head = () => `${names.values().next().value}`;
+    try {
+      return await work(head);
+    } finally {
+      names.delete(name);
+      this.changes.emit(head());
+    }
   }
 
   stop(): void {
-    void this.podFeed.stop();
-    void this.eventFeed.stop();
+    for (const feed of this.feeds) void feed.stop();
   }
 }
 

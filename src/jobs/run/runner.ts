@@ -38,7 +38,7 @@ export interface Runner {
   /** Whether it still has one. It throws when it cannot tell. */
   exists(job: Job): Promise<boolean>;
   /** Ends all that runs for the job, once the host holds its work. It may be called at any time, and again. */
-  stop(job: Job): Promise<void>;
+  stop(job: Job, reporter: Reporter): Promise<void>;
 }
 
 export async function runnerFor({ runner = "docker" }: Pick<Job, "runner">): Promise<Runner> {

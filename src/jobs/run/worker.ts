@@ -72,7 +72,7 @@ async function run(shift: Shift): Promise<Ending> {
   }
   const runner = await runnerFor(shift.job);
   // Stopping the sandbox is what ends a set-up or a check that is under way.
-  const interrupt = () => void runner.stop(shift.job).catch(() => {});
+  const interrupt = () => void runner.stop(shift.job, shift.reporter).catch(() => {});
   shift.signal.addEventListener("abort", interrupt);
   return persist(shift, runner).finally(() => shift.signal.removeEventListener("abort", interrupt));
 }
@@ -107,7 +107,7 @@ export async function work(shift: Shift): Promise<void> {
   }
   shift.abort(new Error("the attempt is over"));
   try {
-    await (await runnerFor(shift.job)).stop(shift.job);
+    await (await runnerFor(shift.job)).stop(shift.job, shift.reporter);
   } catch (error) {
     if (job.state === "running")
       shift.event("warning", `its sandbox could not be stopped yet: ${reasonOf(error)}`);

@@ -5,6 +5,7 @@ import { rememberEngine } from "../../engine/discovery.ts";
 import { repairWorkspace } from "../../git/repair.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { openGateway } from "../../network/gateway.ts";
+import { requireHere } from "../away.ts";
 import { withSandboxLock } from "../locks.ts";
 import { readRecord, updateRecord } from "../records.ts";
 import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
@@ -37,6 +38,7 @@ export async function joinSession(
   named: Adapter | undefined,
   reporter: Reporter,
 ): Promise<Launch> {
+  if (!request.remote) requireHere(session);
   const engine = await engineFor(request.repo);
   const first = await approach(engine, session, request.head);
   let sandbox: Sandbox | undefined;

@@ -19,6 +19,7 @@ import { readHead } from "../../git/shadow.ts";
 import { editsAgainst } from "../../git/snapshot.ts";
 import { readSurroundings } from "../../git/work-state.ts";
 import { removeSandbox } from "../lifecycle.ts";
+import { readRecord } from "../records.ts";
 import { busyHarness } from "./capture.ts";
 import { reading, type WorkContext, withWorkLock } from "./context.ts";
 
@@ -53,7 +54,9 @@ async function workHeld(
   const elsewhere = asides.map(({ name }) =>
     /^\w{40,}$/.test(name) ? short(name) : secrets.redact(name.replace(/^refs\/\w+\//, "")),
   );
+  const away = readRecord(session)?.away;
   return [
+    away !== undefined && `the work of ${away}, which is still in its pod`,
     pending.length > 0 && `${plural(pending.length, "commit")} not yet kept`,
     elsewhere.length > 0 && `commits or stashes off its branch: ${some(elsewhere)}`,
     files.length > 0 && `${plural(files.length, "uncommitted file")}: ${some(files)}`,

@@ -29,6 +29,7 @@ import { listed } from "../../git/raw.ts";
 import { short } from "../../git/refs.ts";
 import { BASE_REF, readHead, requireSettled } from "../../git/shadow.ts";
 import type { SyncTarget } from "../../git/sync-target.ts";
+import { requireHere } from "../away.ts";
 import { stopSandbox, whilePaused } from "../lifecycle.ts";
 import { type Capture, requireNoTurn, survey, withFiles } from "./capture.ts";
 import { changing, type WorkContext } from "./context.ts";
@@ -210,6 +211,7 @@ export function syncSession(
   reporter: Reporter,
 ): Promise<Synced> {
   return changing(session, async (context) => {
+    requireHere(session);
     const { id } = session;
     await requireOnItsBranch(session);
     if (!down) await requireNoTurn(session, `omh ${id} sync --down`);

@@ -7,6 +7,7 @@ import { diffTrees } from "../../git/changes.ts";
 import { inSandbox } from "../../git/harvest/refusals.ts";
 import { short } from "../../git/refs.ts";
 import { readTurns } from "../../git/turns.ts";
+import { requireHere } from "../away.ts";
 import { startSandbox } from "../launch/launch.ts";
 import { runInSandbox } from "../sandbox/run.ts";
 import { requireNoTurn, survey, withFiles } from "./capture.ts";
@@ -40,6 +41,7 @@ export function undo(
   reporter: Reporter,
 ): Promise<Undoing> {
   return changing(session, async (context) => {
+    requireHere(session);
     const { ledger, secrets } = context;
     await requireNoTurn(session, `omh ${session.id} down`);
     const { store, files } = await withFiles(context, await survey(context));

@@ -5,7 +5,7 @@ set -eu
 [ $$ = 1 ] || { echo "Start this with: npm run test:kubernetes" >&2; exit 1; }
 store=$1
 shift
-run=/run/cluster node=10.88.0.1 registry=127.0.0.1:5000 logs=$store/logs
+run=/run/cluster node=10.88.0.1 service=10.89.0.1 registry=127.0.0.1:5000 logs=$store/logs
 export PATH="$PATH:$store/conda/bin:$store/registry/usr/bin" KUBECONFIG=$run/admin.conf DOCKER_HOST=unix://$run/docker.sock
 unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY DOCKER_CONTEXT
 
@@ -26,6 +26,7 @@ done
 ip link set lo up
 ip link add pods address 02:00:00:00:00:01 type bridge
 ip address add $node/16 dev pods
+ip address add $service/32 dev pods
 ip link set pods up
 
 start() {
@@ -41,7 +42,7 @@ await() {
 
 token=$(openssl rand -hex 16)
 echo "$token,admin,admin,system:masters" >$run/tokens.csv
-openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=cluster -addext "subjectAltName=IP:$node" \
+openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=cluster -addext "subjectAltName=IP:$node,IP:$service" \
   -keyout $run/key.pem -out $run/cert.pem 2>/dev/null
 cat >"$KUBECONFIG" <<CONF
 { "apiVersion": "v1", "kind": "Config", "current-context": "test",
@@ -51,7 +52,8 @@ cat >"$KUBECONFIG" <<CONF
 CONF
 cat >$run/cni/pods.conflist <<CONF
 { "cniVersion": "0.4.0", "name": "pods",
-  "plugins": [{ "type": "bridge", "bridge": "pods", "ipam": { "type": "host-local", "subnet": "10.88.0.0/16" } }] }
+  "plugins": [{ "type": "bridge", "bridge": "pods",
+    "ipam": { "type": "host-local", "subnet": "10.88.0.0/16", "routes": [{ "dst": "$service/32" }] } }] }
 CONF
 cat >$run/containerd.toml <<CONF
 version = 2
@@ -113,9 +115,10 @@ fi
 await kubectl get --raw /readyz
 start controllers kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
   --root-ca-file $run/cert.pem --controllers \
-  job,garbagecollector,resourcequota,namespace,serviceaccount,root-ca-cert-publisher,nodelifecycle,podgc,disruption
+  job,garbagecollector,resourcequota,namespace,serviceaccount,root-ca-cert-publisher,nodelifecycle,podgc,disruption \
+  --controllers deployment,replicaset,persistentvolume-binder,pvc-protection
 start scheduler kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
 start kubelet kubelet --config $run/kubelet.yml --kubeconfig "$KUBECONFIG" --node-ip $node --hostname-override node
 await kubectl wait --for condition=Ready node/node
 
-OMH_TEST_NODE=$node OMH_TEST_REGISTRY=$registry "$@"
+OMH_TEST_NODE=$node OMH_TEST_SERVICE=$service OMH_TEST_STORE=$store OMH_TEST_REGISTRY=$registry "$@"

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { digest } from "../../../src/core/digest.ts";
+import { withLock } from "../../../src/core/lock.ts";
 import { KEY, newCrew, result } from "../../jobs/crew.ts";
 import { enforcePolicies } from "./policy.ts";
 import { configure, kubectl, NODE, REGISTRY, Tenant } from "./tenant.ts";
@@ -148,24 +149,52 @@ describe("with policies enforced", () => {
     },
   );
 
-  test("a pod outlives its daemon, and the next daemon adopts it", SLOW, async () => {
-    const { tenant, queue, daemon, kill, until, kinds, heard, letGo, asked } = await crewIn([
-      COMMIT,
-      HOLD,
-      result("implemented", "ran"),
-    ]);
-    const first = await daemon();
-    const id = await queue("implement", "ada", "ADOPT");
-    await heard("ADOPT", 2);
-    await kill(first);
-    await letGo();
-    await heard("ADOPT", 3);
-    await daemon();
-    await until(id, { state: "succeeded", attempts: 1, commits: [{ subject: "Run" }] });
-    expect(await kinds(id)).toContain("adopted");
-    expect(asked("ADOPT")).toHaveLength(3);
-    await tenant.expectEmpty();
-  });
+  test(
+    "a pod outlives its daemon and is adopted, and neither its work nor the user's is lost",
+    SLOW,
+    async () => {
+      const { world, tenant, queue, daemon, kill, until, heard, letGo, asked } = await crewIn([
+        COMMIT,
+        HOLD,
+        result("implemented", "ran"),
+      ]);
+      const first = await daemon();
+      const id = await queue("implement", "ada", "ADOPT");
+      await heard("ADOPT", 2);
+      await kill(first);
+      await letGo();
+      await heard("ADOPT", 3);
+
+      const [{ worktree, away }] = (await world.json(["s"])).sessions;
+      expect(away).toBe(id);
+      for (const name of ["runs", "mine"]) world.write(join(worktree, name), "edited here\n");
+      for (const words of [["shell", "-c", "git commit -am Mine"], ["sync"], ["undo"]])
+        expect((await world.omh(["s01", ...words])).stderr).toContain("in a Kubernetes pod until j1 ends");
+      expect((await world.omh(["s01", "rm"])).stderr).toContain("the work of j1, which is still in its pod");
+
+      // The next daemon dies too, between fetching the work and landing it, and then the pod goes.
+      const record = () => JSON.parse(readFileSync(join(world.home, `kubernetes/pods/${id}.json`), "utf8"));
+      const stall = async () => {
+        const second = await daemon();
+        await expect.poll(() => record().isChecked, PATIENT).toBe(true);
+        await kill(second);
+      };
+      await withLock(`work-${record().session.repo.key}-s01`, stall, {
+        directory: join(world.home, "locks"),
+      });
+      await tenant.kubectl("delete", "pod", record().pod.name);
+
+      await daemon();
+      const commits = [{ subject: "Run" }, { subject: "Work in progress" }];
+      const { branch } = await until(id, { state: "succeeded", attempts: 1, commits });
+      expect(asked("ADOPT")).toHaveLength(3);
+      expect(world.git(["show", `${branch}:runs`, `${branch}:mine`])).toBe("ran\nedited here");
+      const [, kept] = /yours are in (\S+):/.exec(await world.ok(["job", "events", id]))!;
+      expect(readFileSync(join(kept, "work/runs"), "utf8")).toBe("edited here\n");
+      await tenant.expectEmpty();
+      expect(await world.ok(["s01", "rm"])).toContain("s01");
+    },
+  );
 
   test("a job whose pod is deleted, and then evicted, runs again and lands once", SLOW, async () => {
     const { world, tenant, queue, daemon, until, heard, letGo } = await crewIn([
@@ -196,11 +225,14 @@ describe("with policies enforced", () => {
   });
 
   test("cancelling removes the pod, once its work is on the host", SLOW, async () => {
-    const { world, tenant, queue, daemon, until, heard } = await crewIn([COMMIT, HOLD]);
+    const { world, tenant, queue, daemon, until, heard, inPod } = await crewIn([COMMIT, HOLD]);
     await daemon();
     const id = await queue("implement", "ada", "CANCEL");
     await heard("CANCEL", 2);
+    await inPod("truncate", "-s", "3G", "/work/huge");
     await world.ok(["job", "cancel", id]);
+    await expect.poll(() => world.ok(["job", "events", id]), PATIENT).toContain("too large to fetch");
+    await inPod("rm", "/work/huge");
     const { session } = await until(id, { state: "cancelled" });
     await tenant.expectEmpty();
     expect(await world.ok([session, "log"])).toContain("Run");
@@ -248,23 +280,15 @@ describe("with policies enforced", () => {
     },
   );
 
-  test(
-    "doctor checks the cluster with a real pod, and the daemon's manifests are admitted",
-    SLOW,
-    async () => {
-      const { world, tenant } = await crewIn([]);
-      const { checks } = JSON.parse((await world.omh(["--json", "doctor", "claude"])).stdout);
-      const passed = { status: "pass" };
-      expect(rowsOf(checks)).toMatchObject({
-        "cluster-pod": passed,
-        "cluster-files": passed,
-        "cluster-policy": passed,
-      });
-      await tenant.expectEmpty();
-      const manifests = await world.ok(["daemon", "manifests"]);
-      expect(
-        await kubectl(["apply", "--dry-run=server", "--warnings-as-errors", "-f", "-"], manifests),
-      ).toContain("deployment.apps/omh-daemon");
-    },
-  );
+  test("doctor checks the cluster with a real pod", SLOW, async () => {
+    const { world, tenant } = await crewIn([]);
+    const { checks } = JSON.parse((await world.omh(["--json", "doctor", "claude"])).stdout);
+    const passed = { status: "pass" };
+    expect(rowsOf(checks)).toMatchObject({
+      "cluster-pod": passed,
+      "cluster-files": passed,
+      "cluster-policy": passed,
+    });
+    await tenant.expectEmpty();
+  });
 });

@@ -1,48 +1,21 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { stringify } from "smol-toml";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { findRepo } from "../../../src/git/repo.ts";
 import { enqueue } from "../../../src/jobs/enqueue.ts";
 import { openStore } from "../../../src/jobs/store/database.ts";
 import { countJobs, listJobs } from "../../../src/jobs/store/jobs.ts";
-import { newCrew, type Prepare } from "../../jobs/crew.ts";
+import type { Prepare } from "../../jobs/crew.ts";
+import { choreCrew } from "./chore.ts";
 import { enforcePolicies } from "./policy.ts";
 import { Tenant, withoutGraph } from "./tenant.ts";
 
 const COUNT = Number(process.env.OMH_TEST_JOBS ?? 200);
 const [QUOTA, WORKERS] = [6, 8];
 
-/** A harness that does next to nothing, so that what is measured is the runner. It counts each run at the model. */
-const CHORE = String.raw`#!/bin/bash
-[[ $1 == --version ]] && exec echo 1
-chore=$(grep -o 'chore-[0-9]*' <<<"$1" | head -n 1)
-curl -fsS -o /dev/null -H "x-api-key: $ANTHROPIC_API_KEY" -H content-type:application/json "$ANTHROPIC_BASE_URL/v1/messages" \
-  -d '{"model":"any","max_tokens":1,"messages":[{"role":"user","content":"'"$chore"'."}]}' || exit
-echo "$chore" >>runs && git add runs && git commit -qm "$chore" || exit
-jq -nc --arg result '{"omh_result":{"decision":"implemented","summary":"done"}}' '{$result}'
-`;
-
-const ADAPTER = {
-  ...{ name: "chore", bin: "chore", version: "1" },
-  install: `cat >/usr/local/bin/chore <<'END'\n${CHORE}END\nchmod +x /usr/local/bin/chore\n`,
-  providers: [
-    {
-      ...{ name: "anthropic", keys: ["ANTHROPIC_API_KEY"], header: "x-api-key: {{key}}" },
-      ...{ "base-url": "https://api.anthropic.com", "base-url-variable": "ANTHROPIC_BASE_URL" },
-    },
-  ],
-  args: { headless: ["{{prompt}}"] },
-  read: { output: [{ message: "result" }] },
-};
-
-async function choreCrew(prepare: Prepare) {
-  const crew = await newCrew([{ say: "Go ahead." }], {}, prepare);
-  const { world } = crew;
-  world.write(join(world.home, "adapters/chore.toml"), stringify(ADAPTER));
-  await world.ok(["agent", "start", "ada", "--runtime", "chore", "--fresh"]);
-  // The first job builds and pushes the images.
-  await world.ok(["agent", "implement", "ada", "chore-0"]);
+/** The first job builds and pushes the images. */
+async function warmCrew(prepare: Prepare) {
+  const crew = await choreCrew(prepare);
+  await crew.world.ok(["agent", "implement", "ada", "chore-0"]);
   return crew;
 }
 
@@ -62,7 +35,7 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
 }, async () => {
   onTestFinished(await enforcePolicies());
   const tenant = new Tenant();
-  const { world, model, daemon } = await choreCrew(tenant.prepare);
+  const { world, model, daemon } = await warmCrew(tenant.prepare);
   await tenant.kubectl("create", "quota", "room", `--hard=pods=${QUOTA}`);
   vi.stubEnv("OMH_HOME", world.home);
   const store = await openStore();
@@ -74,10 +47,14 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
   const began = Date.now();
   const { pid } = await daemon("--workers", `${WORKERS}`);
   const unfinished = () => countJobs(store, "queued") + countJobs(store, "running");
-  await expect.poll(unfinished, { timeout: 3_400_000, interval: 1000 }).toBe(0);
-  const [seconds, { own, children, megabytes }] = [(Date.now() - began) / 1000, usageOf(pid!)];
+  const peaks: number[] = [];
+  for (const left of [0.75, 0.5, 0.25, 0]) {
+    await expect.poll(unfinished, { timeout: 3_400_000, interval: 1000 }).toBeLessThanOrEqual(COUNT * left);
+    peaks.push(usageOf(pid!).megabytes);
+  }
+  const [seconds, { own, children }] = [(Date.now() - began) / 1000, usageOf(pid!)];
   console.log(
-    `${COUNT} jobs in ${seconds} s. CPU for each: ${own / COUNT} s in the daemon, ${children / COUNT} s in git and tar. Peak: ${megabytes} MB`,
+    `${COUNT} jobs in ${seconds} s. CPU for each: ${own / COUNT} s in the daemon, ${children / COUNT} s in git and tar. Peak after each quarter: ${peaks} MB`,
   );
 
   const jobs = listJobs(store, { limit: COUNT + 1 });
@@ -87,6 +64,10 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
     expect(world.git(["show", `${job.branch}:runs`])).toBe(job.prompt);
     expect(model.requests.filter(({ text }) => text.includes(`${job.prompt}.`))).toHaveLength(1);
   }
+  // None is starved of room: each ends close to its place in the queue.
+  const ended = jobs.toSorted((a, b) => a.finished_at! - b.finished_at!);
+  const lags = ended.map(({ prompt }, place) => place - Number(prompt.split("-")[1]));
+  expect(Math.max(...lags)).toBeLessThan(2 * WORKERS);
   expect(await tenant.kubectl("get", "events", "--field-selector=reason=FailedCreate")).toContain(
     "exceeded quota",
   );
@@ -95,9 +76,9 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
 
 test("the time that one job takes on each runner", { timeout: 900_000 }, async () => {
   onTestFinished(await enforcePolicies());
-  const crews = { docker: await choreCrew(withoutGraph), kubernetes: await choreCrew(new Tenant().prepare) };
+  const crews = { docker: await warmCrew(withoutGraph), kubernetes: await warmCrew(new Tenant().prepare) };
   const seconds: Record<string, number[]> = { docker: [], kubernetes: [] };
-  for (const round of [1, 2, 3]) {
+  for (const round of [1, 2, 3, 4, 5]) {
     for (const [runner, { world }] of Object.entries(crews)) {
       const began = Date.now();
       expect(await world.json(["agent", "implement", "ada", `chore-${round}`])).toMatchObject({

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { connect, createServer, type NetConnectOpts } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { promisify } from "node:util";
@@ -29,14 +29,14 @@ export function configure(world: World, settings: object): void {
   world.write(path, stringify(merged(parse(readText(path) ?? ""), settings as any)));
 }
 
-/** Gives a server on loopback an address on the pods' bridge. */
-async function onNode(url: string): Promise<string> {
-  const relay = createServer((client) =>
-    pipeline(client, connect(Number(new URL(url).port), "127.0.0.1"), client, () => {}),
+/** Gives a server of the test's namespace an address that pods can reach, and returns its port. */
+export async function relay(to: NetConnectOpts, host = NODE, port = 0): Promise<number> {
+  const server = createServer({ allowHalfOpen: true }, (client) =>
+    pipeline(client, connect({ ...to, allowHalfOpen: true }), client, () => {}),
   );
-  await once(relay.listen(0, NODE), "listening");
-  onTestFinished(() => void relay.close());
-  return `http://${NODE}:${(relay.address() as any).port}`;
+  await once(server.listen(port, host), "listening");
+  onTestFinished(() => void server.close());
+  return (server.address() as any).port;
 }
 
 /** The code graph only makes the image larger. */
@@ -59,8 +59,8 @@ export class Tenant {
     config.users[0].user.token = await this.kubectl("create", "token", "omh-daemon", "--duration=4h");
     world.env.KUBECONFIG = join(world.dir, "kubeconfig");
     world.write(world.env.KUBECONFIG, JSON.stringify(config));
-    if (world.env.ANTHROPIC_BASE_URL)
-      world.env.ANTHROPIC_BASE_URL = await onNode(world.env.ANTHROPIC_BASE_URL);
+    const port = Number(new URL(world.env.ANTHROPIC_BASE_URL).port);
+    world.env.ANTHROPIC_BASE_URL = `http://${NODE}:${await relay({ host: "127.0.0.1", port })}`;
   };
 
   kubectl = (...args: string[]) => kubectl(["--namespace", this.namespace, ...args]);

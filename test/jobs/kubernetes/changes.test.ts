@@ -15,7 +15,13 @@ import type { Mount } from "../../../src/core/sandbox.ts";
 import { loginFor } from "../../../src/engine/images/push.ts";
 import { type Change, POD } from "../../../src/guest/pod/places.ts";
 import { below, changesIn, surveyFolder } from "../../../src/guest/pod/survey.ts";
-import { applyChanges } from "../../../src/jobs/kubernetes/fetch.ts";
+import { applyChanges } from "../../../src/jobs/kubernetes/apply.ts";
+import { rootsOf, type Sent, surveyRoots } from "../../../src/jobs/kubernetes/roots.ts";
+
+const sh = (cwd: string, script: string) =>
+  execFileSync("bash", ["-ec", script], { cwd, encoding: "latin1" });
+const LISTING =
+  "find . -mindepth 1 -printf '%p %y %l %m\\n' | sort; find . -type f -print0 | sort -z | xargs -0 cat";
 
 function places() {
   const dir = mkdtempSync(join(tmpdir(), "omh-test-"));
@@ -26,64 +32,87 @@ function places() {
     { kind: "bind", source: host, target: "/work" },
     { kind: "bind", source: outside, target: "/work/placed", readOnly: true },
   ];
-  const apply = (changes: Partial<Change>[]) => {
+  const aside = join(dir, "aside");
+  const apply = (changes: Partial<Change>[], sent: Sent = {}) => {
     writeFileSync(
       join(dock, POD.changes),
       JSON.stringify(changes.map((change) => ({ root: 0, kind: "file", ...change }))),
     );
-    applyChanges(dock, mounts);
+    return applyChanges(dock, rootsOf(mounts), sent, aside);
   };
-  return { host, pod, dock, outside, apply };
+  /** Gives both sides the same files and lets each change its own. What it returns brings the pod's back. */
+  const diverge = async (start: string, there: string, here = "") => {
+    for (const folder of [host, pod]) sh(folder, start);
+    const [sent, before] = [await surveyRoots(rootsOf(mounts)), surveyFolder(pod, new Set())];
+    sh(pod, there);
+    sh(host, here);
+    const root = { index: 0, target: pod, covered: [] };
+    const changes = changesIn(root, before, surveyFolder(pod, new Set()), new Set());
+    for (const [number, { kind, path }] of changes.entries())
+      if (kind === "file") copyFileSync(below(pod, path), join(dock, `${number}`));
+    return () => apply(changes, sent);
+  };
+  return { host, pod, dock, outside, aside, apply, diverge };
 }
 
-const sh = (cwd: string, script: string) =>
-  execFileSync("bash", ["-ec", script], { cwd, encoding: "latin1" });
-const LISTING =
-  "find . -mindepth 1 -printf '%p %y %l %m\\n' | sort; find . -type f -print0 | sort -z | xargs -0 cat";
-
-test("the host's folder comes to match the pod's, however often the changes are applied", () => {
-  const { host, pod, dock, apply } = places();
-  for (const folder of [host, pod]) sh(folder, "mkdir -p a/b c; echo 1 | tee a/b/x c/y f g same; ln -s a l");
-  const before = surveyFolder(pod, new Set());
-  sh(
-    pod,
-    String.raw`rm -r a c f l; echo 2 >a; ln -s / c; mkdir f l $'caf\351'; echo 3 | tee f/z l/z $'caf\351/\n'; chmod +x g`,
+test("the host's folder comes to match the pod's, however often the changes are applied", async () => {
+  const { host, pod, diverge } = places();
+  const fetch = await diverge(
+    "mkdir -p a/b c; echo 1 | tee a/b/x c/y f g same; ln -s a l",
+    String.raw`rm -r a c f l; echo 2 >a; ln -s / c; mkdir f l; echo 3 | tee f/z l/z $'f/\n'; chmod +x g`,
   );
-  const changes = changesIn(
-    { index: 0, target: pod, covered: [] },
-    before,
-    surveyFolder(pod, new Set()),
-    new Set(),
-  );
-  expect(changes.map(({ path }) => path)).not.toContain("same");
-  for (const [number, { kind, path }] of changes.entries())
-    if (kind === "file") copyFileSync(below(pod, path), join(dock, `${number}`));
   for (const _ of [1, 2]) {
-    apply(changes);
+    expect(fetch()).toEqual([]);
     expect(sh(host, LISTING)).toBe(sh(pod, LISTING));
   }
 });
 
+test("names need not be UTF-8", async () => {
+  const { host, pod, diverge } = places();
+  (await diverge("", String.raw`mkdir $'caf\351'; echo 3 >$'caf\351/\351'`))();
+  expect(sh(host, LISTING)).toBe(sh(pod, LISTING));
+});
+
+test("what changed on the host meanwhile stays, or is set aside if the pod changed it too", async () => {
+  const { host, aside, diverge } = places();
+  const fetch = await diverge(
+    "mkdir dropped flattened swapped other; echo old | tee both mine deleted alike removed {dropped,flattened,swapped}/x; echo you >other/x",
+    "echo pod | tee both added removed {flattened,swapped}/x; echo one >alike; rm -r deleted dropped",
+    "rm -r removed flattened swapped; mv other swapped; echo you | tee both mine deleted added dropped/new flattened; echo one >alike",
+  );
+  const contents = (folder: string) => sh(folder, "grep -r . | sort | xargs").trim();
+  expect(fetch()).toHaveLength(6);
+  expect(fetch()).toEqual([]);
+  expect(contents(host)).toBe(
+    "added:pod alike:one both:pod flattened/x:pod mine:you removed:pod swapped/x:pod",
+  );
+  expect(contents(join(aside, "work"))).toBe(
+    "added:you both:you deleted:you dropped/new:you dropped/x:old flattened:you swapped/x:you",
+  );
+});
+
 test.each([
-  ...[
-    "../outside/x",
-    "/x",
-    "\u012e\u012e/outside/x",
-    ".git",
-    ".GIT/config",
-    "placed/x",
-    "link/x",
-    "caf\xe9/x",
-  ].map((path) => ({ path })),
+  ...["../outside/x", "/x", "\u012e\u012e/outside/x", ".git", ".GIT/config", "placed/x"].map((path) => ({
+    path,
+  })),
   { path: "x", root: 1 },
 ])("a pod cannot write %j", (change) => {
   const { host, dock, outside, apply } = places();
-  for (const name of ["link", "caf\xe9"]) symlinkSync(outside, below(host, name));
   writeFileSync(join(dock, "0"), "planted");
-  expect(() => apply([change])).toThrow(/may not write|not a plain file/);
-  expect(readdirSync(outside)).toEqual([]);
-  expect(readdirSync(host)).toHaveLength(2);
+  expect(() => apply([change])).toThrow("may not write");
+  expect([...readdirSync(outside), ...readdirSync(host)]).toEqual([]);
 });
+
+test.each(["link", "caf\xe9"])(
+  "nothing is written through the link %j, where it is or once it is set aside",
+  (name) => {
+    const { host, dock, outside, apply } = places();
+    symlinkSync(outside, below(host, name));
+    for (const number of ["0", "1"]) writeFileSync(join(dock, number), number);
+    expect(apply([{ path: `${name}/x` }, { path: `${name}/x` }])).toEqual([`work/${name}`]);
+    expect(readdirSync(outside)).toEqual([]);
+  },
+);
 
 test("a push uses the login that Docker stored for that registry alone", async () => {
   const { host } = places();

@@ -1,0 +1,33 @@
+import { readFileSync } from "node:fs";
+import { shipped } from "../../core/paths.ts";
+import { POD } from "../../guest/pod/places.ts";
+import { JobFault } from "../faults.ts";
+import type { Cluster } from "./cluster.ts";
+import { runInPod, type Target } from "./exec.ts";
+
+/** Has the job's own pod prove its policy before anything runs there, since a policy may also take a moment to apply. */
+export async function requireFenced(
+  cluster: Cluster,
+  target: Target,
+  gateway: string,
+  isClosed: boolean,
+): Promise<void> {
+  const script = readFileSync(shipped("images", "guest", "pod-probe"), "utf8");
+  const words = [`${POD.files}/state`, gateway, `${POD.gatewayPort}`, isClosed ? `${POD.canaryPort}` : ""];
+  const verdict = (await runInPod(cluster, target, ["bash", "-c", script, "probe", ...words])).trim();
+  if (verdict === "fenced") return;
+  if (verdict === "unfenced")
+    throw new JobFault(
+      "blocked",
+      "network_policy_not_enforced",
+      "this cluster does not enforce the NetworkPolicy that confines a job",
+      {
+        evidence: `its pod reached port ${POD.canaryPort} of the gateway, which the policy closes`,
+        remedy:
+          "Use a network plugin that enforces policies, and no policy that allows all egress in the namespace.\nOr give agents the whole network: omh repo set network open",
+      },
+    );
+  throw new JobFault("blocked", "gateway_unreachable", `its pod cannot reach the gateway's, at ${gateway}`, {
+    remedy: `Allow port ${POD.gatewayPort} between pods of the namespace ${cluster.place.namespace}.`,
+  });
+}

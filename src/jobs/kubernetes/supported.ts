@@ -1,0 +1,29 @@
+import { OmhError } from "../../core/errors.ts";
+import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import { isLocal } from "./gateway.ts";
+import { registryOf } from "./images.ts";
+
+/** Refuses a sandbox that works on Docker and could not, or not safely, in a pod. */
+export function requireSupported({ input: { profile, credential, network, adapter } }: Sandbox): void {
+  const orDocker = "or run this repository's jobs here: omh repo set jobs.runner docker";
+  registryOf(profile.settings);
+  const local = network.grant.routes.find(({ kind, url }) => kind === "provider" && isLocal(url));
+  if (local)
+    throw new OmhError(
+      `the model's address, ${local.url}, is on this machine's loopback, which no pod can reach`,
+      {
+        remedy: `Give it an address that the cluster can reach, ${orDocker}`,
+      },
+    );
+  if (profile.settings.services.length > 0)
+    throw new OmhError("the Kubernetes runner does not start `services`", {
+      remedy: `Unset them, ${orDocker}`,
+    });
+  if (credential.login)
+    throw new OmhError(
+      `${adapter?.name}'s login would have to be inside the pod, and only keys can stay outside it`,
+      {
+        remedy: `Store a key or a long-lived token (omh auth set ${adapter?.name}), ${orDocker}`,
+      },
+    );
+}
