@@ -1,6 +1,7 @@
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
 import { type Agent, requireAble, templateOf } from "./agents.ts";
 import { clipped, scrub } from "./redact.ts";
+import { withObjections } from "./reviews.ts";
 import type { Store } from "./store/database.ts";
 import { insertJob, listJobs, type NewJob, updateJob } from "./store/jobs.ts";
 import { createTask, findTask, isTerminal, requireTask, type Task, taskOfPull } from "./store/tasks.ts";
@@ -52,9 +53,9 @@ export function partsFrom(
   };
 }
 
-function requireLead(store: Store, { agent, lead = agent, repo }: JobRequest): string {
+function requireLead(store: Store, { agent, lead, repo }: JobRequest, usual = agent): string {
   try {
-    return requireAble(store, lead, repo, "implement").name;
+    return requireAble(store, lead ?? usual, repo, "implement").name;
   } catch (error) {
     if (!isOmhError(error)) throw error;
     throw new OmhError(`a review needs a lead that can make the changes it asks for, and ${error.message}`, {
@@ -103,11 +104,15 @@ export function enqueue(store: Store, request: JobRequest): Job {
     const { action, repo, key, pull } = request;
     const [earlier] = key === undefined ? [] : listJobs(store, { key });
     if (earlier) return earlier;
-    requirePrompt(request.prompt, action);
-    const parts = partsFrom(requireAble(store, request.agent, repo, action), request);
-    const lead = action === "review" ? requireLead(store, request) : undefined;
     const task = existingTask(store, request);
-    const job = insertJob(store, { ...given, ...parts, lead, depth: 0, task_id: task?.id });
+    const answered = task && action === "implement" ? listJobs(store, { repo, task: task.id }) : [];
+    const prompt = withObjections(request.prompt, answered, LONGEST_PROMPT);
+    requirePrompt(prompt, action);
+    const agent = requireAble(store, request.agent, repo, action);
+    const parts = partsFrom(agent, request);
+    const usualLead = name && !agent.capabilities.includes("implement") ? task?.lead : undefined;
+    const lead = action === "review" ? requireLead(store, request, usualLead) : undefined;
+    const job = insertJob(store, { ...given, ...parts, prompt, lead, depth: 0, task_id: task?.id });
     const needsTask = !task && (action === "implement" || (action === "review" && pull));
     return needsTask ? updateJob(store, job.id, { task_id: newTask(store, job, name).id }) : job;
   });

@@ -5,12 +5,13 @@ import { selector } from "./scope.ts";
 import { runningDaemon } from "./store/daemon.ts";
 import type { Store } from "./store/database.ts";
 import { type JobFilter, listJobs } from "./store/jobs.ts";
+import { findTask, type Task } from "./store/tasks.ts";
 import type { Job } from "./types.ts";
 import { obstacleOf, type Wait } from "./waiting.ts";
 
 /** A job as it may be shown: redacted, and with its reason for waiting. Control characters are still in it. */
 export type JobView = Omit<Job, "turn" | "ending" | "template" | "owner"> &
-  Partial<Wait> & { template?: string };
+  Partial<Wait> & { template?: string; pull_number?: number };
 
 const NO_DAEMON = { why_stuck: "no daemon is running", suggested_action: "omh daemon start" };
 
@@ -44,10 +45,20 @@ function waitOf(store: Store, job: Job): Wait | undefined {
   return awaiting && { why_stuck: `waiting for its delegations, ${awaiting.join(", ")}` };
 }
 
+/** A fix starts only when a person asks, so a review that wants one says how. */
+function fixFor({ state, result, lead, task_id, pull }: Job, task: Task | undefined): string | undefined {
+  const isWanted = lead && state === "succeeded" && result?.decision === "changes_requested";
+  return isWanted && task?.state === "changes_requested" && !pull?.fork
+    ? `omh agent implement ${lead} ${pull ? `--pr ${pull.number}` : `--task ${task_id}`}`
+    : undefined;
+}
+
 export function viewOf(store: Store, job: Job): JobView {
   const { turn: _turn, ending: _ending, owner: _owner, template, prompt, context, guidance, ...rest } = job;
-  const wait = { suggested_action: job.fault?.remedy, ...waitOf(store, job) };
-  return { ...rest, ...redactAll({ prompt, context, guidance }), template: template?.name, ...wait };
+  const task = findTask(store, job.repo, job.task_id);
+  const wait = { suggested_action: job.fault?.remedy ?? fixFor(job, task), ...waitOf(store, job) };
+  const derived = { template: template?.name, pull_number: job.pull?.number ?? task?.pull };
+  return { ...rest, ...redactAll({ prompt, context, guidance }), ...derived, ...wait };
 }
 
 export function viewJobs(store: Store, filter: JobFilter): JobView[] {

@@ -1,3 +1,4 @@
+import { isFinal } from "../jobs/reviews.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { consumeEvents, eventsOf, type JobEvent } from "../jobs/store/events.ts";
 import { findJob, requireJob } from "../jobs/store/jobs.ts";
@@ -5,7 +6,7 @@ import { namedRepos } from "../jobs/store/repos.ts";
 import { findTask, TERMINAL_TASK_STATES } from "../jobs/store/tasks.ts";
 import { leadsTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
-import { isFinal, pullOf, threadOf } from "./history.ts";
+import { pullOf, threadOf } from "./history.ts";
 import { owe, say } from "./outbox.ts";
 import { pauseNotice } from "./pause.ts";
 import { inlineComments, resultComment } from "./render.ts";

@@ -5,13 +5,12 @@ import type { Permission } from "../github/repositories.ts";
 import { isAllowedOn, listAgents } from "../jobs/agents.ts";
 import { cancelJob, retryJob } from "../jobs/control.ts";
 import { enqueue } from "../jobs/enqueue.ts";
-import { clipped } from "../jobs/redact.ts";
 import { findJob } from "../jobs/store/jobs.ts";
 import { taskOfPull } from "../jobs/store/tasks.ts";
 import { resumeJob } from "../jobs/tree/resume.ts";
 import type { Action } from "../jobs/types.ts";
 import type { Command } from "./grammar.ts";
-import { jobsOfPull, latestReviews, threadOf } from "./history.ts";
+import { threadOf } from "./history.ts";
 import { owe, say } from "./outbox.ts";
 import { requirePushable } from "./remote.ts";
 import { helpReply } from "./replies.ts";
@@ -27,8 +26,6 @@ export interface Request {
   defaultBranch: string;
 }
 
-const LONGEST_FINDINGS = 14_000;
-
 function requireOpen(pull: Pull | undefined): void {
   if (pull && pull.state !== "open")
     throw new OmhError(`this pull request is ${pull.state}`, { remedy: "Write the command on an open one." });
@@ -43,18 +40,6 @@ function leadFor({ store, repo }: Watch, pull: Pull, reviewer: string): string |
   return preferred.find((name) => name && able.includes(name)) ?? able[0];
 }
 
-/** A sandbox cannot read GitHub, so a fix is handed the reviews that it answers. */
-function withObjections(watch: Watch, pull: Pull, text: string): string {
-  const objections = latestReviews(jobsOfPull(watch, pull.number))
-    .filter(({ result }) => result?.decision === "changes_requested")
-    .map(({ agent, result }) =>
-      JSON.stringify({ reviewer: agent, summary: result?.summary, findings: result?.findings }),
-    );
-  if (objections.length === 0) return text;
-  const reviews = clipped(objections.join("\n"), LONGEST_FINDINGS);
-  return `${text || "Make the changes that were requested."}\n\nThese reviews have requested changes:\n${reviews}`;
-}
-
 function startJob(watch: Watch, request: Request, action: Action, agent: string, text: string): void {
   const { store, repo, slug } = watch;
   const { comment, pull } = request;
@@ -63,7 +48,7 @@ function startJob(watch: Watch, request: Request, action: Action, agent: string,
   if (pull) firstSeen(store, slug, pull.head);
   enqueue(store, {
     ...{ action, agent, repo },
-    prompt: pull && action === "implement" ? withObjections(watch, pull, text) : text,
+    prompt: text,
     context: comment.body.replace(/\r\n?/g, "\n"),
     origin: { thread: comment.thread, comment: comment.id, author: comment.author },
     pull: pull && {

@@ -1,6 +1,6 @@
+import { latestReviews } from "../jobs/reviews.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { findTask } from "../jobs/store/tasks.ts";
-import { leadsTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
 import type { Verdict } from "./gate.ts";
 import type { Watch } from "./watch.ts";
@@ -22,20 +22,6 @@ export function jobsOfPull({ store, repo }: Watch, number: number): Job[] {
     UNION SELECT number FROM jobs WHERE repo = ?1 AND task IN (SELECT id FROM tasks WHERE repo = ?1 AND pull = ?2)
   ) ORDER BY number`;
   return store.documents(sql, repo.key, number);
-}
-
-/** Whether a job's result is its tree's last word. */
-export function isFinal(job: Job): boolean {
-  return leadsTask(job) && job.state === "succeeded" && !job.awaiting && !job.continuation;
-}
-
-/** Each agent's last verdict. A delegated review is not one, because an agent wrote its brief. */
-export function latestReviews(jobs: Job[]): Job[] {
-  const reviews = jobs
-    .filter((job) => job.action === "review" && isFinal(job))
-    .filter(({ result }) => result?.decision === "approved" || result?.decision === "changes_requested")
-    .sort((one, other) => (one.finished_at ?? 0) - (other.finished_at ?? 0));
-  return [...new Map(reviews.map((job) => [job.agent.toLowerCase(), job])).values()];
 }
 
 export function agentVerdicts({ store, repo }: Watch, jobs: Job[], head: string): Verdict[] {

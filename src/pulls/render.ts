@@ -66,15 +66,19 @@ export function inlineComments({ result }: Job): InlineComment[] {
 }
 
 /** Only git's and GitHub's words are shown. A harness's raw output stays on this machine. */
-function diagnostics(named: Named, { fault, id, pause, result }: Job): string[] {
-  if (!fault || pause || fault.message === result?.summary) return [];
+function diagnostics(named: Named, { fault, id, pause }: Job): string[] {
+  if (!fault || pause) return [];
+  const again = `To run it again: \`/omh retry ${id}\``;
+  // Such a fault only repeats the summary.
+  if (fault.code.startsWith("agent_")) return [again];
   const evidence = fault.code === "delivery_failed" && fault.evidence;
+  const remedy = fault.remedy?.replace(`To run it again: omh job retry ${id}`, "").trim();
   return [
     "**Diagnostics**",
     inertLine(published(named, fault.message)),
     ...(evidence ? [inertOutput(published(named, evidence), 2000)] : []),
-    ...(fault.remedy ? [inertLine(published(named, fault.remedy), 1000)] : []),
-    `To run it again: \`/omh retry ${id}\``,
+    ...(remedy ? [inert(published(named, remedy), 1000)] : []),
+    again,
   ];
 }
 

@@ -103,6 +103,7 @@ function outcomeFacts(job: JobView): Fact[] {
   const list = (entries: Parameters<typeof entryText>[0][] = []) =>
     entries.map((entry) => `- ${entryText(entry)}`).join("\n");
   return [
+    ["task", job.task_id],
     [
       "decision",
       result &&
@@ -122,7 +123,7 @@ function outcomeFacts(job: JobView): Fact[] {
           ...commits.map(({ commit, subject }) => `${commit.slice(0, 7)} ${subject}`),
         ].join("\n"),
     ],
-    ["why", whyOf(job) ?? fault?.message],
+    ["why", !fault?.code.startsWith("agent_") && (whyOf(job) ?? fault?.message)],
     ["cause", fault?.evidence],
     ["next", job.suggested_action],
   ];
@@ -131,18 +132,27 @@ function outcomeFacts(job: JobView): Fact[] {
 const title = (out: Output, { id, state, action, agent }: JobView) =>
   `${out.paint("bold", id)} ${out.paint(STYLES[state], state)}: ${action} by ${agent}`;
 
-export function outcomeLines(out: Output, job: JobView): string[] {
-  return [title(out, job), ...labelled(out, outcomeFacts(job))];
+/** omh merges no branch of a tree, so it names those beside the job's own that hold work. */
+export function outcomeLines(
+  out: Output,
+  job: JobView,
+  tree: Pick<JobView, "id" | "branch" | "commits">[],
+): string[] {
+  const others = tree.flatMap(({ id, branch, commits = [] }) =>
+    commits.length > 0 && branch !== job.branch
+      ? `${plural(commits.length, "commit")} on ${branch}, by ${id}`
+      : [],
+  );
+  return [title(out, job), ...labelled(out, [...outcomeFacts(job), ["unmerged", others.join("\n")]])];
 }
 
 export function detailLines(out: Output, job: JobView): string[] {
-  const { runtime, model, seat, policy, pull, session, cost, attempts, deferrals } = job;
+  const { runtime, model, seat, policy, pull, pull_number, session, cost, attempts, deferrals } = job;
   const facts: Fact[] = [
     ["runtime", [runtime, model, seat ? "in a read-only seat" : policy].filter(Boolean).join(", ")],
     ["template", job.template],
     ["repo", job.repo.root],
-    ["task", job.task_id],
-    ["pull", pull && `#${pull.number}${pull.fork ? ", from a fork" : ""}`],
+    ["pull", pull_number && `#${pull_number}${pull?.fork ? ", from a fork" : ""}`],
     [
       "session",
       session && `${seat && job.state !== "running" ? "removed" : session}, from ${job.head?.slice(0, 7)}`,

@@ -199,3 +199,21 @@ test("an orphan is adopted, left alone or requeued by what can be known of it", 
     30, 30, 30, 30, 2,
   ]);
 });
+
+test("a task's review needs no lead, and its fix no prompt", async () => {
+  const { queue, claim, succeed, job } = await newDesk({}, { ada: {}, rex: { policy: "read-only" } });
+  const run = (request: object, result: object) => {
+    const id = queue({ task: "quiet", ...request });
+    claim();
+    succeed(id, result);
+    return job(id);
+  };
+  run({ action: "implement" }, { decision: "implemented" });
+  expect(() => queue({ action: "implement", task: "quiet", prompt: "" })).toThrow("the prompt is empty");
+  expect(
+    run({ action: "review", agent: "rex" }, { decision: "changes_requested", findings: ["Off by one"] }),
+  ).toMatchObject({ lead: "ada", suggested_action: "omh agent implement ada --task quiet" });
+  const promptOf = (prompt: string) => job(queue({ action: "implement", task: "quiet", prompt })).prompt;
+  expect(promptOf("")).toContain("Off by one");
+  expect(promptOf("x".repeat(80_000))).toHaveLength(80_000);
+});

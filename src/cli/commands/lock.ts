@@ -4,20 +4,17 @@ import { printableLine } from "../../core/text.ts";
 import type { Store } from "../../jobs/store/database.ts";
 import { recordEvent } from "../../jobs/store/events.ts";
 import { type Lock, listLocks, releaseLock } from "../../jobs/store/locks.ts";
-import { resolveRepo } from "../../jobs/store/repos.ts";
+import { repoLabel, repoWithKey, resolveRepo } from "../../jobs/store/repos.ts";
 import { age, headed } from "../../ui/jobs.ts";
 import type { Output } from "../../ui/output.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { repoNamed, repoOption, storeToRead } from "../jobs/options.ts";
 
-function lockLines(out: Output, locks: Lock[]): string[] {
-  const rows = locks.map(({ kind, name, owner, repo, since }) => [
-    kind,
-    printableLine(name),
-    owner,
-    repo,
-    age(since),
-  ]);
+function lockLines(out: Output, store: Store, locks: Lock[]): string[] {
+  const rows = locks.map(({ kind, name, owner, repo: key, since }) => {
+    const repo = repoWithKey(store, key);
+    return [kind, name, owner, repo ? repoLabel(store, repo) : key, age(since)].map(printableLine);
+  });
   return headed(out, ["LOCK", "ON", "OWNER", "REPO", "AGE"], rows);
 }
 
@@ -38,7 +35,7 @@ const lockCommand: DefineCommand = (command, cli) => {
     .action(async ({ repo }) => {
       const store = await storeToRead();
       const locks = listLocks(store, await repoNamed(store, repo));
-      cli.out.answer({ locks }, () => (locks.length > 0 ? lockLines(cli.out, locks) : "No locks."));
+      cli.out.answer({ locks }, () => (locks.length > 0 ? lockLines(cli.out, store, locks) : "No locks."));
     });
 
   for (const [verb, summary] of [
@@ -60,7 +57,7 @@ const lockCommand: DefineCommand = (command, cli) => {
           return found;
         }, cli.dryRun);
         const released = `${cli.dryRun ? "Would release" : "Released"} ${printableLine(branch)}, which ${lock.owner} held.`;
-        cli.out.answer(lock, () => (verb === "show" ? lockLines(cli.out, [lock]) : released));
+        cli.out.answer(lock, () => (verb === "show" ? lockLines(cli.out, store, [lock]) : released));
       });
   }
 };

@@ -18,7 +18,7 @@ type Options = Partial<Record<"repo" | "pr" | "task" | "base" | "lead" | "model"
 
 const VERBS: [Action | "run", string, string][] = [
   ["ask", "Have an agent answer a question about the code", 'ada "Why is there a queue?"'],
-  ["review", "Have an agent review a pull request, a task or a branch", "rex --task t1 --lead ada"],
+  ["review", "Have an agent review a pull request, a task or a branch", "rex --task t1"],
   [
     "implement",
     "Have an agent make a change, which lands on a branch of its own",

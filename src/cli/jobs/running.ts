@@ -4,6 +4,8 @@ import type { Watcher } from "../../jobs/follow.ts";
 import { runInForeground } from "../../jobs/foreground.ts";
 import { runningDaemon } from "../../jobs/store/daemon.ts";
 import type { Store } from "../../jobs/store/database.ts";
+import { listJobs } from "../../jobs/store/jobs.ts";
+import { namedRepos } from "../../jobs/store/repos.ts";
 import type { Job } from "../../jobs/types.ts";
 import { viewOf } from "../../jobs/view.ts";
 import { outcomeLines } from "../../ui/jobs.ts";
@@ -28,7 +30,7 @@ export function liveLines(out: Output): Watcher {
 
 export function printOutcome(cli: Cli, store: Store, job: Job): void {
   const view = viewOf(store, job);
-  cli.out.answer(view, () => outcomeLines(cli.out, view));
+  cli.out.answer(view, () => outcomeLines(cli.out, view, listJobs(store, { root: job.root_job_id })));
   if (job.state !== "succeeded" || job.awaiting) process.exitCode = 1;
 }
 
@@ -40,6 +42,11 @@ export async function runHere(cli: Cli, store: Store, begin: () => Job, fromNow 
   const watcher = { ...liveLines(outputTo(process.stderr, cli.globals)), onError, fromNow };
   const job = await runInForeground(store, begin, watcher, interrupt.signal);
   printOutcome(cli, store, job);
+  const watched = namedRepos(store).find(({ repo }) => repo.key === job.repo.key);
+  if (watched?.enabled && job.state === "succeeded" && job.commits?.length) {
+    const when = runningDaemon(store) ? `To see where: omh job show ${job.id}` : "Start it: omh daemon start";
+    cli.reporter.notice(`the daemon pushes this to a pull request of ${watched.name}. ${when}`);
+  }
   if (interrupt.signal.aborted) process.exitCode = 130;
   else if (job.state === "queued" && !runningDaemon(store))
     cli.reporter.notice(

@@ -46,3 +46,8 @@ export async function resolveRepo(store: Store, word: string, cwd: string): Prom
     remedy: `Give the path, or run this in its checkout: omh watch add ${word}`,
   });
 }
+
+/** The repository of a lock, which holds only its key. Every lock was taken for a job. */
+export function repoWithKey(store: Store, key: string): Repo | undefined {
+  return store.documents<Repo>("SELECT data -> '$.repo' AS data FROM jobs WHERE repo = ? LIMIT 1", key)[0];
+}

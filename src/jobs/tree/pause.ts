@@ -18,7 +18,8 @@ export function pauseTree(store: Store, coordinator: Job, kind: Pause["kind"], l
     .map((leg) => legOf(store, leg))
     .map(({ first, last }) => `${first.leg?.id} (${last.id}) failed: ${last.fault?.message}`);
   const message = (kind === "failure" ? failures : questionsOf(coordinator)).join("; ");
-  const remedy = `omh job resume ${id} ${kind === "failure" ? "retry|continue|abort" : 'answer "<id>: text"'}`;
+  const answers = coordinator.result?.human_questions.map((question) => `"${question.id}: ..."`).join(" ");
+  const remedy = `omh job resume ${id} ${kind === "failure" ? "retry|continue|abort" : `answer ${answers}`}`;
   const changes = {
     awaiting,
     pause: { kind, legs, since: pause?.since ?? Date.now() },
@@ -29,7 +30,7 @@ export function pauseTree(store: Store, coordinator: Job, kind: Pause["kind"], l
     id,
     { state: "blocked", ...changes },
     "job.needs_attention",
-    `${message}. To go on: ${remedy}`,
+    `${message.replace(/\.$/, "")}. To go on: ${remedy}`,
   );
   moveTaskOf(store, coordinator, "awaiting_human");
 }
