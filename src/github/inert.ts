@@ -6,7 +6,7 @@ const TOKEN = /\b(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})/g;
 const TRIGGER = /(?<![A-Za-z0-9])@(?=\S)|<(?=!--\s*omh)|(?<=^|[\s`])\/(?=omh\b)|^ *\/(?=[a-z-]+(\s|$))/gim;
 /** A span that every Markdown parser reads as code: no address before it, and no table cell ends inside it. */
 const SPAN_OR_SYNTAX = /((?<=^|\s|^[(*]{1,2}|\s[(*]{1,2})`[^`|]+`(?!`))|[\\`<&[~]/g;
-const FENCE = /^\s*(`{3,}|~{3,})([^`]*)$/;
+const FENCE = /^\s*(`{3,}|~{3,}(?!~))([^`]*)$/;
 
 function defused(text: string): string {
   return printable(text.replace(/\r\n?/g, "\n"))

@@ -53,7 +53,7 @@ export async function runInForeground(
   });
   const awaits = (job: Job) =>
     !treeWait(store, job) && (job.next_retry_at ?? 0) < Date.now() + LONGEST_WAIT_MS;
-  const upkeep = setInterval(() => expire(store), 10_000);
+  const upkeep = setInterval(() => Promise.resolve(store).then(expire).catch(watcher.onError), 10_000);
   try {
     await Promise.all([followJob(store, root, { ...watcher, awaits }), dispatcher.start()]);
   } finally {

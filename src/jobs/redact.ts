@@ -5,7 +5,8 @@ const SHORTEST_SECRET = 8;
 const SECRET_SHAPES = [
   /\b(?:gh[pousr]_|github_pat_|glpat-|sk-|xox[abprs]-|AIza|npm_|ya29\.)[\w-]{20,}/g,
   /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g,
-  /\beyJ[\w-]{10,4096}\.[\w-]{10,}\.[\w-]{10,}/g,
+  // From the start of its word, so that a long one is tried once and not at each `eyJ` in it.
+  /(?<![\w-])(?=[\w-]*?\beyJ)[\w-]{13,}\.[\w-]{10,}\.[\w-]{10,}/g,
   /(?<=\bBearer )[\w.~+/=-]{20,}/g,
   /(?<=:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)/g,
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/g,
@@ -20,15 +21,17 @@ export function secretValues(variables: Record<string, string | undefined>): str
   );
 }
 
-/** Hides the given values, the secrets in this process's environment, and whatever has a token's shape. */
-export function scrub(text: string, values: readonly string[] = []): string {
+/** What hides the given values, the secrets in this process's environment, and whatever has a token's shape. */
+export function redactor(values: readonly string[] = []): Redact {
   const known = [...values, ...secretValues(process.env)].filter((value) => value.length >= SHORTEST_SECRET);
-  const without = known.reduce((rest, value) => rest.replaceAll(value, "[secret]"), text);
-  return SECRET_SHAPES.reduce((rest, shape) => rest.replace(shape, "[secret]"), without);
+  return (text) =>
+    [...known, ...SECRET_SHAPES].reduce<string>((rest, secret) => rest.replaceAll(secret, "[secret]"), text);
 }
 
+export const scrub: Redact = (text) => redactor()(text);
+
 /** A JSON value with every string in it, keys too, redacted. */
-export function redactAll<T>(value: T, redact: Redact = scrub): T {
+export function redactAll<T>(value: T, redact: Redact = redactor()): T {
   if (typeof value === "string") return redact(value) as T;
   if (Array.isArray(value)) return value.map((item) => redactAll(item, redact)) as T;
   if (!isTree(value)) return value;

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { GitError } from "../../src/git/run.ts";
 import { deferralFor, isGitOutage, statedReset } from "../../src/jobs/faults.ts";
-import { scrub } from "../../src/jobs/redact.ts";
+import { redactor, scrub } from "../../src/jobs/redact.ts";
 import { parseResult } from "../../src/jobs/result.ts";
 
 const spelled = (omh_result: object, indent?: number) => JSON.stringify({ omh_result }, null, indent);
@@ -119,7 +119,13 @@ test("a stated reset is kept between five seconds and eight days", () => {
 
 test("tokens are hidden by their value or their shape", () => {
   const text = `ghp_${"a1".repeat(18)} https://me:hunter2@example.com plain-value-1 task-0123456789-0123456789-x`;
-  expect(scrub(text, ["plain-value-1"])).toBe(
+  expect(redactor(["plain-value-1"])(text)).toBe(
     "[secret] https://me:[secret]@example.com [secret] task-0123456789-0123456789-x",
   );
+});
+
+test("a web token is hidden, and megabytes that only look like one are no obstacle", () => {
+  const token = `eyJ${"a".repeat(20)}.${"b".repeat(20)}.${"c".repeat(20)}`;
+  expect(scrub(`t=${token} x-${token}`)).toBe("t=[secret] [secret]");
+  expect(scrub(`${"eyJ-".repeat(1000)}.${"a".repeat(5000)} `.repeat(400))).not.toContain("[secret]");
 });

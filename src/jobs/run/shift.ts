@@ -1,6 +1,6 @@
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import { secretsOf } from "../../git/secrets/secrets.ts";
-import { type Redact, scrub, secretValues } from "../redact.ts";
+import { type Redact, redactor, scrub, secretValues } from "../redact.ts";
 import type { Store } from "../store/database.ts";
 import { recordEvent } from "../store/events.ts";
 import { requireJob, updateJob } from "../store/jobs.ts";
@@ -71,7 +71,8 @@ export class Shift implements Assignment {
       ...mcp.map((server) => (server.transport === "stdio" ? server.env : server.headers)),
     ];
     const keys = [...(input.credential.keys ?? []).map(({ value }) => value), ...given.flatMap(secretValues)];
-    this.redact = (text) => scrub(carried.redact(text), keys);
+    const withoutKeys = redactor(keys);
+    this.redact = (text) => withoutKeys(carried.redact(text));
   }
 
   /** Runs `work`, and aborts the shift with `fault` if that takes longer than `ms`. */

@@ -1,4 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
+import { messageOf } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import { lastLines } from "../../core/text.ts";
 import type { Adapter } from "../../harness/adapter.ts";
@@ -80,6 +81,8 @@ export async function followTurn(
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof JobFault) throw error;
+    // Whatever the sandbox said of its ending, not all of the output was read.
+    errors = messageOf(error);
   } finally {
     signal.removeEventListener("abort", hangUp);
     exec.close();
