@@ -54,10 +54,12 @@ export function listFiles(layer: Layer): Listing {
   return listing;
 }
 
+const joined = (layer: Layer, file: string) => (layer.folder ? `${layer.folder}/${file}` : file);
+
 /** Changes when the file does. */
 export function versionOf(layer: Layer, file: string): string {
   try {
-    const { ino, size, ctimeMs } = lstatSync(pathOf(layer, file));
+    const { ino, size, ctimeMs } = lstatSync(`${layer.root}/${joined(layer, file)}`);
     return `${ino} ${size} ${ctimeMs}`;
   } catch (error) {
     return messageOf(error);
@@ -66,11 +68,12 @@ export function versionOf(layer: Layer, file: string): string {
 
 export function readFile(layer: Layer, file: string): { text: string } | { fault: string } {
   try {
-    const { size } = lstatSync(pathOf(layer, file));
-    if (size > MAX_NOTE_BYTES) return { fault: `it is over ${MAX_NOTE_BYTES / 1024} kB` };
-    return { text: readUntrusted(layer.root, posix.join(layer.folder, file))?.toString() ?? "" };
+    const bytes = readUntrusted(layer.root, joined(layer, file), MAX_NOTE_BYTES);
+    return bytes ? { text: bytes.toString() } : { fault: "it is gone" };
   } catch (error) {
-    return { fault: reasonOf(error) };
+    return {
+      fault: codeOf(error) ? reasonOf(error) : `it is over ${MAX_NOTE_BYTES / 1024} kB, or no plain file`,
+    };
   }
 }
 

@@ -6,9 +6,12 @@ export interface Finding extends Place {
   message: string;
 }
 
-export function notesByKey(notes: StoredNote[]): Map<string, StoredNote[]> {
+function notesByKey(notes: StoredNote[]): Map<string, StoredNote[]> {
   const byKey = new Map<string, StoredNote[]>();
-  for (const note of notes) byKey.set(note.key, [...(byKey.get(note.key) ?? []), note]);
+  for (const note of notes) {
+    if (!byKey.has(note.key)) byKey.set(note.key, []);
+    byKey.get(note.key)?.push(note);
+  }
   return byKey;
 }
 
@@ -17,7 +20,11 @@ export function lint({ notes, faults }: Notebook): Finding[] {
   const linkedTo = new Set(notes.flatMap((note) => linksOf(note).filter((key) => key !== note.key)));
   const warningsOf = (note: StoredNote): string[] => {
     const links = linksOf(note);
-    const twins = byKey.get(note.key)?.filter((other) => other !== note) ?? [];
+    const twins =
+      byKey
+        .get(note.key)
+        ?.slice(0, 4)
+        .filter((other) => other !== note) ?? [];
     const reaches = (key: string) =>
       byKey.get(key)?.some(({ layer }) => layer === "team" || note.layer === "local");
     // A stub points at a document, which is all that it is for.

@@ -33,14 +33,15 @@ function isDay(text: string): boolean {
   );
 }
 
-export function sectionOf(body: string, name: (typeof SECTIONS)[number]): string {
+function emptySections(body: string): string[] {
   const pieces = body.split(HEADING);
-  const at = pieces.findIndex((piece, index) => index % 2 === 1 && piece === name);
-  return at < 0 ? "" : (pieces[at + 1] ?? "").trim();
+  const filled = pieces.filter((_, at) => at % 2 === 1 && pieces[at + 1]?.trim());
+  return SECTIONS.filter((name) => !filled.includes(name));
 }
 
 /** Code is passed over: `[[bin]]` in TOML and `[[ -f x ]]` in bash are no links. */
 export function linksOf({ body }: Note): string[] {
+  if (!body.includes("[[")) return [];
   const prose = body.replace(/^```[\s\S]*?^```|`[^`\n]*`/gm, "");
   return [...new Set([...prose.matchAll(/\[\[([^\s[\]]{1,400})\]\]/g)].map(([, key = ""]) => key))];
 }
@@ -56,7 +57,7 @@ function faultOf(fields: Record<string, string | undefined>, body: string): stri
   if (!TYPES.some((known) => known === type)) return `its type is not one of ${TYPES.join(", ")}`;
   if (!isDay(recorded)) return "`recorded` is not a real date, as YYYY-MM-DD";
   if (trigger && !parseTrigger(trigger)) return `invalidated_by is not ${TRIGGER_FORMS}`;
-  const empty = type === "surprise" ? SECTIONS.filter((name) => !sectionOf(body, name)) : [];
+  const empty = type === "surprise" ? emptySections(body) : [];
   if (empty.length > 0) return `it has nothing under ${empty.map((name) => `## ${name}`).join(", ")}`;
   return body.trim() ? undefined : "it has no text";
 }

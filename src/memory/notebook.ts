@@ -34,12 +34,9 @@ export const isNote = (content: StoredNote | Fault): content is StoredNote => !(
 export const nameOf = ({ layer, file }: Place): string => `${layer}/${file}`;
 
 function readPage(layer: Layer, file: string, version: string): Page {
-  const place = { layer: layer.name, file };
   const read = readFile(layer, file);
-  return {
-    version,
-    content: "fault" in read ? { ...place, ...read } : { ...place, ...read, ...parseNote(read.text) },
-  };
+  const content = "fault" in read ? read : Object.assign(parseNote(read.text), read);
+  return { version, content: Object.assign(content, { layer: layer.name, file }) };
 }
 
 /** Both layers in memory. Other sessions write at any time, so `refresh` reads what has changed. */

@@ -1,17 +1,20 @@
-import MiniSearch from "minisearch";
-import { termsOf, type Word, wordsOf } from "./words.ts";
+import { type Word, wordsOf } from "./words.ts";
 
 /** Tuned on the first half of the sets that docs/memory.md names. */
-const BM25 = { k: 1.2, b: 0.9, d: 0 };
+const BM25 = { k: 1.2, b: 0.9 };
 const WEIGHT = { inText: 0.5, inSentence: 1.5, pair: 1.5, triple: 2, keywordPair: 3 };
 
 const SHORTLIST = 30;
 const MAX_TERMS = 48;
 const MAX_SENTENCES = 200;
 
-interface Candidate {
+interface Document {
   id: string;
-  bm25: number;
+  text: string;
+  /** The number of each of its stems, as often as it occurs. */
+  stems: number[];
+  /** How many different ones it has. */
+  length: number;
 }
 
 function runsOf(words: Word[], length: number): string[] {
@@ -41,39 +44,70 @@ function closeness(question: Word[], sentences: Word[][], rarity: (stem: string)
   );
 }
 
-/** BM25 over stemmed words picks a shortlist, which is then ordered by closeness to the best phrasing. */
+/**
+ * BM25 over stemmed words picks a shortlist, which is then ordered by closeness to the best phrasing. It keeps no
+ * inverted index: a server answers a few questions and exits, and building one costs more than they do.
+ */
 export class Ranking {
-  private readonly texts = new Map<string, string>();
-  private readonly index = new MiniSearch<{ id: string; text: string }>({
-    fields: ["text"],
-    tokenize: termsOf,
-    processTerm: (term) => term,
-    searchOptions: { bm25: BM25, tokenize: (terms) => terms.split(" ") },
-  });
+  private readonly documents = new Map<string, Document>();
+  private readonly numbers = new Map<string, number>();
+  private readonly lastHolders: Document[] = [];
 
   add(id: string, text: string): void {
-    this.texts.set(id, text);
-    this.index.add({ id, text });
+    const document = { id, text, stems: [] as number[], length: 0 };
+    for (const { stem, common } of wordsOf(text)) {
+      if (common) continue;
+      const number = this.numbers.get(stem) ?? this.numbers.set(stem, this.numbers.size).size - 1;
+      document.stems.push(number);
+      if (this.lastHolders[number] !== document) document.length++;
+      this.lastHolders[number] = document;
+    }
+    this.documents.set(id, document);
   }
 
   remove(id: string): void {
-    this.index.remove({ id, text: this.texts.get(id) ?? "" });
-    this.texts.delete(id);
+    this.documents.delete(id);
+  }
+
+  /** The documents that have any of `terms`, with how often they have each, and how many documents have each. */
+  private occurrences(terms: string[]) {
+    const places = new Int8Array(this.numbers.size).fill(-1);
+    for (const [place, term] of terms.entries()) places[this.numbers.get(term) as number] = place;
+    const holders = terms.map(() => 0);
+    const matches: { document: Document; counts: number[] }[] = [];
+    for (const document of this.documents.values()) {
+      let counts: number[] | undefined;
+      for (const stem of document.stems) {
+        const place = places[stem] as number;
+        if (place < 0) continue;
+        counts ??= terms.map(() => 0);
+        if ((counts[place] as number)++ === 0) (holders[place] as number)++;
+      }
+      if (counts) matches.push({ document, counts });
+    }
+    return { holders, matches };
   }
 
   /** Ids, the best first. */
   search(phrasings: string[]): string[] {
-    const terms = [...new Set(phrasings.flatMap(termsOf))].slice(0, MAX_TERMS);
-    const holders = new Map<string, number>();
-    const candidates = this.index.search(terms.join(" ")).map(({ id, score, queryTerms }): Candidate => {
-      for (const term of queryTerms) holders.set(term, (holders.get(term) ?? 0) + 1);
-      // MiniSearch multiplies by the number of terms matched, which lets common words outvote a rare one.
-      return { id, bm25: score / queryTerms.length };
+    const asked = new Set(keywords(phrasings.flatMap(wordsOf)).map(({ stem }) => stem));
+    const terms = [...asked].filter((term) => this.numbers.has(term)).slice(0, MAX_TERMS);
+    const { holders, matches } = this.occurrences(terms);
+    const { size } = this.documents;
+    const usualLength = sum([...this.documents.values()].map(({ length }) => length)) / size;
+    const weights = holders.map((count) => Math.log(1 + (size - count + 0.5) / (count + 0.5)) * (BM25.k + 1));
+    const candidates = matches.map(({ document, counts }) => {
+      const damping = BM25.k * (1 - BM25.b + (BM25.b * document.length) / usualLength);
+      return {
+        document,
+        bm25: sum(counts.map((count, at) => ((weights[at] as number) * count) / (count + damping))),
+      };
     });
-    const rarity = (stem: string) => Math.log(1 + this.texts.size / (holders.get(stem) ?? Infinity));
+
+    const rarity = (stem: string) => Math.log(1 + size / (holders[terms.indexOf(stem)] || Infinity));
     const questions = phrasings.map(wordsOf);
-    const scored = ({ id, bm25 }: Candidate) => {
-      const sentences = (this.texts.get(id) ?? "").split(/(?<=[.!?])\s+|\n+/, MAX_SENTENCES).map(wordsOf);
+    const rescored = ({ document: { id, text }, bm25 }: (typeof candidates)[number]) => {
+      const sentences = text.split(/(?<=[.!?])\s+|\n+/, MAX_SENTENCES).map(wordsOf);
       return {
         id,
         score: bm25 + Math.max(...questions.map((question) => closeness(question, sentences, rarity))),
@@ -82,7 +116,7 @@ export class Ranking {
     return candidates
       .sort((one, other) => other.bm25 - one.bm25)
       .slice(0, SHORTLIST)
-      .map(scored)
+      .map(rescored)
       .sort((one, other) => other.score - one.score)
       .map(({ id }) => id);
   }

@@ -8,6 +8,7 @@ const COMMON = new Set(
   ),
 );
 
+const TOKEN = /[\p{L}\p{N}\p{M}]{1,60}/gu;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})/u;
 const MAX_REMEMBERED = 200_000;
@@ -48,13 +49,6 @@ function wordsOfToken(token: string): Word[] {
 
 export function wordsOf(text: string): Word[] {
   const words: Word[] = [];
-  for (const token of text.match(/[\p{L}\p{N}\p{M}]{1,60}/gu) ?? []) words.push(...wordsOfToken(token));
+  for (const token of text.match(TOKEN) ?? []) for (const word of wordsOfToken(token)) words.push(word);
   return words;
-}
-
-/** The stems that a text can be found by. */
-export function termsOf(text: string): string[] {
-  return wordsOf(text)
-    .filter(({ common }) => !common)
-    .map(({ stem }) => stem);
 }
