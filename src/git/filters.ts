@@ -12,7 +12,7 @@ import { bytesOf, foldersAbove, nulSeparated, quoted, rawOf, textOf } from "./ra
 import { GitError, git, gitFields, gitLines, type Place, startGit } from "./run.ts";
 import { lines, type Scratch, type Store } from "./scratch.ts";
 
-const hasPersonalFilters = (config: GitConfig) =>
+export const hasPersonalFilters = (config: GitConfig) =>
   config.personalFiles("attributes").some((file) => readText(file)?.includes("filter"));
 
 /** Whether a commit with this index could have any filter. False is certain, and costs no process. */

@@ -1,7 +1,7 @@
 import type { Session } from "../core/session.ts";
 import { type Change, changeOf, RAW_DIFF } from "./changes.ts";
 import type { FilledLedger } from "./ledger.ts";
-import { gitFields, gitLines, type Place } from "./run.ts";
+import { GitError, gitFields, gitLines, type Place } from "./run.ts";
 import { lines } from "./scratch.ts";
 import { leftBehind, readShadowRefs } from "./shadow.ts";
 
@@ -13,11 +13,11 @@ export interface Commit {
   date: string;
   /** A raw string. */
   message: string;
-  /** Against the first parent. */
-  changes: Change[];
 }
 
 type Link = Pick<Commit, "id" | "parents">;
+
+export type ChangesOf = (commit: Link) => Change[];
 
 export interface Numbered extends Commit {
   /** As `s log` shows it. A sync's own commit has none. */
@@ -39,20 +39,30 @@ export const PATIENCE_MS = 120_000;
 export const subjectOf = ({ message }: Pick<Commit, "message">): string =>
   message.trimStart().split("\n")[0] ?? "";
 
-/** Commits with their changes, oldest first, from one process. */
+/** Oldest first. */
 export async function readCommits(place: Place, range: string[]): Promise<Commit[]> {
-  const format = ["--format=%H %T %P%x00%ad%x00%B", "--date=raw", "--diff-merges=first-parent", "--root"];
-  const args = ["log", "--topo-order", "--reverse", ...format, ...RAW_DIFF, ...range, "--"];
-  const fields = await gitFields(place, args, { timeoutMs: PATIENCE_MS });
-  const commits: Commit[] = [];
+  const args = ["log", "-z", "--topo-order", "--reverse", "--format=%H %T %P%n%ad%n%B", "--date=raw"];
+  return (await gitFields(place, [...args, ...range, "--"], { timeoutMs: PATIENCE_MS })).map((field) => {
+    const [, ids = "", date = "", message = ""] = /^([^\n]*)\n([^\n]*)\n(.*)$/s.exec(field) ?? [];
+    const [id = "", tree = "", ...parents] = ids.trim().split(" ");
+    return { id, tree, parents, date, message };
+  });
+}
+
+/** What each of these commits changes in its first parent, from one process. */
+export async function readChanges(place: Place, commits: readonly Link[]): Promise<ChangesOf> {
+  const input = lines(commits.map(({ id, parents }) => [id, ...parents.slice(0, 1)].join(" ")));
+  const args = ["diff-tree", "--stdin", "--root", "--always", ...RAW_DIFF];
+  const fields = input ? await gitFields(place, args, { input, timeoutMs: PATIENCE_MS }) : [];
+  const changes = new Map<string, Change[]>();
   for (let at = 0; at < fields.length; ) {
-    const [id = "", tree = "", ...parents] = (fields[at++] as string).trim().split(" ");
-    const [date, message] = [fields[at++] ?? "", fields[at++] ?? ""];
-    const changes: Change[] = [];
-    while (/^\n?:/.test(fields[at] ?? "")) changes.push(changeOf(fields[at++] as string, fields[at++] ?? ""));
-    commits.push({ id, tree, parents, date, message, changes });
+    const own: Change[] = [];
+    changes.set(fields[at++] as string, own);
+    while (fields[at]?.startsWith(":")) own.push(changeOf(fields[at++] as string, fields[at++] ?? ""));
   }
-  return commits;
+  const missing = commits.find(({ id }) => !changes.has(id));
+  if (missing) throw new GitError("diff-tree", `the commit ${missing.id} could not be read`);
+  return ({ id }) => changes.get(id) as Change[];
 }
 
 export async function readHistory(view: Place, ledger: FilledLedger, head: string): Promise<History> {

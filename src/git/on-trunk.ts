@@ -1,6 +1,6 @@
 import { allDone } from "../core/settled.ts";
 import { diffTrees } from "./changes.ts";
-import { type Commit, readCommits } from "./history.ts";
+import { type Commit, readChanges, readCommits } from "./history.ts";
 import { git, gitLines, type Place, runGit, startGit } from "./run.ts";
 import { lines } from "./scratch.ts";
 
@@ -34,7 +34,8 @@ export async function isOnTrunk(store: Place, tip: string, trunk: string): Promi
     diffTrees(store, fork, tip),
     readCommits(store, [`-${MAX_SQUASH_SEARCH}`, "--no-merges", trunk, `^${fork}`]),
   ]);
-  const touched = new Set(since.flatMap((commit) => commit.changes.map(({ path }) => path)));
+  const changesOf = await readChanges(store, since);
+  const touched = new Set(since.flatMap(changesOf).map(({ path }) => path));
   if (changes.length === 0 || !changes.every(({ path }) => touched.has(path))) return false;
 
   const merged = await runGit(store, ["merge-tree", "--write-tree", trunk, tip], { allow: [1, 128] });
@@ -42,8 +43,8 @@ export async function isOnTrunk(store: Place, tip: string, trunk: string): Promi
   if (merged.code === 0 && merged.stdout.toString().trim() === trunkTree) return true;
 
   const hasSamePaths = (commit: Commit) =>
-    commit.changes.length === changes.length &&
-    commit.changes.every(({ path }, at) => path === changes[at]?.path);
+    changesOf(commit).length === changes.length &&
+    changesOf(commit).every(({ path }, at) => path === changes[at]?.path);
   const candidates = since.filter(hasSamePaths).map(({ id }) => id);
   if (candidates.length === 0) return false;
   const [wanted, ...found] = await patchIds(store, [`${tip} ${fork}`, ...candidates]);

@@ -2,10 +2,10 @@ import type { Reporter } from "../core/reporter.ts";
 import { shellQuote } from "../core/text.ts";
 import { idOf, isGitlink, isRegular, listFiles } from "./changes.ts";
 import type { GitConfig } from "./config.ts";
-import { addToIndex, Filters } from "./filters.ts";
+import { addToIndex, Filters, hasPersonalFilters } from "./filters.ts";
 import { lensOf } from "./layout.ts";
 import { textOf } from "./raw.ts";
-import { git, gitFields, gitLines, usersRepo } from "./run.ts";
+import { git, gitFields, gitLines, runGit, usersRepo } from "./run.ts";
 import { lines, type Scratch } from "./scratch.ts";
 import { submoduleFiles } from "./submodules.ts";
 
@@ -67,17 +67,32 @@ export interface Projection {
   asStored?: boolean | undefined;
 }
 
-export async function plainOf(
-  scratch: Scratch,
-  { config, sparse, reporter, asStored }: Projection,
+/** False is certain, and is found without listing every file. */
+async function mayNeedProjection(
+  { session }: Scratch,
+  { config, sparse }: Projection,
   commit: string,
-): Promise<Plain> {
+): Promise<boolean> {
+  if (sparse !== undefined || config.isThin || hasPersonalFilters(config)) return true;
+  const lens = lensOf(session);
+  const search = ["grep", "-q", "-F", "-e", "filter", commit, "--", ":(glob)**/.gitattributes"];
+  const [found, folders] = await Promise.all([
+    runGit(lens, search, { allow: [1], env: { GIT_LITERAL_PATHSPECS: "0" } }),
+    gitLines(lens, ["ls-tree", "-r", "-d", "--full-tree", commit]),
+  ]);
+  return found.code === 0 || found.stderr !== "" || folders.some(isGitlink);
+}
+
+export async function plainOf(scratch: Scratch, projection: Projection, commit: string): Promise<Plain> {
+  const { config, sparse, reporter, asStored } = projection;
   const { session } = scratch;
   const users = usersRepo(session.repo);
-  const [stored, storedTree] = await Promise.all([
-    listFiles(users, commit),
+  const [mayDiffer, storedTree] = await Promise.all([
+    mayNeedProjection(scratch, projection, commit),
     git(users, ["rev-parse", `${commit}^{tree}`]),
   ]);
+  if (!mayDiffer) return { tree: storedTree, submodules: [], hidden: [], isProjected: false };
+  const stored = await listFiles(users, commit);
   const files = new Map(stored);
   const hidden = await hiddenBy(scratch, sparse, commit);
   for (const path of hidden) files.delete(path);

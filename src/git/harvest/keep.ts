@@ -1,4 +1,5 @@
-import { ancestry, type History, type Numbered } from "../history.ts";
+import type { Change } from "../changes.ts";
+import { ancestry, type ChangesOf, type History, type Numbered, readChanges } from "../history.ts";
 import { short } from "../refs.ts";
 import type { Draft, Replay, Step } from "./replay.ts";
 
@@ -12,7 +13,14 @@ export interface Pick {
   melds?: boolean;
 }
 
-export const labelOf = ({ number, id }: Numbered): string => `commit ${number} (${short(id)})`;
+interface Plan {
+  picks: Pick[];
+  changesOf: ChangesOf;
+  /** Whether a conflict can only be with the session's own earlier work, which the commit then replaces. */
+  isLenient: boolean;
+}
+
+const labelOf = ({ number, id }: Numbered): string => `commit ${number} (${short(id)})`;
 
 function draftOf({ commit, message }: Pick): Draft {
   return {
@@ -24,7 +32,7 @@ function draftOf({ commit, message }: Pick): Draft {
 }
 
 /** A commit that only repeats what `commit -m` or a sweep has taken is not worth a second one. */
-function isRepeat(replay: Replay, { changes, message }: Numbered, step: Step): boolean {
+function isRepeat(replay: Replay, { message }: Numbered, changes: Change[], step: Step): boolean {
   if (step.edits.size > 0 || step.parents.length > 1 || changes.length === 0) return false;
   return message === `${CHECKPOINT}\n` || changes.every(({ path }) => replay.squashed.has(path));
 }
@@ -41,15 +49,13 @@ function descendsFrom(step: Step | undefined, ancestor: Step | undefined): boole
 /** Replays all that leads up to `last` with its merges, each commit on what its parents became. */
 async function replayGraph(
   replay: Replay,
-  history: History,
-  picks: Pick[],
+  leading: Numbered[],
   last: string,
-  isLenient: boolean,
+  { picks, changesOf, isLenient }: Plan,
 ) {
   const wanted = new Map(picks.map((pick) => [pick.commit.id, pick]));
-  const reached = ancestry(history.commits, [last]);
   const became = new Map<string | undefined, Step | undefined>();
-  for (const commit of history.commits.filter(({ id }) => reached.has(id))) {
+  for (const commit of leading) {
     const [first, ...others] = commit.parents.map((parent) => became.get(parent));
     const pick = wanted.get(commit.id);
     const owed = replay.ledger.owed.find(({ marker }) => marker === commit.id);
@@ -57,28 +63,28 @@ async function replayGraph(
     if (owed) {
       became.set(
         commit.id,
-        await replay.mergeTrunk(owed, first, replay.preferSandbox("the sync"), commit.changes),
+        await replay.mergeTrunk(owed, first, replay.preferSandbox("the sync"), changesOf(commit)),
       );
     }
     if (!pick) continue;
     const draft = draftOf(pick);
     const parents = [first, ...new Set(others.filter((other) => !descendsFrom(first, other)))];
     const settle = (isLenient ? replay.preferSandbox : replay.refuse)(draft.label);
-    const step = await replay.draft(draft, parents, commit.changes, settle);
-    if (!isRepeat(replay, commit, step)) became.set(commit.id, replay.push(step));
+    const step = await replay.draft(draft, parents, changesOf(commit), settle);
+    if (!isRepeat(replay, commit, changesOf(commit), step)) became.set(commit.id, replay.push(step));
   }
   replay.head = became.get(last);
 }
 
-async function replayLine(replay: Replay, picks: Pick[], isLenient: boolean): Promise<void> {
+async function replayLine(replay: Replay, { picks, changesOf, isLenient }: Plan): Promise<void> {
   for (const pick of picks) {
     const draft = draftOf(pick);
     const settle = (isLenient ? replay.preferSandbox : replay.refuse)(draft.label);
-    const step = await replay.draft(draft, [replay.head], pick.commit.changes, settle);
+    const step = await replay.draft(draft, [replay.head], changesOf(pick.commit), settle);
     if (pick.melds && replay.head) {
       replay.meld(step);
       replay.head.message = pick.message ?? replay.head.message;
-    } else if (!isRepeat(replay, pick.commit, step)) replay.push(step);
+    } else if (!isRepeat(replay, pick.commit, changesOf(pick.commit), step)) replay.push(step);
   }
 }
 
@@ -121,9 +127,11 @@ export async function replayPicks(
   const due = history.pending.filter(({ id }) => reached.has(id));
   const skipsNothing = due.length === picks.length && due.every((commit, at) => commit === picks[at]?.commit);
   const isOvertaken = history.commits.some(({ id, landedAs }) => landedAs && !reached.has(id));
-  const isLenient = skipsNothing && !isOvertaken;
-  if (skipsNothing && !picks.some(({ melds }) => melds))
-    await replayGraph(replay, history, picks, last, isLenient);
-  else await replayLine(replay, picks, isLenient);
+  const leading = history.commits.filter(({ id }) => reached.has(id));
+  const owed = leading.filter(({ id }) => replay.ledger.owed.some(({ marker }) => marker === id));
+  const changesOf = await readChanges(replay.bench.store, [...picks.map(({ commit }) => commit), ...owed]);
+  const plan = { picks, changesOf, isLenient: skipsNothing && !isOvertaken };
+  if (skipsNothing && !picks.some(({ melds }) => melds)) await replayGraph(replay, leading, last, plan);
+  else await replayLine(replay, plan);
   if (leftovers) await sweep(replay, leftovers.files, leftovers.uncommitted);
 }

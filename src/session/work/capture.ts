@@ -1,7 +1,7 @@
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { SHELL } from "../../core/session.ts";
-import { isGitlink } from "../../git/changes.ts";
+import { diffTrees, isGitlink } from "../../git/changes.ts";
 import { type History, readHistory } from "../../git/history.ts";
 import type { Store } from "../../git/scratch.ts";
 import { omhPaths } from "../../git/secrets/secrets.ts";
@@ -49,9 +49,8 @@ export function surveyFilesAlone(context: WorkContext): Promise<Survey<undefined
 export async function surveyFiles(context: WorkContext): Promise<Survey<History | undefined>> {
   try {
     const found = await survey(context);
-    const hasGitlink = found.history.commits.some(
-      ({ number, changes }) => number && changes.some(({ after }) => isGitlink(after)),
-    );
+    const committed = await diffTrees(found.store, context.ledger.tip.tree, found.tree);
+    const hasGitlink = committed.some(({ after }) => isGitlink(after));
     return hasGitlink ? { ...(await surveyFilesAlone(context)), history: found.history } : found;
   } catch (error) {
     if (!isOmhError(error)) throw error;

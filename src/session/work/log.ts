@@ -1,6 +1,6 @@
 import type { Session } from "../../core/session.ts";
 import { diffTrees } from "../../git/changes.ts";
-import { type Commit, subjectOf } from "../../git/history.ts";
+import { type ChangesOf, type Commit, readChanges, subjectOf } from "../../git/history.ts";
 import { short } from "../../git/refs.ts";
 import { readTurns } from "../../git/turns.ts";
 import { survey, withFiles } from "./capture.ts";
@@ -26,15 +26,21 @@ export interface Log {
 
 export type TurnEntry = Entry & { back: number };
 
-function entryOf({ secrets }: WorkContext, commit: Commit): Entry {
+function entryOf({ secrets }: WorkContext, commit: Commit, changesOf: ChangesOf): Entry {
   const date = new Date(Number.parseInt(commit.date, 10) * 1000).toJSON() ?? "";
-  return { commit: commit.id, subject: secrets.show(subjectOf(commit)), date, files: commit.changes.length };
+  return {
+    commit: commit.id,
+    subject: secrets.show(subjectOf(commit)),
+    date,
+    files: changesOf(commit).length,
+  };
 }
 
 export function readLog(session: Session): Promise<Log> {
   return reading(session, async (context) => {
     const { base, tip, hasLanded } = context.ledger;
     const found = await survey(context);
+    const changesOf = await readChanges(found.store, found.history.commits);
     let { paths } = found.edits;
     if (hasLanded && paths.length > 0) {
       const unlanded = await diffTrees(found.store, tip.tree, (await withFiles(context, found)).files);
@@ -47,7 +53,7 @@ export function readLog(session: Session): Promise<Log> {
       base: `${base.name} at ${short(base.commit)}`,
       commits: found.history.commits.map((commit) => ({
         number: commit.number,
-        ...entryOf(context, commit),
+        ...entryOf(context, commit, changesOf),
         landedAs: commit.landedAs,
       })),
       uncommitted: paths.length + found.edits.nested.length,
@@ -57,10 +63,10 @@ export function readLog(session: Session): Promise<Log> {
 
 /** The newest first. */
 export function listTurns(session: Session): Promise<TurnEntry[]> {
-  return reading(session, async (context) =>
-    (await readTurns(session, context.scratch.view())).map((turn) => ({
-      back: turn.back,
-      ...entryOf(context, turn),
-    })),
-  );
+  return reading(session, async (context) => {
+    const view = context.scratch.view();
+    const turns = await readTurns(session, view);
+    const changesOf = await readChanges(view, turns);
+    return turns.map((turn) => ({ back: turn.back, ...entryOf(context, turn, changesOf) }));
+  });
 }

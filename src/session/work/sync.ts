@@ -17,7 +17,7 @@ import { CHECKPOINT } from "../../git/harvest/keep.ts";
 import { inspect, writeCommits } from "../../git/harvest/land.ts";
 import { newlyMarked, pathList } from "../../git/harvest/refusals.ts";
 import { Replay } from "../../git/harvest/replay.ts";
-import { readHistory } from "../../git/history.ts";
+import { readChanges, readHistory } from "../../git/history.ts";
 import { lensOf } from "../../git/layout.ts";
 import { type FilledLedger, type Sync, writeLedger } from "../../git/ledger.ts";
 import { heldBy, type LostSync, lostSyncs, syncsOf } from "../../git/lost-syncs.ts";
@@ -134,12 +134,13 @@ async function advanceBranch(context: WorkContext): Promise<void> {
 
 /** Commits that change a file which trunk has renamed or deleted only make sense on the old base. */
 async function needsOldBase({ store, history, files }: Capture, { from, to }: Move): Promise<boolean> {
-  const edited = [
-    ...history.pending.flatMap(({ changes }) => changes),
-    ...(await diffTrees(store, history.tree, files)),
-  ];
-  const paths = new Set(edited.map(({ path }) => path));
-  return (await diffTrees(store, from.tree, to.tree)).some(({ path, after }) => !after && paths.has(path));
+  const removed = (await diffTrees(store, from.tree, to.tree)).filter(({ after }) => !after);
+  if (removed.length === 0) return false;
+  const committed = history.pending.flatMap(await readChanges(store, history.pending));
+  const edited = new Set(
+    [...committed, ...(await diffTrees(store, history.tree, files))].map(({ path }) => path),
+  );
+  return removed.some(({ path }) => edited.has(path));
 }
 
 async function stop(session: Session): Promise<void> {
