@@ -76,7 +76,7 @@ async function jobs(watch: Stopwatch, world: World): Promise<void> {
     "job watch j1",
   );
   await watch.thrice("events", "task list", "lock list", "job cleanup list");
-  const { id } = JSON.parse((await world.omh(["--json", "agent", "ask", "ada", "Stuck?"])).stdout).job;
+  const { id } = JSON.parse((await world.omh(["--json", "agent", "ask", "ada", "Stuck?"])).stdout);
   await watch.once("report bug --preview --job", { more: [id] });
   for (const verb of ["retry", "cancel"]) await watch.once(`job ${verb}`, { more: [id] });
   await watch.each("job cancel --state blocked --older-than 7d --yes", "job cleanup run", "agent remove rex");

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { Terminal } from "../support/terminal.ts";
 import { World } from "../support/world.ts";
-import { addSource, type Size } from "./repositories.ts";
+import { addReal, addSource, type Size } from "./repositories.ts";
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -36,10 +36,10 @@ export function ratioRow(work: string, [omh, byHand]: number[], target: number):
 }
 
 /** Node takes 30 ms longer to start when NODE_EXTRA_CA_CERTS is set, which is not omh's doing. */
-export async function withWorld<T>(size: Size, work: (world: World) => Promise<T>): Promise<T> {
+export async function withWorld<T>(source: Size | string, work: (world: World) => Promise<T>): Promise<T> {
   const world = new World({ files: {} });
   try {
-    await addSource(world, size);
+    await (typeof source === "string" ? addReal(world, source) : addSource(world, source));
     delete world.env.NODE_EXTRA_CA_CERTS;
     return await work(world);
   } finally {

@@ -37,6 +37,13 @@ export async function addSource(world: World, size: Size, cwd = world.repo): Pro
   world.git(["reset", "-q", "--hard"], cwd);
 }
 
+/** The HEAD of the repository at `path`, with its history. The project's own setup is not omh's time. */
+export async function addReal(world: World, path: string): Promise<void> {
+  world.git(["fetch", "-q", "--update-shallow", path, "HEAD"]);
+  world.git(["reset", "-q", "--hard", "FETCH_HEAD"]);
+  await world.ok(["repo", "set", "setup", "[]"]);
+}
+
 /** The scan then has work to do. */
 export function carrySecrets(world: World, repo = world.repo): void {
   world.write(join(repo, ".env"), "PORT=3000\nAPI_KEY=sk-live-4f9a8b7c6d5e4f3a2b1c\nDB_PASSWORD=q7Zp2xWk\n");

@@ -74,6 +74,8 @@ async function measure(world: World, label: string, count: number, targets: numb
 }
 
 export default async function () {
+  const real = process.env.OMH_BENCH_REPOSITORY;
+  if (real) return withWorld(real, (world) => measure(world, "real", 10, [0.9, 0.8, 1.5]));
   const small = await withWorld(SMALL, (world) => measure(world, "small", 20, [1.1, 2, 1.5]));
   return [...small, ...(await withWorld(LARGE, (world) => measure(world, "large", 10, [0.9, 0.8])))];
 }
