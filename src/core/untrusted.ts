@@ -64,18 +64,26 @@ export function inFolder<T>(
   }
 }
 
+/** A descriptor, which the caller closes. */
+export function openUntrusted(root: string, path: string, maxBytes: number): number | undefined {
+  const descriptor = inFolder(root, posix.dirname(path), (folder) =>
+    openPlain(`${folder}/${posix.basename(path)}`, 0, root, path),
+  );
+  if (descriptor === undefined) return undefined;
+  const stats = fstatSync(descriptor);
+  if (stats.isFile() && stats.size <= maxBytes) return descriptor;
+  closeSync(descriptor);
+  throw notPlain(root, path);
+}
+
 export function readUntrusted(root: string, path: string, maxBytes = MAX_BYTES): Buffer | undefined {
-  return inFolder(root, posix.dirname(path), (folder) => {
-    const descriptor = openPlain(`${folder}/${posix.basename(path)}`, 0, root, path);
-    if (descriptor === undefined) return undefined;
-    try {
-      const stats = fstatSync(descriptor);
-      if (!stats.isFile() || stats.size > maxBytes) throw notPlain(root, path);
-      return readFileSync(descriptor);
-    } finally {
-      closeSync(descriptor);
-    }
-  });
+  const descriptor = openUntrusted(root, path, maxBytes);
+  if (descriptor === undefined) return undefined;
+  try {
+    return readFileSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** `make` creates a new file, exclusively, which then takes the place of whatever is at `path`. */

@@ -25,7 +25,7 @@ export interface Report {
 
 type Spending = Tokens & { model: string; cost: number };
 
-const LONGEST_LINE = 16 << 20;
+export const LONGEST_LINE = 16 << 20;
 const KINDS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 
 /** Reads lines of JSON, as they arrive, by an adapter's `read` rules. Any other line is passed over. */

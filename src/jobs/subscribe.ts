@@ -14,23 +14,23 @@ import { isConversationId, saveConversation } from "./run/conversation.ts";
 import type { Store } from "./store/database.ts";
 
 /** `word` is a harness's own id, the omh session that it ran in, or `last`. */
-function findConversation(repo: Repo, adapter: Adapter, word: string): { session: Session; id: string } {
+async function findConversation(repo: Repo, adapter: Adapter, word: string) {
   const named = sessionCalled(repo, word);
-  const found = (named ? [named] : sessionsOf(repo))
-    .filter((session) => readRecord(session)?.harness === adapter.name)
-    .flatMap((session) => {
-      const transcripts = listTranscripts(session, adapter);
-      const isThere = transcripts.some(({ path }) =>
-        path
-          .split(/[/.]/)
-          .some((part) => part === word || part.endsWith(`-${word}`) || part.endsWith(`_${word}`)),
-      );
-      const latest = readTranscripts(session, adapter)?.session;
-      const id = named || word === "last" ? latest : isThere || latest === word ? word : undefined;
-      return isConversationId(id) ? { session, id, at: transcripts.at(-1)?.changedAt ?? 0 } : [];
-    })
-    .sort((one, other) => other.at - one.at)[0];
-  if (found) return found;
+  const found: { session: Session; id: string; at: number }[] = [];
+  for (const session of named ? [named] : sessionsOf(repo)) {
+    if (readRecord(session)?.harness !== adapter.name) continue;
+    const transcripts = listTranscripts(session, adapter);
+    const isThere = transcripts.some(({ path }) =>
+      path
+        .split(/[/.]/)
+        .some((part) => part === word || part.endsWith(`-${word}`) || part.endsWith(`_${word}`)),
+    );
+    const latest = (await readTranscripts(session, adapter))?.session;
+    const id = named || word === "last" ? latest : isThere || latest === word ? word : undefined;
+    if (isConversationId(id)) found.push({ session, id, at: transcripts.at(-1)?.changedAt ?? 0 });
+  }
+  const [newest] = found.sort((one, other) => other.at - one.at);
+  if (newest) return newest;
   throw new OmhError(
     `no omh session of ${repo.root} holds a ${adapter.name} session${word === "last" ? "" : ` called ${word}`}`,
     {
@@ -55,7 +55,7 @@ export async function subscribeAgent(
   const [repo] = agent.repos;
   if (!repo) throw new OmhError("there is no repository to look in", { remedy: "Name one: --repo <path>" });
   const adapter = loadAdapter(agent.runtime);
-  const { session, id } = findConversation(repo, adapter, word);
+  const { session, id } = await findConversation(repo, adapter, word);
   if (dryRun) return agent;
   const { state } = await sandboxState(session);
   const sandbox = await startSandbox(session, reporter);
@@ -65,11 +65,9 @@ export async function subscribeAgent(
     conversationFile(agent.name, repo),
   );
   if (state === "stopped") await stopSandbox(session);
+  const paid = costOf((await readTranscripts(session, adapter)) ?? { tokens: {} });
   return store.transaction(() => {
-    pinConversation(store, agent.name, repo, {
-      id,
-      paid: costOf(readTranscripts(session, adapter) ?? { tokens: {} }),
-    });
+    pinConversation(store, agent.name, repo, { id, paid });
     return registerAgent(store, request);
   });
 }

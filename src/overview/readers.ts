@@ -7,7 +7,7 @@ import { listTurns, readLog } from "../session/work/log.ts";
 import { lossesOf } from "../session/work/remove.ts";
 import { readPatch } from "./patch.ts";
 
-/** What the launcher reads on demand. It is handed these, so that its own bundle stays small. */
+/** What the launcher reads on demand. */
 export const readers = {
   patch: (session: Session) => withDiff(session, {}, readPatch),
   log: readLog,

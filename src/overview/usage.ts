@@ -1,17 +1,14 @@
 import { existsSync } from "node:fs";
-import { setImmediate as breathe } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
 import type { Session } from "../core/session.ts";
-import { readUntrusted } from "../core/untrusted.ts";
 import { secretsOf } from "../git/secrets/secrets.ts";
-import { type Adapter, loadAdapter } from "../harness/adapter.ts";
+import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
 import { homeOf } from "../harness/places.ts";
-import { type Report, ReportReader, type Tokens } from "../harness/report.ts";
-import { listTranscripts } from "../harness/transcripts.ts";
+import type { Report, Tokens } from "../harness/report.ts";
+import { TranscriptFollower } from "../harness/transcripts.ts";
 import { costOf } from "./prices.ts";
 
-const STRIDE = 1 << 20;
 const LONGEST_MESSAGE = 20_000;
 
 export interface Usage {
@@ -23,41 +20,6 @@ export interface Usage {
   message?: string | undefined;
   /** Why the transcripts could not be read or priced. */
   reason?: string;
-}
-
-/** One harness's transcripts in one session. They only grow, so each look parses only what is new. */
-class Follower {
-  private reader: ReportReader;
-  private readonly parsed = new Map<string, number>();
-
-  constructor(
-    private readonly session: Session,
-    private readonly adapter: Adapter,
-  ) {
-    this.reader = new ReportReader(adapter.read.transcript);
-  }
-
-  async read(): Promise<Report & { changedAt: number }> {
-    const transcripts = listTranscripts(this.session, this.adapter);
-    if (transcripts.some(({ path, bytes }) => bytes < (this.parsed.get(path) ?? 0))) {
-      this.reader = new ReportReader(this.adapter.read.transcript);
-      this.parsed.clear();
-    }
-    for (const { path, bytes } of transcripts)
-      if (bytes > (this.parsed.get(path) ?? 0)) await this.parse(path);
-    return { ...this.reader.report(), changedAt: transcripts.at(-1)?.changedAt ?? 0 };
-  }
-
-  private async parse(path: string): Promise<void> {
-    const content = readUntrusted(homeOf(this.session, this.adapter.name), path) ?? Buffer.alloc(0);
-    const last = content.lastIndexOf("\n") + 1;
-    for (let from = this.parsed.get(path) ?? 0; from < last; await breathe()) {
-      const to = content.indexOf("\n", from + STRIDE) + 1 || last;
-      this.reader.write(content.toString("utf8", from, to));
-      this.parsed.set(path, to);
-      from = to;
-    }
-  }
 }
 
 function added(reports: Report[]): Usage["tokens"] {
@@ -72,7 +34,7 @@ function added(reports: Report[]): Usage["tokens"] {
 
 /** Adds up every harness that a session has run. One call must end before the next begins. */
 export class UsageMeter {
-  private readonly followers = new Map<string, Follower>();
+  private readonly followers = new Map<string, TranscriptFollower>();
 
   constructor(private readonly session: Session) {}
 
@@ -95,7 +57,8 @@ export class UsageMeter {
   private reports() {
     const { session, followers } = this;
     for (const name of adapterNames().filter((each) => !followers.has(each)))
-      if (existsSync(homeOf(session, name))) followers.set(name, new Follower(session, loadAdapter(name)));
+      if (existsSync(homeOf(session, name)))
+        followers.set(name, new TranscriptFollower(session, loadAdapter(name)));
     return Promise.all([...followers.values()].map((follower) => follower.read()));
   }
 }

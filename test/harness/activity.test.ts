@@ -33,17 +33,17 @@ test("links, FIFOs and escape sequences in the activity folder are not believed"
   expect(readActivity(session)).toEqual(distrusted);
 });
 
-test("transcripts behind a link are not read", () => {
+test("transcripts behind a link are not read", async () => {
   const { world, session } = newSession();
   const reply = {
     type: "assistant",
     isSidechain: false,
     message: { content: [{ text: "The host's own." }] },
   };
-  world.write(join(world.dir, "host", "projects", "a.jsonl"), JSON.stringify(reply));
+  world.write(join(world.dir, "host", "projects", "a.jsonl"), `${JSON.stringify(reply)}\n`);
   mkdirSync(homeOf(session, "claude"), { recursive: true });
   symlinkSync(join(world.dir, "host"), join(homeOf(session, "claude"), ".claude"));
-  expect(readTranscripts(session, loadAdapter("claude"))).toBeUndefined();
+  expect(await readTranscripts(session, loadAdapter("claude"))).toBeUndefined();
 });
 
 test("a report is the same however its lines are cut, and nonsense counts for nothing", () => {

@@ -96,6 +96,8 @@ test("a transcript is counted once as it grows, even when a line is half written
   expect(await meter.read()).toMatchObject({ cost: 2, message: "Said b" });
   world.write(file, line("c"));
   expect((await meter.read()).cost).toBe(1);
+  appendFileSync(file, `${"é".repeat(40 << 20)}\n${line("é".repeat(1 << 20))}${line("d")}`);
+  expect(await meter.read()).toMatchObject({ cost: 3, message: "Said d" });
 });
 
 test("only unmerged work of one checkout overlaps", () => {

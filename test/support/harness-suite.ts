@@ -143,8 +143,8 @@ export function describeHarness(name: string): void {
         expect((await requests())[0].text.split("Always use tabs.")).toHaveLength(2);
       });
 
-      test("its output and its transcript give the last words and the tokens", () => {
-        const transcript = readTranscripts(session(), loadAdapter(name))!;
+      test("its output and its transcript give the last words and the tokens", async () => {
+        const transcript = (await readTranscripts(session(), loadAdapter(name)))!;
         const spent = [{ input: 400, output: 40, cacheRead: 0, cacheWrite: 0 }];
         expect([output.message, transcript.message]).toEqual(["All finished.", "All finished."]);
         expect(Object.values(transcript.tokens)).toEqual(spent);
