@@ -30,6 +30,14 @@ function checkFields(fields: Tree, reject: Reject): void {
   }
 }
 
+/** Web pages put these in copied text. bash takes one for a letter, so a guard's test would never pass. */
+function checkSpaces(fields: Tree, reject: Reject): void {
+  for (const field of ["when", "run", "capture"]) {
+    if (`${fields[field]}`.replace(/'[^']*'|"(?:\\.|[^"\\])*"/gs, "").includes("\u00a0"))
+      reject(`\`${field}\` has a no-break space outside quotes`, "Type its spaces again.");
+  }
+}
+
 function toolsOf({ tools = [] }: Tree, on: Hook["on"], reject: Reject): ToolKind[] {
   if (!Array.isArray(tools) || tools.some((tool) => !TOOL_KINDS.includes(tool))) {
     reject(
@@ -66,6 +74,7 @@ export function parseHook(name: string, value: unknown, path: string, origin: En
   };
   if (!isTree(value)) reject("a hook must be one JSON object", EXAMPLE);
   checkFields(value, reject);
+  checkSpaces(value, reject);
   const on = HOOK_MOMENTS.find((moment) => moment === value.on);
   if (!on) {
     const fault = value.on === undefined ? "`on` is missing" : `\`on\` cannot be ${JSON.stringify(value.on)}`;

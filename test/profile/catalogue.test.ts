@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { editable } from "../../src/profile/authoring.ts";
+import { scalarOf, splitFrontMatter } from "../../src/core/front-matter.ts";
+import { editable, templateText } from "../../src/profile/authoring.ts";
 import { loadBaseSet } from "../../src/profile/base-set.ts";
 import { loadCatalogue } from "../../src/profile/catalogue.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
@@ -166,4 +167,8 @@ test("the manifest gives a reason for exactly what omh ships", () => {
   );
   const explained = loadBaseSet().entry.map(({ feature, kind, name }) => `${feature} ${kind}/${name}`);
   expect(explained.sort()).toEqual(parts.sort());
+});
+
+test.for(["skills", "commands", "subagents"])("a new entry of %s has a description", (capability) => {
+  expect(scalarOf(splitFrontMatter(templateText(`${capability}.md`, "x")), "description")).toMatch(/^Say/);
 });

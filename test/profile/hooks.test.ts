@@ -14,6 +14,7 @@ test.each([
   [{ run: "x" }, /`on` is missing/],
   [{ on: "PreToolUse", run: "x" }, /`on` cannot be "PreToolUse".*before-tool/s],
   [{ on: "turn-end" }, /a hook does nothing without `run`/],
+  [{ on: "before-tool", when: "grep\u00a0-q x", refuse: "No" }, /`when` has a no-break space/],
   [{ on: "turn-end", run: " " }, /`run` must be text/],
   [{ on: "turn-end", run: "x", inject: "y" }, /not both `run` and `inject`/],
   [{ on: "turn-end", run: "x", capture: "y" }, /`capture` needs `inject`/],
