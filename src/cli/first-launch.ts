@@ -4,9 +4,10 @@ import { type Adapter, loadAdapter } from "../harness/adapter.ts";
 import { offerImport } from "../harness/transfer/offer.ts";
 import { loadSettings } from "../profile/profile.ts";
 import type { LaunchRequest } from "../session/launch/request.ts";
+import { storeAccount } from "../session/login/accounts.ts";
 import { canLogIn, LoginFailed } from "../session/login/login.ts";
 import type { Cli } from "./context.ts";
-import { runLogin, storeAccount } from "./login.ts";
+import { runLogin } from "./login.ts";
 
 function lacksLogin(adapter: Adapter, { repo, account }: LaunchRequest): boolean {
   if (account || accountNames(adapter.name).length > 0 || environmentKeys(adapter).length > 0) return false;

@@ -1,8 +1,7 @@
 import { OmhError } from "../core/errors.ts";
 import type { Secret } from "../harness/accounts/capture.ts";
-import { accountFolder, changeAccount, readAccount } from "../harness/accounts/store.ts";
+import { readAccount } from "../harness/accounts/store.ts";
 import type { Adapter } from "../harness/adapter.ts";
-import { rotateKeys } from "../network/grants.ts";
 import { canLogIn, type LoginContext, logIn } from "../session/login/login.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import type { Cli } from "./context.ts";
@@ -22,12 +21,6 @@ export function loginContext(cli: Cli, otherwise: string): LoginContext {
       return exited ? code : undefined;
     },
   };
-}
-
-/** Running sessions follow at once. With no `secret`, the account is removed. */
-export async function storeAccount({ name }: Adapter, account: string, secret?: Secret): Promise<void> {
-  await changeAccount(accountFolder(name, account), () => secret);
-  rotateKeys(name, account, secret?.key ? { [secret.key.variable]: secret.key.value } : {});
 }
 
 export async function runLogin(

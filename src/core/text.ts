@@ -31,3 +31,11 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
 export function lastLines(text: string, count: number): string {
   return text.trimEnd().split("\n").slice(-count).join("\n");
 }
+
+const MOST_NAMED = 5;
+
+/** The first few, and a count of the rest. */
+export function some(items: string[]): string {
+  const rest = items.length - MOST_NAMED;
+  return items.slice(0, MOST_NAMED).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}

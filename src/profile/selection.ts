@@ -1,5 +1,5 @@
 import { OmhError, UsageError } from "../core/errors.ts";
-import { plural, shellQuote } from "../core/text.ts";
+import { plural, shellQuote, some } from "../core/text.ts";
 import { type Catalogue, featureOwning } from "./catalogue.ts";
 import { type Feature, isSwitchable } from "./features.ts";
 import type { Settings } from "./settings-schema.ts";
@@ -65,10 +65,6 @@ export function requireSelectable(catalogue: Catalogue, capability: Capability, 
   throw noSuchEntry(capability, name, known);
 }
 
-function inBrief(names: string[]): string {
-  return names.length > 6 ? `${names.slice(0, 5).join(", ")} and ${names.length - 5} more` : names.join(", ");
-}
-
 /** What keeps an explicit list from being silent: the entries that it leaves out, and the names that match none. */
 export function selectionNotices(catalogue: Catalogue, use: Settings["use"]): string[] {
   const unselected: [string, string][] = [];
@@ -91,10 +87,10 @@ export function selectionNotices(catalogue: Catalogue, use: Settings["use"]): st
   if (unselected[0]) {
     const count = plural(unselected.length, "catalogue entry is", "catalogue entries are");
     notices.push(
-      `${count} not selected here: ${inBrief(unselected.map((entry) => entry.join("/")))}`,
+      `${count} not selected here: ${some(unselected.map((entry) => entry.join("/")))}`,
       `select with: omh use ${unselected[0].map(shellQuote).join(" ")}, or omh use --all`,
     );
   }
-  if (unknown.length > 0) notices.push(`[use] names what your catalogue does not have: ${inBrief(unknown)}`);
+  if (unknown.length > 0) notices.push(`[use] names what your catalogue does not have: ${some(unknown)}`);
   return notices;
 }

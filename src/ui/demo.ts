@@ -4,13 +4,15 @@ import { OmhError } from "../core/errors.ts";
 import { shipped } from "../core/paths.ts";
 import { shellCommand } from "../core/text.ts";
 import type { Stage } from "../demo/demo.ts";
+import { wrapped } from "./facts.ts";
 import type { Output } from "./output.ts";
 
 export function demoStage(out: Output): Stage {
   const type = (command: string[]) => out.line(`\n${out.paint("bold", `$ ${shellCommand(command)}`)}`);
   return {
     type,
-    explain: (text) => out.line(`\n${out.paint("cyan", `# ${text}`)}`),
+    explain: (text) =>
+      out.line(["", ...wrapped(out, text, 2).map((line) => out.paint("cyan", `# ${line}`))].join("\n")),
     agent: (kind, text) =>
       out.line(
         kind === "says" ? out.paint("reset", `● ${text}`) : out.paint("dim", text.replace(/^/gm, "  > ")),

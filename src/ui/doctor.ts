@@ -1,17 +1,19 @@
 import { plural } from "../core/text.ts";
 import type { Costs } from "../doctor/cost.ts";
 import type { Diagnosis } from "../doctor/doctor.ts";
+import { wrapped } from "./facts.ts";
 import type { Output } from "./output.ts";
-import { table } from "./table.ts";
+import { headed, table } from "./table.ts";
 
 const MARKS = { pass: ["green", "✓"], fail: ["red", "✗"], skipped: ["dim", "-"] } as const;
 
 export function diagnosisLines(out: Output, { harness, checks }: Diagnosis): string[] {
+  const indent = Math.max(...checks.map(({ name }) => name.length)) + 4;
   const rows = checks.flatMap(({ name, status, detail }) => {
     const [style, mark] = MARKS[status];
-    const [first = "", ...rest] = detail
-      .split("\n")
-      .map((line) => out.paint(status === "fail" ? "reset" : "dim", line));
+    const [first = "", ...rest] = wrapped(out, detail, indent).map((line) =>
+      out.paint(status === "fail" ? "reset" : "dim", line),
+    );
     return [[out.paint(style, `${mark} ${name}`), first], ...rest.map((line) => ["", line])];
   });
   const count = (wanted: string) => checks.filter(({ status }) => status === wanted).length;
@@ -30,17 +32,20 @@ export function costLines(out: Output, { harness, entries, framing, total, reque
   const figures = ({ bytes, tokens }: Costs["total"]) =>
     [bytes, tokens].map((figure) => figure.toLocaleString("en").padStart(7));
   return [
-    ...table([
-      ["ENTRY", "  BYTES", "~TOKENS", "FEATURE"].map((heading) => out.paint("dim", heading)),
-      ...entries.map((entry) => [
-        out.paint("reset", `${entry.capability}/${entry.name}`),
-        ...figures(entry),
-        entry.feature ?? "",
-      ]),
-      [`${harness}'s text around them`, ...figures(framing)],
-      ["total", ...figures(total)].map((cell) => out.paint("bold", cell)),
-      ["the whole request", ...figures(request)].map((cell) => out.paint("dim", cell)),
-    ]),
+    ...headed(
+      out,
+      ["ENTRY", "  BYTES", "~TOKENS", "FEATURE"],
+      [
+        ...entries.map((entry) => [
+          out.paint("reset", `${entry.capability}/${entry.name}`),
+          ...figures(entry),
+          entry.feature ?? "",
+        ]),
+        [`${harness}'s text around them`, ...figures(framing)],
+        ["total", ...figures(total)].map((cell) => out.paint("bold", cell)),
+        ["the whole request", ...figures(request)].map((cell) => out.paint("dim", cell)),
+      ],
+    ),
     "",
     `This is added to every request that ${harness} sends.`,
     ...(entries.some(({ feature }) => !feature)

@@ -5,24 +5,13 @@ import type { Task } from "../jobs/store/tasks.ts";
 import type { JobState } from "../jobs/types.ts";
 import { inTreeOrder, type JobView } from "../jobs/view.ts";
 import type { Output, Style } from "./output.ts";
-import { table } from "./table.ts";
+import { headed, table } from "./table.ts";
+import { age, span } from "./words.ts";
 
 const STYLES: Record<JobState, Style> = {
   ...{ queued: "dim", running: "cyan", succeeded: "green" },
   ...{ failed: "red", blocked: "yellow", cancelled: "dim" },
 };
-const UNITS = [
-  ["d", 86_400_000],
-  ["h", 3_600_000],
-  ["m", 60_000],
-] as const;
-
-export function span(ms: number): string {
-  const [unit, size] = UNITS.find(([, length]) => ms >= length) ?? ["s", 1000];
-  return `${Math.max(0, Math.floor(ms / size))}${unit}`;
-}
-
-export const age = (at: number): string => span(Date.now() - at);
 
 function oneLine(text: string, width: number): string {
   const characters = [
@@ -35,9 +24,6 @@ function oneLine(text: string, width: number): string {
     characters.length > width ? `${characters.slice(0, width - 3).join("")}...` : characters.join(""),
   );
 }
-
-export const headed = (out: Output, heads: string[], rows: string[][]): string[] =>
-  table([heads.map((head) => out.paint("dim", head)), ...rows]);
 
 function whyOf({ why_stuck, next_retry_at: at }: JobView): string | undefined {
   return why_stuck && `${why_stuck}${at && at > Date.now() ? ` (next try in ${span(at - Date.now())})` : ""}`;

@@ -2,7 +2,7 @@ import { printableLine } from "../core/text.ts";
 import { linksOf } from "../memory/note.ts";
 import type { StoredNote } from "../memory/notebook.ts";
 import type { Output } from "./output.ts";
-import { table } from "./table.ts";
+import { headed } from "./table.ts";
 
 /** A note under `--json`, without its text. */
 export function noteFacts(note: StoredNote) {
@@ -11,8 +11,6 @@ export function noteFacts(note: StoredNote) {
 }
 
 export function noteTable(out: Output, notes: StoredNote[]): string[] {
-  return table([
-    ["LAYER", "RECORDED", "TYPE", "KEY"].map((title) => out.paint("dim", title)),
-    ...notes.map(({ layer, recorded, type, key }) => [layer, recorded, type, printableLine(key)]),
-  ]);
+  const rows = notes.map(({ layer, recorded, type, key }) => [layer, recorded, type, printableLine(key)]);
+  return headed(out, ["LAYER", "RECORDED", "TYPE", "KEY"], rows);
 }

@@ -1,9 +1,9 @@
 import { dollars } from "../core/money.ts";
-import { plural } from "../core/text.ts";
+import { plural, some } from "../core/text.ts";
 import type { Tokens } from "../harness/report.ts";
 import type { Entry } from "../overview/entry.ts";
 import type { Usage } from "../overview/usage.ts";
-import { ago, compact, some } from "./words.ts";
+import { ago, compact } from "./words.ts";
 
 type Known = Pick<Entry, "agent" | "usage" | "checks" | "blocked" | "overlaps" | "account" | "fault">;
 

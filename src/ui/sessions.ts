@@ -1,11 +1,11 @@
 import { basename } from "node:path";
-import { plural, printableLine } from "../core/text.ts";
+import { plural, printableLine, some } from "../core/text.ts";
 import type { Work } from "../git/work-state.ts";
 import { needsUser } from "../overview/agent.ts";
 import type { Listed, Listing } from "../overview/listing.ts";
 import type { Output } from "./output.ts";
 import { aligned, draw, type Span, styled } from "./spans.ts";
-import { some, unkept } from "./words.ts";
+import { unkept } from "./words.ts";
 
 const HEADINGS = ["SESSION", "HARNESS", "STATE", "WORK", "BEHIND", "AGENT"];
 

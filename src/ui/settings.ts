@@ -8,7 +8,7 @@ import type { SettingChange } from "../profile/set.ts";
 import { CAPABILITIES } from "../profile/types.ts";
 import type { EntryRow, SettingRow } from "../profile/views.ts";
 import type { Output } from "./output.ts";
-import { table } from "./table.ts";
+import { headed, table } from "./table.ts";
 
 /** A path as short as it can be while still working in the user's shell. */
 export function shortPath(path: string): string {
@@ -27,9 +27,11 @@ export function otherLayers({ others }: SettingRow): string {
   return printableLine(said.join("; "));
 }
 
-export const isWritten = ({ layer, others }: SettingRow) => layer !== "default" || others.length > 0;
+const isWritten = ({ layer, others }: SettingRow) => layer !== "default" || others.length > 0;
 
-export function settingLines(out: Output, rows: SettingRow[]): string[] {
+/** Those that some layer sets, or `all`. */
+export function settingLines(out: Output, every: SettingRow[], command: string, all: boolean): string[] {
+  const rows = every.filter((row) => all || isWritten(row));
   const cells = rows.map((row) => [
     printableLine(row.key),
     out.paint(row.layer === "default" ? "dim" : "cyan", row.layer),
@@ -41,9 +43,8 @@ export function settingLines(out: Output, rows: SettingRow[]): string[] {
       ),
     ].join("  "),
   ]);
-  return rows.length > 0
-    ? table([["KEY", "LAYER", "VALUE"].map((title) => out.paint("bold", title)), ...cells])
-    : [];
+  if (rows.length === 0) return [`Every setting has its default. See them: omh ${command} --all`];
+  return headed(out, ["KEY", "LAYER", "VALUE"], cells);
 }
 
 /** A line for each capability: the entries in use, then the rest. */

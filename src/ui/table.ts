@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import stringWidth from "string-width";
+import type { Output } from "./output.ts";
 
 const widthOf = (cell: string) => stringWidth(stripVTControlCharacters(cell));
 
@@ -16,3 +17,6 @@ export function table(rows: readonly (readonly string[])[]): string[] {
       .trimEnd(),
   );
 }
+
+export const headed = (out: Output, heads: string[], rows: string[][]): string[] =>
+  table([heads.map((head) => out.paint("dim", head)), ...rows]);

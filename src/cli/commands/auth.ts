@@ -1,31 +1,27 @@
 import type { Command } from "commander";
-import { OmhError, UsageError } from "../../core/errors.ts";
+import { UsageError } from "../../core/errors.ts";
 import { printableLine } from "../../core/text.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
 import { loginOnHost } from "../../harness/accounts/from-host.ts";
 import { MAX_KEY_BYTES, masked, parseKey } from "../../harness/accounts/keys.ts";
 import { serverLoginFolder } from "../../harness/accounts/logins.ts";
-import { type Source, sourcesOf } from "../../harness/accounts/status.ts";
-import {
-  accountNames,
-  changeAccount,
-  DEFAULT_ACCOUNT,
-  readAccount,
-  requireAccount,
-} from "../../harness/accounts/store.ts";
+import { accountNames, changeAccount, DEFAULT_ACCOUNT, readAccount } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { adapterNames } from "../../harness/names.ts";
-import { loadSettings } from "../../profile/profile.ts";
+import {
+  listSources,
+  NOTHING_STORED,
+  probeAccounts,
+  removeAccount,
+  storeAccount,
+} from "../../session/login/accounts.ts";
 import { logInToServer, remoteServer } from "../../session/login/login.ts";
-import { probeAccount } from "../../session/login/probe.ts";
 import { lastUsedSession, readRecord } from "../../session/records.ts";
 import { readSecret } from "../../ui/secret.ts";
-import { table } from "../../ui/table.ts";
+import { headed, table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
-import { loginContext, runLogin, storeAccount } from "../login.ts";
-
-const NOTHING_STORED = "Log in: omh auth claude\nOr store a key: omh auth set claude";
+import { loginContext, runLogin } from "../login.ts";
 
 async function store(cli: Cli, adapter: Adapter, account: string, secret: Secret | undefined): Promise<void> {
   const harness = adapter.name;
@@ -42,16 +38,8 @@ async function store(cli: Cli, adapter: Adapter, account: string, secret: Secret
   ]);
 }
 
-function sources(cli: Cli, harness: string | undefined): Source[] {
-  const repo = cli.repoIfAny();
-  const { account } = loadSettings(repo);
-  return (harness ? [harness] : adapterNames()).flatMap((name) =>
-    sourcesOf(loadAdapter(name), repo, account),
-  );
-}
-
 function status(cli: Cli, harness?: string): void {
-  const found = sources(cli, harness);
+  const found = listSources(cli.repoIfAny(), harness);
   const rows = found.map(({ harness, account, kind, detail, chosen }) => [
     harness,
     account ?? "-",
@@ -59,33 +47,14 @@ function status(cli: Cli, harness?: string): void {
     printableLine(detail),
     chosen ? "yes" : "",
   ]);
-  const heading = ["HARNESS", "ACCOUNT", "KIND", "DETAIL", "USED HERE"].map((text) =>
-    cli.out.paint("dim", text),
-  );
+  const heads = ["HARNESS", "ACCOUNT", "KIND", "DETAIL", "USED HERE"];
   cli.out.answer({ sources: found }, () =>
-    rows.length > 0 ? table([heading, ...rows]) : `No login or key.\n${NOTHING_STORED}`,
+    rows.length > 0 ? headed(cli.out, heads, rows) : `No login or key.\n${NOTHING_STORED}`,
   );
 }
 
 async function probe(cli: Cli, harness?: string, named?: string): Promise<void> {
-  if (harness && named) requireAccount(harness, named);
-  const payers = sources(cli, harness).filter(({ account, kind, chosen }) =>
-    named ? account === named : account || (kind === "environment" && chosen),
-  );
-  const wanted = new Map(
-    payers.map((source) => [`${source.harness} ${source.account ?? "(environment)"}`, source]),
-  );
-  if (wanted.size === 0) throw new OmhError("there is no login or key to test", { remedy: NOTHING_STORED });
-  const probes = [];
-  for (const [title, { harness, account }] of wanted) {
-    cli.reporter.notice(`${cli.dryRun ? "would ask" : "asking"} one short question through ${title}`);
-    if (cli.dryRun) continue;
-    probes.push({
-      harness,
-      account,
-      ...(await probeAccount(loadAdapter(harness), account ?? undefined, cli.repoIfAny(), cli.reporter)),
-    });
-  }
+  const probes = await probeAccounts(cli.repoIfAny(), { harness, named, dryRun: cli.dryRun }, cli.reporter);
   const rows = probes.map(({ harness, account, status, detail }) => [
     harness,
     account ?? "(environment)",
@@ -103,17 +72,8 @@ async function remove(
   { mcp }: { mcp?: true },
 ): Promise<void> {
   const adapter = loadAdapter(harness);
-  const [only = DEFAULT_ACCOUNT, ...more] = accountNames(harness);
-  if (!mcp && !named && more.length > 0) {
-    throw new UsageError(
-      `${harness} has several accounts: ${[only, ...more].join(", ")}`,
-      `Name one: omh auth rm ${harness} ${only}`,
-    );
-  }
-  const account = mcp ? null : (named ?? only);
-  if (account) requireAccount(harness, account);
-  if (account && !cli.dryRun) await storeAccount(adapter, account);
-  else if (!cli.dryRun) await changeAccount(serverLoginFolder(cli.repo(), harness), () => undefined);
+  const account = mcp ? null : await removeAccount(adapter, named, cli.dryRun);
+  if (mcp && !cli.dryRun) await changeAccount(serverLoginFolder(cli.repo(), harness), () => undefined);
   const what = account ? `account ${account}` : "MCP logins for this repository";
   cli.out.answer(
     { harness, account, dryRun: cli.dryRun },

@@ -4,7 +4,7 @@ import { layerFile } from "../../profile/layers.ts";
 import { requireCapability } from "../../profile/selection.ts";
 import { setSetting, type Target, unsetSetting } from "../../profile/set.ts";
 import { catalogueRows, settingRows } from "../../profile/views.ts";
-import { entryLines, isWritten, settingLines, shortPath } from "../../ui/settings.ts";
+import { entryLines, settingLines, shortPath } from "../../ui/settings.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { defineMcp, removeAndPrint } from "../config-mcp.ts";
 import type { Cli } from "../context.ts";
@@ -13,20 +13,12 @@ import { CAPABILITY_HELP, printChanges } from "../settings.ts";
 function show({ out }: Cli, all: boolean): void {
   const settings = settingRows(undefined);
   const entries = catalogueRows(undefined);
-  const shown = settingLines(
-    out,
-    settings.filter((row) => all || isWritten(row)),
-  );
   const data = {
     file: layerFile(undefined, "yours"),
     settings: settings.filter((row) => !row.isPattern),
     entries,
   };
-  out.answer(data, () => [
-    ...(shown.length > 0 ? shown : ["Every setting has its default. See them: omh config --all"]),
-    "",
-    ...entryLines(out, entries),
-  ]);
+  out.answer(data, () => [...settingLines(out, settings, "config", all), "", ...entryLines(out, entries)]);
 }
 
 const config: DefineCommand = (command, cli) => {

@@ -7,7 +7,8 @@ import { runningDaemon } from "../../jobs/store/daemon.ts";
 import type { Store } from "../../jobs/store/database.ts";
 import { countJobs, requireJob } from "../../jobs/store/jobs.ts";
 import { loadSettings } from "../../profile/profile.ts";
-import { age, labelled } from "../../ui/jobs.ts";
+import { labelled } from "../../ui/jobs.ts";
+import { age } from "../../ui/words.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 import {

@@ -5,8 +5,9 @@ import type { Store } from "../../jobs/store/database.ts";
 import { recordEvent } from "../../jobs/store/events.ts";
 import { type Lock, listLocks, releaseLock } from "../../jobs/store/locks.ts";
 import { repoLabel, repoWithKey, resolveRepo } from "../../jobs/store/repos.ts";
-import { age, headed } from "../../ui/jobs.ts";
 import type { Output } from "../../ui/output.ts";
+import { headed } from "../../ui/table.ts";
+import { age } from "../../ui/words.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { repoNamed, repoOption, storeToRead } from "../jobs/options.ts";
 

@@ -7,7 +7,7 @@ import { describePending, pendingTrust, trustRepo } from "../../profile/trust.ts
 import { catalogueRows, settingRows } from "../../profile/views.ts";
 import { catalogueOf } from "../../session/catalogue.ts";
 import { committedInputs } from "../../session/launch/inputs.ts";
-import { entryLines, isWritten, settingLines } from "../../ui/settings.ts";
+import { entryLines, settingLines } from "../../ui/settings.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 import { printChanges } from "../settings.ts";
@@ -21,12 +21,8 @@ function show(cli: Cli, all: boolean): void {
   const settings = settingRows(repo).filter(({ isPattern }) => !isPattern);
   const entries = catalogueRows(repo, catalogueOf(repo));
   const pending = pendingTrust(repo, committedInputs(repo)).map(({ name }) => name);
-  const shown = settingLines(
-    out,
-    settings.filter((row) => all || isWritten(row)),
-  );
   out.answer({ root: repo.root, settings, features, entries, pending, notices }, () => [
-    ...(shown.length > 0 ? shown : ["Every setting has its default. See them: omh repo --all"]),
+    ...settingLines(out, settings, "repo", all),
     "",
     ...entryLines(out, entries),
     `features   ${features.join(", ") || "none"}`,

@@ -4,7 +4,7 @@ import { isAllowedOn, listAgents } from "../../jobs/agents.ts";
 import { runningDaemon } from "../../jobs/store/daemon.ts";
 import { openStore } from "../../jobs/store/database.ts";
 import { listWatched, requireWatched, startWatching, stopWatching } from "../../pulls/watching.ts";
-import { headed } from "../../ui/jobs.ts";
+import { headed } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 

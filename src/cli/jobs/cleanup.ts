@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { printableLine } from "../../core/text.ts";
 import { CLEANUP_STATES, reopen } from "../../jobs/reclaim/obligations.ts";
 import { type Cleanup, listCleanups } from "../../jobs/reclaim/survey.ts";
-import { headed } from "../../ui/jobs.ts";
+import { headed } from "../../ui/table.ts";
 import { explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 import { repoNamed, repoOption, storeToRead } from "./options.ts";

@@ -3,7 +3,7 @@ import type { TrafficRow } from "../../guest/gateway/grant.ts";
 import { UNLISTED } from "../../guest/gateway/refusal.ts";
 import { blockedHosts, readTraffic } from "../../network/traffic.ts";
 import type { Output } from "../../ui/output.ts";
-import { table } from "../../ui/table.ts";
+import { headed } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 const HEADINGS = ["HOST", "VERDICT", "TIMES", "LAST", "WHY"];
@@ -42,10 +42,11 @@ const net: DefineCommand = (command, cli) => {
       hosts.length === 0
         ? `${session.id} has made no requests`
         : [
-            ...table([
-              HEADINGS.map((text) => out.paint("gray", text)),
-              ...hosts.map((row) => cellsOf(out, row)),
-            ]),
+            ...headed(
+              out,
+              HEADINGS,
+              hosts.map((row) => cellsOf(out, row)),
+            ),
             ...(advice.length > 0
               ? ["", "A listed host can be sent your code. To list one that you trust:", ...advice]
               : []),

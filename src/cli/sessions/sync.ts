@@ -1,7 +1,6 @@
-import { isOmhError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
-import { fetchTarget } from "../../git/sync-target.ts";
-import { type Synced, syncSession } from "../../session/work/sync.ts";
+import type { Synced } from "../../session/work/sync.ts";
+import { syncEach } from "../../session/work/sync-each.ts";
 import { indented } from "../../ui/work.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
@@ -26,20 +25,12 @@ const sync: DefineCommand = (command, cli) => {
     .option("--all", "every session of this checkout, stopping at the first conflict")
     .action(async ({ base, down, all }: { base?: string; down?: true; all?: true }) => {
       const { dryRun, reporter, out } = cli;
-      const wanted = cli.sessions(all);
-      const target = await fetchTarget(cli.repo(), base, dryRun, reporter);
-      const sessions: Synced[] = [];
-      let refusal: unknown;
-      for (const session of wanted) {
-        try {
-          sessions.push(await syncSession(session, target, { down, dryRun }, reporter));
-        } catch (error) {
-          if (!isOmhError(error) || sessions.length === 0) throw error;
-          refusal = error;
-        }
-        if (refusal || sessions.at(-1)?.outcome === "conflicts") break;
-      }
-      const skipped = wanted.slice(sessions.length).map(({ id }) => id);
+      const { sessions, skipped, refusal } = await syncEach(
+        cli.repo(),
+        cli.sessions(all),
+        { base, down, dryRun },
+        reporter,
+      );
       out.answer({ sessions, skipped, dryRun }, () => [
         ...sessions.flatMap((synced) => describe(synced, dryRun)),
         ...(skipped.length > 0 ? [`Not synced: ${skipped.join(", ")}`] : []),
