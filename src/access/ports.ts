@@ -1,6 +1,6 @@
 import { rmSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startInBackground } from "../core/background.ts";
+import { askInBackground } from "../core/background.ts";
 import { OmhError } from "../core/errors.ts";
 import { withLock } from "../core/lock.ts";
 import type { Session } from "../core/session.ts";
@@ -12,11 +12,6 @@ export interface OpenPort {
   port: number;
   hostPort: number;
   url: string;
-}
-
-/** What the listening process tells the omh that started it. */
-export interface KeeperReply {
-  failure?: { message: string; remedy?: string; evidence?: string };
 }
 
 const OPENING_WAIT_MS = 15_000;
@@ -45,17 +40,6 @@ export async function openDeclaredPorts(session: Session, ports: number[]): Prom
   await openPorts(session, ports, undefined).finally(() => rmSync(openingMark(session), { force: true }));
 }
 
-async function startKeeper(session: Session, ports: number[], at: number | undefined): Promise<void> {
-  const args = [session.id, "port", "--keep", ...ports.map(String), ...(at ? ["--at", `${at}`] : [])];
-  const keeper = await startInBackground(args, session.repo.root, true);
-  const ended = { message: "the process that forwards ports ended early", remedy: "Run the command again." };
-  const { failure } = await new Promise<KeeperReply>((resolve) => {
-    keeper.once("message", resolve).once("disconnect", () => resolve({ failure: ended }));
-  });
-  if (keeper.connected) keeper.disconnect();
-  if (failure) throw new OmhError(failure.message, failure);
-}
-
 /** Forwards the ports that are not forwarded yet. The sandbox must be running. */
 export async function openPorts(
   session: Session,
@@ -65,7 +49,8 @@ export async function openPorts(
   return withLock(`ports-${session.repo.key}-${session.id}`, async () => {
     const open = (await listPorts(session)).filter(({ hostPort }) => hostPort === (at ?? hostPort));
     const missing = ports.filter((wanted) => !open.some(({ port }) => port === wanted));
-    if (missing.length > 0) await startKeeper(session, missing, at);
+    const keeper = [session.id, "port", "--keep", ...missing.map(String), ...(at ? ["--at", `${at}`] : [])];
+    if (missing.length > 0) await askInBackground(keeper, session.repo.root);
     return (await listPorts(session)).filter(({ port }) => ports.includes(port));
   });
 }

@@ -1,4 +1,5 @@
 import type { ChildProcess } from "node:child_process";
+import { type ErrorDetails, isOmhError, messageOf, OmhError } from "./errors.ts";
 import { inHome, shipped } from "./paths.ts";
 
 /** Starts another omh that outlives this one and has no way to print. With `replies`, it can send messages. */
@@ -12,4 +13,31 @@ export async function startInBackground(args: string[], cwd: string, replies = f
   });
   child.on("error", () => {}).unref();
   return child;
+}
+
+type Reply<T> = { value: T } | { failure: { message: string } & Pick<ErrorDetails, "remedy" | "evidence"> };
+
+/** Starts an omh that calls `serveInBackground`, and returns what it says once it is ready. */
+export async function askInBackground<T>(args: string[], cwd: string): Promise<T> {
+  const child = await startInBackground(args, cwd, true);
+  const failure = { message: "omh's background process ended early", remedy: "Run the command again." };
+  const reply = await new Promise<Reply<T>>((resolve) => {
+    child.once("message", resolve).once("disconnect", () => resolve({ failure }));
+  });
+  if (child.connected) child.disconnect();
+  if ("value" in reply) return reply.value;
+  throw new OmhError(reply.failure.message, reply.failure);
+}
+
+/** The body of such a process, which has only its parent to tell. */
+export async function serveInBackground<T>(
+  serve: (ready: (value: T) => void) => Promise<void>,
+): Promise<void> {
+  const tell = (reply: Reply<T>) => new Promise((sent) => process.send?.(reply, sent));
+  // It would otherwise keep the checkout's disk from being unmounted.
+  process.chdir("/");
+  await serve((value) => void tell({ value })).catch((error) => {
+    const { remedy, evidence } = isOmhError(error) ? error : {};
+    return tell({ failure: { message: messageOf(error), remedy, evidence } });
+  });
 }

@@ -17,7 +17,7 @@ const graph: DefineCommand = (command, cli) => {
     .addOption(new Option("--serve").hideHelp())
     .action(async ({ stop, open, serve }: { stop?: true; open: boolean; serve?: true }) => {
       const { out, dryRun } = cli;
-      if (serve) return serveGraph(cli.session(), (report) => process.connected && process.send?.(report));
+      if (serve) return serveGraph(cli.session());
       if (stop) {
         const stopped = await stopGraphs(cli.namedSession ? [cli.session()] : sessionsOf(cli.repo()), dryRun);
         return out.answer({ stopped, dryRun }, () =>

@@ -1,15 +1,8 @@
 import { Option } from "commander";
 import { keepPorts } from "../../access/port-keeper.ts";
-import {
-  closePorts,
-  type KeeperReply,
-  type OpenPort,
-  openDeclaredPorts,
-  openPorts,
-  settledPorts,
-} from "../../access/ports.ts";
-import { isOmhError, messageOf, UsageError } from "../../core/errors.ts";
-import type { Session } from "../../core/session.ts";
+import { closePorts, type OpenPort, openDeclaredPorts, openPorts, settledPorts } from "../../access/ports.ts";
+import { serveInBackground } from "../../core/background.ts";
+import { UsageError } from "../../core/errors.ts";
 import { startSandbox } from "../../session/launch/launch.ts";
 import { sandboxState } from "../../session/state.ts";
 import { table } from "../../ui/table.ts";
@@ -25,17 +18,6 @@ interface Options {
 function portNumber(word: string): number {
   if (/^[1-9]\d*$/.test(word) && Number(word) <= 65_535) return Number(word);
   throw new UsageError(`${word} is not a port`, "Give a number from 1 to 65535: omh s port 3000 --at 8080");
-}
-
-/** The body of the background process, which has only its parent to tell. */
-async function keep(session: Session, ports: number[], at: number | undefined): Promise<never> {
-  const reply = (message: KeeperReply) => new Promise((resolve) => process.send?.(message, resolve));
-  process.chdir("/");
-  await keepPorts(session, ports, at, () => void reply({})).catch((error) => {
-    const { remedy, evidence } = isOmhError(error) ? error : {};
-    return reply({ failure: { message: messageOf(error), remedy, evidence } });
-  });
-  process.exit();
 }
 
 const rows = (ports: OpenPort[]) => table(ports.map(({ port, url }) => [`${port}`, url]));
@@ -60,7 +42,10 @@ const port: DefineCommand = (command, cli) => {
         throw new UsageError("--at goes with exactly one port", "For example: omh s port 3000 --at 8080");
       }
       const session = cli.session();
-      if (options.keep) return keep(session, wanted, at);
+      if (options.keep) {
+        await serveInBackground((ready) => keepPorts(session, wanted, at, () => ready(true)));
+        process.exit();
+      }
       if (options.declared) return openDeclaredPorts(session, wanted);
       if (options.close) {
         const closed = await closePorts(session, wanted, cli.dryRun);

@@ -1,6 +1,5 @@
-import { once } from "node:events";
-import { startInBackground } from "../../core/background.ts";
-import { messageOf, OmhError } from "../../core/errors.ts";
+import { askInBackground, serveInBackground } from "../../core/background.ts";
+import { OmhError } from "../../core/errors.ts";
 import { withLock } from "../../core/lock.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
@@ -13,9 +12,6 @@ import { plannedSandbox } from "../launch/inputs.ts";
 import { startSandbox } from "../launch/launch.ts";
 import { runInSandbox } from "../sandbox/run.ts";
 import { engineFor, sandboxState } from "../state.ts";
-
-/** What the viewer's process tells the one that started it. */
-type Report = { url: string } | { error: string };
 
 async function requireViewable(session: Session): Promise<void> {
   if (!loadProfile(session.repo).features.includes("codegraph")) {
@@ -45,18 +41,6 @@ async function bringUpToDate(session: Session, reporter: Reporter): Promise<void
   await indexBase(sandbox.engine, sandbox.input).catch(() => {});
 }
 
-async function startViewer(session: Session): Promise<string> {
-  const child = await startInBackground([session.id, "graph", "--serve"], session.repo.root, true);
-  const ended = once(child, "disconnect").then((): Report[] => [{ error: "its process ended" }]);
-  const [report] = (await Promise.race([once(child, "message"), ended])) as [Report];
-  if (child.connected) child.disconnect();
-  if ("url" in report) return report.url;
-  throw new OmhError("the graph's page could not be started", {
-    evidence: report.error,
-    remedy: "Run: omh doctor",
-  });
-}
-
 /** Indexes the session as it is now, and returns the address of its page. A dry run gives none. */
 export async function showGraph(
   session: Session,
@@ -68,20 +52,19 @@ export async function showGraph(
   await bringUpToDate(session, reporter);
   return withLock(
     `graph-${session.container}`,
-    async () => (await runningViewer(session)) ?? startViewer(session),
+    async () =>
+      (await runningViewer(session)) ??
+      askInBackground<string>([session.id, "graph", "--serve"], session.repo.root),
   );
 }
 
 /** The process that `showGraph` leaves behind. */
-export async function serveGraph(session: Session, report: (report: Report) => void): Promise<void> {
-  try {
+export function serveGraph(session: Session): Promise<void> {
+  return serveInBackground<string>(async (ready) => {
     const engine = await engineFor(session.repo);
     const { input } = plannedSandbox(engine, session, { profile: loadProfile(session.repo) });
-    await runViewer(engine, input, (url) => report({ url }));
-  } catch (error) {
-    report({ error: messageOf(error) });
-    throw error;
-  }
+    await runViewer(engine, input, ready);
+  });
 }
 
 /** The ids of the sessions that had a page. */
