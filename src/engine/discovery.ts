@@ -17,6 +17,8 @@ interface Remembered {
   /** Changes when the engine restarts, which is when its facts can. */
   socket: string | undefined;
   facts: EngineFacts;
+  /** The engine that each value of `runtime` last led to, since checkouts may differ in it. */
+  urls?: Partial<Record<Runtime, string>>;
 }
 
 const store = jsonStore<Remembered>(1);
@@ -38,9 +40,13 @@ function recalled(address: EngineAddress, remembered: Remembered | undefined): E
 }
 
 export class NoEngine extends OmhError {
-  constructor(tried: string[]) {
+  constructor(tried: string[], runtime: Runtime) {
+    const absent =
+      runtime === "auto"
+        ? "none of the usual sockets exists (Docker, Colima, OrbStack, Podman)"
+        : `runtime is "${runtime}", and none of its usual sockets exists`;
     super("no container engine answers", {
-      evidence: tried.join("\n") || "none of the usual sockets exists (Docker, Colima, OrbStack, Podman)",
+      evidence: tried.join("\n") || absent,
       remedy: "Find or install one: omh setup",
     });
   }
@@ -58,7 +64,7 @@ export async function discoverEngine(runtime: Runtime): Promise<Engine> {
       tried.push(reasonOf(error));
     }
   }
-  throw new NoEngine(tried);
+  throw new NoEngine(tried, runtime);
 }
 
 /**
@@ -67,8 +73,8 @@ export async function discoverEngine(runtime: Runtime): Promise<Engine> {
  */
 export async function connectEngine(runtime: Runtime): Promise<Engine> {
   const remembered = store.read(storePath());
-  const address =
-    chosenAddress() ?? usualAddresses(runtime).find(({ url }) => url === remembered?.address.url);
+  const last = remembered?.urls?.[runtime] ?? remembered?.address.url;
+  const address = chosenAddress() ?? usualAddresses(runtime).find(({ url }) => url === last);
   if (!address) return discoverEngine(runtime);
   return recalled(address, remembered) ?? probeEngine(address);
 }
@@ -80,7 +86,9 @@ export function knownEngine(): Engine | undefined {
   return address && recalled(address, remembered);
 }
 
-export function rememberEngine({ address, facts }: Engine): void {
-  const current: Remembered = { address, socket: socketIdentity(address), facts };
-  if (JSON.stringify(store.read(storePath())) !== JSON.stringify(current)) store.write(storePath(), current);
+export function rememberEngine({ address, facts }: Engine, runtime: Runtime): void {
+  const before = store.read(storePath());
+  const urls = { ...(before && (before.urls ?? { auto: before.address.url })), [runtime]: address.url };
+  const current: Remembered = { address, socket: socketIdentity(address), facts, urls };
+  if (JSON.stringify(before) !== JSON.stringify(current)) store.write(storePath(), current);
 }

@@ -29,7 +29,7 @@ export async function setUp(dryRun: boolean, reporter: Reporter): Promise<SetupR
   const described = { ...engine.address, description: engine.facts.description };
   const recipe = { root: { kind: "debian" as const }, layers: [BASE_LAYER] };
   if (dryRun) return { engine: described, baseImage: (await presentImages(engine, recipe))[1] };
-  rememberEngine(engine);
+  rememberEngine(engine, runtime);
   const { tag } = await ensureImage(engine, recipe, { reporter, caFile });
   return { engine: described, baseImage: tag };
 }

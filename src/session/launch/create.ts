@@ -147,7 +147,7 @@ export async function createSession(
   if (!image) return { sandbox: draft, step: { action: "create" }, start, settle: async () => {} };
 
   const { engine, session: likely } = draft;
-  rememberEngine(engine);
+  rememberEngine(engine, wanted.profile.settings.runtime);
   const making = await withIdLock(repo, async () => {
     if (!wantsNewSession(request) && lastUsedSession(repo)) return undefined;
     requireFreeName(repo, name);

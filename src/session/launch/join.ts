@@ -53,7 +53,7 @@ export async function joinSession(
       closeDoor(sandbox);
       return { sandbox, step, settle: async () => {} };
     }
-    rememberEngine(engine);
+    rememberEngine(engine, profile.settings.runtime);
     if (request.remote) {
       first.exec?.close();
       return await readyFiles(sandbox, reporter);
