@@ -22,11 +22,13 @@ type LaunchInvocation = Omit<Invocation & { kind: "launch" }, "kind">;
 const onTerminal = () => Boolean(process.stdin.isTTY && process.stdout.isTTY);
 
 /** With no terminal the outputs are the program's, so omh adds only what is news. */
-function announce({ sandbox, start }: Launch, program: Program, cli: Cli): void {
+function announce({ sandbox, start, step }: Launch, program: Program, cli: Cli): void {
   const { session, plan, input } = sandbox;
   const where = `${program.name} in ${session.id}, on ${session.branch}`;
   if (start) cli.reporter.notice(`${where}, from ${start.label}`);
   else if (onTerminal()) cli.reporter.notice(where);
+  if (step.action === "reuse" && step.because && !readRecord(session)?.job)
+    cli.reporter.notice(`the sandbox is out of date: ${step.because}. To restart it: omh ${session.id} down`);
   const ports = declaredPorts(sandbox).join(", ");
   if (ports && (start || onTerminal()))
     cli.reporter.notice(`forwarding ${ports}. For the URLs: omh ${session.id} port`);

@@ -105,7 +105,10 @@ test("a sandbox is reused, restarted or left alone as its stamp and its programs
   expect((await containerOf(world)).id).toBe(first);
 
   await world.ok(["repo", "set", "sandbox_pids", "999"]);
-  expect(await world.sh("cat kept.txt")).toBe("work\n");
+  expect(await world.omh(["shell", "-c", "cat kept.txt"])).toMatchObject({
+    stdout: "work\n",
+    stderr: expect.stringContaining("out of date: these changed: limits"),
+  });
   expect((await containerOf(world)).id).toBe(first);
   expect((await idle("true")).stderr).toMatch(/restarting the sandbox for omh\/s01: these changed: limits/);
   const { id: second } = await containerOf(world);

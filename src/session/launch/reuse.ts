@@ -11,7 +11,10 @@ import { type Approach, approach } from "./approach.ts";
 import { ensureSandboxImage, lostWorktree, restartContainer, runContainer } from "./container.ts";
 
 export type Step =
-  { action: "create" | "start" | "unpause" | "reuse" } | { action: "replace" | "rejoin"; because: string };
+  | { action: "create" | "start" | "unpause" }
+  /** `because` is set when the sandbox is out of date, and the launch would not have restarted it anyway. */
+  | { action: "reuse"; because?: string }
+  | { action: "replace" | "rejoin"; because: string };
 
 function refusal({ session, plan }: Sandbox, live: string[], because: string): OmhError {
   const { id } = session;
@@ -43,11 +46,11 @@ export async function nextStep(
       if ((await inspectContainer(engine, session.container))?.running) throw error;
       return { action: "replace", because: "it has just stopped" };
     }
-    if (keepRunning) return { action: "reuse" };
   }
   const live = sandbox.door?.live ?? [];
   const verdict = judge(stampIn(container.labels), plan.stamp, live.length > 0);
   if (verdict.action === "reuse") return { action: container.running ? "reuse" : "start" };
+  if (keepRunning && container.running) return { action: "reuse", because: verdict.because };
   if (verdict.action === "refuse") throw refusal(sandbox, live, verdict.because);
   return { action: verdict.action, because: verdict.because };
 }
