@@ -49,24 +49,15 @@ function npmSource(name) {
   };
 }
 
-function choose({ name, conda, npm, bounds, prefer }) {
-  const sources = [conda && condaSource(conda), npm && npmSource(npm.replace("{arch}", process.arch))];
-  let substitute;
-  for (const source of sources.filter(Boolean)) {
-    const releases = [...new Set(source.list())];
-    // An index that could not be read must not pass for one that lacks the version.
-    if (releases.length === 0) throw new Error(`the registry listed no release of ${name}`);
-    const version = newest(releases, prefer, bounds && within(bounds));
-    if (version) return { source, version };
-    substitute ??= { source, version: nearest(releases, prefer, bounds) };
-  }
-  return substitute;
-}
-
 function obtain(tool) {
-  const { source, version } = choose(tool);
+  const { name, conda, npm, bounds, prefer } = tool;
+  const source = conda ? condaSource(conda) : npmSource(npm);
+  const releases = [...new Set(source.list())];
+  // An index that could not be read must not pass for one that lacks the version.
+  if (releases.length === 0) throw new Error(`the registry listed no release of ${name}`);
+  const version = newest(releases, prefer, bounds && within(bounds)) ?? nearest(releases, prefer, bounds);
   const prefix = `${ROOT}/${tool.key}`;
-  fs.writeSync(1, `installing ${tool.name} ${version}\n`);
+  fs.writeSync(1, `installing ${name} ${version}\n`);
   for (const program of source.install(version, prefix)) {
     fs.rmSync(`${BIN}/${program}`, { force: true });
     fs.symlinkSync(`${prefix}/bin/${program}`, `${BIN}/${program}`);
@@ -104,6 +95,14 @@ function pinToSystemNode() {
   }
 }
 
+/** Some releases of Node warn at every start that they follow the sandbox's proxy. images/guest/enter quiets them. */
+function noteProxyWarning() {
+  const proxied = { ...projectEnv, NODE_USE_ENV_PROXY: "1", HTTP_PROXY: "http://127.0.0.1:1" };
+  const warns = spawnSync("node", ["-e", "0"], { env: proxied }).stderr?.includes("UNDICI-EHPA");
+  const canBeQuieted = spawnSync("/usr/bin/node", ["--disable-warning=UNDICI-EHPA", "-e", "0"]).status === 0;
+  if (warns && canBeQuieted) fs.writeFileSync(`${ROOT}/proxy-warns`, "");
+}
+
 function attempt(what, remedy, work) {
   try {
     work();
@@ -124,6 +123,7 @@ for (const tool of tools) {
   });
 }
 pinToSystemNode();
+noteProxyWarning();
 // Chromium's own sandbox needs privileges that this one withholds.
 if (fs.existsSync("/etc/chromium.d")) {
   fs.writeFileSync("/etc/chromium.d/omh", 'export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --no-sandbox"\n');

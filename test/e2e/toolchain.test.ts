@@ -43,9 +43,9 @@ chmod +x /usr/local/bin/agent-cli`;
 test("a checkout gets its declared Node and its packages, and each session its own PostgreSQL", {
   timeout: BUILD_MS,
 }, async () => {
-  const sql = (query: string) => `psql -qAt -h localhost -U shop postgres -c "${query}"`;
+  const sql = (query: string) => `psql -qAt -h postgres -U shop postgres -c "${query}"`;
   const world = projectWorld({
-    ".nvmrc": "v22.13.0\n",
+    ".nvmrc": "v22.22.3\n",
     "package.json": '{"packageManager": "npm@10.99.0"}',
     "compose.yaml": compose(await fixtureImage("postgres", POSTGRES)),
     ".omh/settings.toml": `packages = ["postgresql-client"]\nservices = ["postgres"]
@@ -58,8 +58,10 @@ test("a checkout gets its declared Node and its packages, and each session its o
   const trusted = await world.omh(["repo", "trust", "--yes"]);
   expect(trusted.stdout + trusted.stderr).toContain("compose.yaml");
 
-  const first = await run(`node -v; agent-cli; ${sql("insert into orders values (1); show cluster_name")}`);
-  expect(first.stdout, first.stderr).toBe("v22.13.0\n/usr/bin/node\nfrom-compose\n");
+  const first = await run(
+    `node -p process.version 2>&1; agent-cli; ${sql("insert into orders values (1); show cluster_name")}`,
+  );
+  expect(first.stdout, first.stderr).toBe("v22.22.3\n/usr/bin/node\nfrom-compose\n");
   expect(first.stderr).toMatch(
     /package.json asks for npm 10.99.0, which cannot be had: the sandbox has 10\./,
   );

@@ -102,6 +102,8 @@ export async function runContainer(sandbox: Sandbox, image: BuiltImage): Promise
     network: plan.network,
     workdir: GUEST.work,
     hostname: session.id,
+    // A project's own configuration calls a service by its name, and the services share this file.
+    extraHosts: input.profile.settings.services.map((name) => `${name}:127.0.0.1`),
     limits: plan.limits,
   });
   await startContainer(engine, session.container);

@@ -20,7 +20,8 @@ const READY_WITHIN_MS = 90_000;
 const POLL_MS = 150;
 const SHOWN_LINES = 12;
 
-const containerName = ({ session }: Sandbox, service: string) => `${session.container}-${service}`;
+/** Not a dash, or a service called `login` would take the name of the session's login keeper. */
+const containerName = ({ session }: Sandbox, service: string) => `${session.container}.${service}`;
 
 /** With a stop first, so that a database closes its files. Its volumes have names, and stay. */
 async function retire(engine: Engine, id: string): Promise<void> {
@@ -38,7 +39,12 @@ async function create(
   const name = containerName(sandbox, service.name);
   const targets = [...service.volumes, ...(await declaredBy(engine, service.image)).volumes];
   const mounts = [...new Set(targets.map((target) => target.replace(/(?<=.)\/+$/, "")))].map(
-    (target): Mount => ({ kind: "volume", source: `${name}-${digest(target, 8)}`, target, owner: "session" }),
+    (target): Mount => ({
+      kind: "volume",
+      source: `${session.container}-${service.name}-${digest(target, 8)}`,
+      target,
+      owner: "session",
+    }),
   );
   if (service.skipped.length > 0) {
     reporter.notice(`the service ${service.name} runs without: ${service.skipped.join(", ")}`);
@@ -128,9 +134,10 @@ export async function startServices(sandbox: Sandbox, reporter: Reporter): Promi
       await bringUp(sandbox, composeService(compose, name, variables), standing, reporter);
     } catch (error) {
       if (!isOmhError(error)) throw error;
-      const evidence = error.evidence?.trimEnd().replace(/^/gm, "  ");
-      const lines = [`the service ${name} is not up: ${error.message}`, evidence, error.remedy];
-      reporter.warn(lines.filter(Boolean).join("\n"));
+      const details = [error.evidence?.trimEnd(), error.remedy].flatMap((text) =>
+        text ? text.replace(/^/gm, "  ") : [],
+      );
+      reporter.warn([`the service ${name} is not up: ${error.message}`, ...details].join("\n"));
     }
   }
 }
