@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { UsageError } from "../core/errors.ts";
 import { printableLine } from "../core/text.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
@@ -6,6 +8,7 @@ import { importKind } from "../harness/transfer/import.ts";
 import { loadCatalogue } from "../profile/catalogue.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { addServer, removeServer, type ServerWords, summaryOf } from "../profile/servers.ts";
+import { didYouMean } from "../profile/suggest.ts";
 import { importLines } from "../ui/import.ts";
 import { table } from "../ui/table.ts";
 import { collect, explain } from "./command.ts";
@@ -77,6 +80,12 @@ export function defineMcp(command: Command, cli: Cli): void {
     .action(async (source: string) => {
       // mcpServers is Claude Code's format, and most other tools have taken it up.
       const [harness, from] = adapterNames().includes(source) ? [source] : ["claude", source];
+      if (from && !existsSync(from)) {
+        throw new UsageError(
+          `${from} is neither a harness nor a file`,
+          `${didYouMean(from, adapterNames())}For example: omh config mcp import .mcp.json`,
+        );
+      }
       const outcomes = await importKind("mcp", { adapter: loadAdapter(harness), dryRun: cli.dryRun }, from);
       cli.out.answer({ outcomes, dryRun: cli.dryRun }, () => importLines(cli.out, outcomes, cli.dryRun));
     });

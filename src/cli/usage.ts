@@ -24,7 +24,7 @@ function usageError(command: Command, message: string, code: string | undefined)
   const hint = isExtra ? reordered(command) : undefined;
   if (isExtra && verbs.length > 0 && command.registeredArguments.length === 0) {
     return new UsageError(
-      `${name} has no command called ${word}`,
+      `${word} is not a command of ${name}`,
       hint ?? `${didYouMean(word, verbs)}Its commands are ${verbs.join(", ")}.`,
     );
   }

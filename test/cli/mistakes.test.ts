@@ -4,13 +4,14 @@ import { expect, test } from "vitest";
 import { newWorld } from "../support/world.ts";
 
 test.for([
-  ["repo trsut", "omh repo has no command called trsut\n  Did you mean trust? Its commands are set,"],
-  ["config mcp remove docs", "omh config mcp has no command called remove"],
+  ["repo trsut", "trsut is not a command of omh repo\n  Did you mean trust? Its commands are set,"],
+  ["config mcp remove docs", "remove is not a command of omh config mcp"],
   ["config set network=open", "Usage: omh config set [options] <key> <value...>"],
   ["s commit --kep", "Did you mean --keep?"],
   ["s down s02", "Put the session first: omh s02 down"],
   ["s s02 diff", "Put the session first: omh s02 diff"],
   ["s shell", "For the session used last: omh shell"],
+  ["config mcp import codx", "codx is neither a harness nor a file\n  Did you mean codex?"],
   ["s1 diff", "Did you mean s01?"],
   ["s02 prune", "prune is not about one session"],
   ["s02 down --all", "--all does not go with one session"],

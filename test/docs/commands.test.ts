@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { expect, test, vi } from "vitest";
 import { Cli } from "../../src/cli/context.ts";
@@ -6,7 +8,7 @@ import { parseInvocation } from "../../src/cli/invocation.ts";
 import { buildProgram, spelledOut } from "../../src/cli/program.ts";
 import { adapterNames } from "../../src/harness/names.ts";
 import { assign, assignmentsIn, pathOf, requireDefinition } from "../../src/profile/assignments.ts";
-import { codeIn, PAGES, textOf } from "./pages.ts";
+import { codeIn, PAGES, ROOT, textOf } from "./pages.ts";
 
 vi.mock("omh:commands", () => import("../cli/registry.ts"));
 vi.mock("omh:names", async () => {
@@ -90,12 +92,16 @@ async function faultsIn(markdown: string): Promise<string[]> {
 const withoutMessages = (page: string) =>
   page.replace(/^\| *Message.*\n(\|.*\n)+/gm, (table) => table.replace(/^\|[^|]*/gm, ""));
 
-test.for(PAGES)("omh takes every command line in %s", async (page) => {
+const AGENTS_READ = readdirSync(join(ROOT, "base-set"), { recursive: true })
+  .map((name) => `base-set/${name}`)
+  .filter((path) => path.endsWith(".md"));
+
+test.for([...PAGES, ...AGENTS_READ])("omh takes every command line in %s", async (page) => {
   expect(await faultsIn(withoutMessages(textOf(page)))).toEqual([]);
 });
 
 test.for([
-  ["Run `omh s comit`.", "no command called comit"],
+  ["Run `omh s comit`.", "comit is not a command"],
   ["Run `omh cluade`.", "no harness"],
   ["Run `omh claude --new`.", "omh's flag"],
   ["Run `omh repo set netwrok open`.", "unknown key"],

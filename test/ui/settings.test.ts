@@ -32,6 +32,9 @@ test("the settings screen runs the commands' operations", async () => {
   await press("\x7f\x7f", "日本語▏");
   await press("\r", /carry_in +local/);
   expect(read(".omh/settings.local.toml")).toBe('format = 1\ncarry_in = [".env", "日本語"]\n');
+  await press("w", "your defaults");
+  await press("\r", "(commas between) > ▏");
+  await press("\x1b", "enter change");
 
   await press("\t", "› skills/review");
   await press(" ", "omh unuse skills review");

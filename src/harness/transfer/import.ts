@@ -53,7 +53,7 @@ export async function importKind(kind: Kind, importing: Importing, from?: string
   }
   if (from && !statSource(resolve(from))) {
     throw new OmhError(`there is nothing at ${from}`, {
-      remedy: `Name a file or folder that holds ${adapter.name}'s ${kind}.`,
+      remedy: "Correct --from, or leave it out.",
     });
   }
   const results: Result[] = [];

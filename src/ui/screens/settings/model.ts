@@ -2,7 +2,7 @@ import type { Repo } from "../../../core/session.ts";
 import { printableLine, shellCommand } from "../../../core/text.ts";
 import { pathOf, requireDefinition, spell } from "../../../profile/assignments.ts";
 import { type Editable, editable, removeEntry } from "../../../profile/authoring.ts";
-import { commandFor, type LayerName } from "../../../profile/layers.ts";
+import { commandFor, LAYERS, type LayerName } from "../../../profile/layers.ts";
 import { HIDDEN, masked } from "../../../profile/secrets.ts";
 import { requireCapability } from "../../../profile/selection.ts";
 import { removeServer } from "../../../profile/servers.ts";
@@ -40,8 +40,16 @@ function ran(command: string, change: SettingChange): Step {
   return done([command, ...outrankedLines(change)].join("\n"));
 }
 
+/** What `layer` has or inherits. Starting from a later layer's value would hand one checkout's list to all. */
+function valueIn(layer: LayerName, row: SettingRow): unknown {
+  if (row.layer === "default") return row.value;
+  const said = [row, ...row.others.filter(({ state }) => state === "overridden")];
+  const reach = LAYERS.slice(0, LAYERS.indexOf(layer) + 1).toReversed();
+  return reach.flatMap((name) => said.filter((one) => one.layer === name))[0]?.value ?? null;
+}
+
 /** The value as the user would type it, unless part of it is hidden. */
-function typed({ value }: SettingRow, isList: boolean): string {
+function typed(value: unknown, isList: boolean): string {
   if (value === null || spell(value).includes(HIDDEN)) return "";
   if (!Array.isArray(value)) return typeof value === "string" ? value : spell(value);
   return isList && !value.join("").includes(",") ? value.join(", ") : spell(value);
@@ -54,7 +62,7 @@ function askValue(target: Target, key: string, row: SettingRow): Step {
       `${commandFor(target.layer, "set")} ${shellCommand([key, String(masked(pathOf(key), word))])}`,
       await setSetting(target, key, [word]),
     );
-  const initial = printableLine(typed(row, isList));
+  const initial = printableLine(typed(valueIn(target.layer, row), isList));
   if (choices) return { kind: "choice", label: key, choices, initial, answer };
   return { kind: "text", label: isList ? `${key} (commas between)` : key, initial, answer };
 }

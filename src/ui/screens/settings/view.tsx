@@ -79,7 +79,7 @@ export function View({ tab, title, rows, at, height, status, question, keys, col
           <Text color={color ? (status.isError ? "red" : "green") : undefined}>{printable(status.text)}</Text>
         )}
       </Box>
-      <Text dimColor={color} wrap="truncate">
+      <Text dimColor={color} wrap="truncate-start">
         {keys}
       </Text>
     </Box>
