@@ -42,14 +42,14 @@ export function claimJobs(store: Store, scope: Scope, free: number, explain = tr
   return store.transaction(() => {
     const isSelected = selector(store, scope);
     const claimed: Job[] = [];
+    const budget = `budget: ${scope.workers === 1 ? "the one worker is" : `all ${scope.workers} workers are`} busy`;
     for (const { id } of queued) {
       const isFull = claimed.length >= free;
       if (isFull && !explain) break;
       const job = requireJob(store, id);
       if (job.state !== "queued") continue;
       const reason = isSelected(job)
-        ? (obstacleOf(store, job)?.why_stuck ??
-          (isFull ? `budget: all ${scope.workers} workers are busy` : undefined))
+        ? (obstacleOf(store, job)?.why_stuck ?? (isFull ? budget : undefined))
         : "not selected by this daemon";
       if (!reason) claimed.push(start(store, job));
       else if (explain && !job.next_retry_at) noteHeldBack(store, job, reason);

@@ -4,7 +4,7 @@ import { requireAble } from "./agents.ts";
 import { redactAll } from "./redact.ts";
 import type { Store } from "./store/database.ts";
 import { listJobs, requireJob, UNFINISHED, updateJob } from "./store/jobs.ts";
-import { findTask, isTerminal, moveTaskOf, requireTask, type Task, updateTask } from "./store/tasks.ts";
+import { endTask, findTask, isTerminal, moveTaskOf, requireTask, type Task } from "./store/tasks.ts";
 import { advance, withdraw } from "./tree/advance.ts";
 import { coordinatorOf, firstOf, leadsTask, legOf } from "./tree/legs.ts";
 import { pausedIn } from "./tree/limits.ts";
@@ -118,6 +118,6 @@ export function dismissTask(store: Store, repo: Repo, id: string): Task {
       throw new OmhError(`${id} has a job that is ${busy.state}`, {
         remedy: `First: omh job cancel ${busy.id}`,
       });
-    return updateTask(store, task, { state: "dismissed" });
+    return endTask(store, task, "dismissed");
   });
 }

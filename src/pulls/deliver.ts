@@ -16,6 +16,7 @@ import type { Store } from "../jobs/store/database.ts";
 import { eventsOf, recordEvent } from "../jobs/store/events.ts";
 import { listJobs, updateJob } from "../jobs/store/jobs.ts";
 import { isTerminal, requireTask, type Task, updateTask } from "../jobs/store/tasks.ts";
+import { writesTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
 import { pushSession } from "../session/work/push.ts";
 import { pullOf } from "./history.ts";
@@ -49,7 +50,8 @@ async function update(watch: Watch, job: Job, number: number): Promise<number> {
 
 async function open(watch: Watch, job: Job, task: Task): Promise<number | undefined> {
   const { store, repo, github, slug } = watch;
-  if (!listJobs(store, { repo, task: task.id }).some(({ commits }) => commits?.length)) return undefined;
+  const own = listJobs(store, { repo, task: task.id }).filter(writesTask);
+  if (!own.some(({ commits }) => commits?.length)) return undefined;
   // Task ids repeat from one machine to the next.
   const head = `omh/${task.id.replaceAll(".", "-")}-${digest(`${repo.key} ${task.created_at}`, 6)}`;
   const session = requireSession(job);

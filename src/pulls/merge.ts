@@ -4,8 +4,7 @@ import { isGitHubError, isPassing } from "../github/errors.ts";
 import { inertLine } from "../github/inert.ts";
 import { type Pull, readPull, squashMerge } from "../github/pulls.ts";
 import type { Permission } from "../github/repositories.ts";
-import { releaseTaskLocks } from "../jobs/store/locks.ts";
-import { isTerminal, taskOfPull, updateTask } from "../jobs/store/tasks.ts";
+import { endTask, isTerminal, taskOfPull } from "../jobs/store/tasks.ts";
 import { gatherFacts } from "./facts.ts";
 import { type Hold, judge } from "./gate.ts";
 import { CLEARED, gateStatusOf, showStatus, statusFor } from "./gate-status.ts";
@@ -18,7 +17,7 @@ export const isGateDisabled = (): boolean => process.env.OMH_DISABLE_NATIVE_MERG
 export function closeTask({ store, repo }: Watch, number: number, state: "merged" | "dismissed"): void {
   store.transaction(() => {
     const task = taskOfPull(store, repo, number);
-    if (task && !isTerminal(task)) releaseTaskLocks(store, updateTask(store, task, { state }));
+    if (task && !isTerminal(task)) endTask(store, task, state);
   });
 }
 

@@ -129,7 +129,7 @@ export function outcomeLines(
       ? `${plural(commits.length, "commit")} on ${branch}, by ${id}`
       : [],
   );
-  return [title(out, job), ...labelled(out, [...outcomeFacts(job), ["unmerged", others.join("\n")]])];
+  return [title(out, job), ...labelled(out, [...outcomeFacts(job), ["delegated", others.join("\n")]])];
 }
 
 export function detailLines(out: Output, job: JobView): string[] {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { restartAgent } from "../../src/jobs/agents.ts";
 import { probeCredentials } from "../../src/jobs/auth-probe.ts";
 import { claimJobs } from "../../src/jobs/claim.ts";
-import { cancelJob, retryJob } from "../../src/jobs/control.ts";
+import { cancelJob, dismissTask, retryJob } from "../../src/jobs/control.ts";
 import { Deferral, JobFault } from "../../src/jobs/faults.ts";
 import { thisProcess } from "../../src/jobs/owner.ts";
 import { adoptOrphans, staleAfterMs } from "../../src/jobs/recovery.ts";
@@ -109,6 +109,16 @@ test("a review moves its task, and a branch stays locked until a day after its t
   expect(locksWhen({ state: "awaiting_human", updated_at: 0 })).toBe(1);
   expect(locksWhen({ state: "merged" })).toBe(1);
   expect(locksWhen({ updated_at: Date.now() - DAY })).toBe(0);
+});
+
+test("dismissing a task frees its branch at once", async () => {
+  const { store, repo, queue, claim, succeed } = await newDesk();
+  queue({ action: "implement", pull });
+  claim();
+  succeed("j1");
+  dismissTask(store, repo, "t1");
+  queue({ action: "implement", pull });
+  expect(claim()).toEqual(["j2"]);
 });
 
 test("three deferrals are allowed, and the fourth fault fails the job", async () => {

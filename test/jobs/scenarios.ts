@@ -207,7 +207,13 @@ export function jobScenarios(prepare?: Prepare) {
           { when: "LEG-TWO", steps: [result("failed", "v1 is gone")] },
           { when: "use v2", steps: [result("approved", "two done")] },
           { when: "LEG-THREE", steps: [{ shell: "cat one.txt" }, result("approved", "three done")] },
-          { when: "results of your delegations", steps: [result("approved", "all done")] },
+          {
+            when: "results of your delegations",
+            steps: [
+              { shell: "git apply /tmp/omh-j2.diff; sed s/^/took-/ one.txt" },
+              result("approved", "all done"),
+            ],
+          },
         ],
         { ada: [], bob: FRESH, cy: FRESH, di: FRESH },
         prepare,
@@ -228,6 +234,7 @@ export function jobScenarios(prepare?: Prepare) {
       });
       expect(asked("LEG-THREE").some(({ text }) => text.includes("from-leg-one"))).toBe(true);
       expect(asked("results of your delegations")[0]!.text).toMatch(/one done.*two done.*three done/);
+      expect(asked("took-from-leg-one")[0]!.text).toContain("To take it: git apply /tmp/omh-j2.diff");
     },
   );
 

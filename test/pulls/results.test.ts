@@ -210,6 +210,16 @@ test("a pull request is compared with the remote's base, though the checkout has
   expect(await baseOf(job, silentReporter)).toBe(base);
 });
 
+test("a coordinator that took none of its delegations' work has nothing to push", async () => {
+  const { hosted, store, repo, finish, turn, job } = await newForum();
+  enqueue(store, { action: "implement", agent: "ada", repo, prompt: "Split it" });
+  finish("j1", "skipped", { delegations: [{ id: "a", action: "implement", prompt: "Go", agent: "ada" }] });
+  finish("j2", "implemented", {}, { commits: [{ commit: "a".repeat(40), subject: "Go" }] });
+  finish("j3", "skipped");
+  await turn();
+  expect([job("j3").state, hosted.pulls]).toEqual(["succeeded", []]);
+});
+
 const QUESTION = { human_questions: [{ id: "db", prompt: "Which database?" }] };
 
 test("a pause before there is a pull request has an issue for as long as it lasts", async () => {

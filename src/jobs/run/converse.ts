@@ -14,7 +14,7 @@ import { mayDelegate, promptFor, repairPrompt } from "../prompts.ts";
 import { clipped, redactAll } from "../redact.ts";
 import { parseResult } from "../result.ts";
 import type { Turn } from "../types.ts";
-import { showChange } from "./change.ts";
+import { showChanges } from "./change.ts";
 import { isConversationId, restoreConversation, saveConversation } from "./conversation.ts";
 import { costLimit, outOfTime, requireWithin, timeLimitMs } from "./limits.ts";
 import { requireLiveLogin } from "./login.ts";
@@ -42,7 +42,7 @@ async function openingPrompt(shift: Shift, place: Workplace): Promise<string> {
   return promptFor(
     job,
     colleagues.map(({ name, capabilities }) => `${name} (${capabilities.join(", ")})`),
-    [...(place.notes ?? []), ...(await showChange(shift, place))],
+    [...(place.notes ?? []), ...(await showChanges(shift, place))],
   );
 }
 

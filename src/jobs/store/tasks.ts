@@ -2,6 +2,7 @@ import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import type { Store } from "./database.ts";
 import { recordEvent } from "./events.ts";
+import { releaseTaskLocks } from "./locks.ts";
 
 export const TERMINAL_TASK_STATES = ["merged", "dismissed", "superseded", "stranded"] as const;
 export const OPEN_TASK_STATES = [
@@ -85,4 +86,12 @@ export function updateTask(
 export function moveTaskOf(store: Store, job: { repo: Repo; task_id?: string }, state: TaskState): void {
   const task = findTask(store, job.repo, job.task_id);
   if (task && !isTerminal(task)) updateTask(store, task, { state });
+}
+
+/** Its branch is free for another task from here on, and its worktree can be reclaimed. */
+export function endTask(store: Store, task: Task, state: "merged" | "dismissed"): Task {
+  return store.transaction(() => {
+    releaseTaskLocks(store, task);
+    return updateTask(store, task, { state });
+  });
 }
