@@ -17,6 +17,7 @@ import { closeGateway } from "../network/gateway.ts";
 import { revokeGrant } from "../network/grants.ts";
 import { trafficFile } from "../network/traffic.ts";
 import { withSandboxLock } from "./locks.ts";
+import { readRecord } from "./records.ts";
 import { engineFor } from "./state.ts";
 
 export type Stopping =
@@ -36,7 +37,8 @@ export async function stopSandbox(session: Session, dryRun = false): Promise<Sto
     if (dryRun) return { outcome: wasRunning ? "would stop" : "already stopped" };
     await withSandboxLock(session, async () => {
       await Promise.all((await running()).map(({ id }) => stopContainer(engine, id)));
-      await closeGateway(engine, session, "stopped");
+      // A pod that is working on it needs its grant.
+      if (!readRecord(session)?.away) await closeGateway(engine, session, "stopped");
     });
     return { outcome: wasRunning ? "stopped" : "already stopped" };
   } catch (error) {

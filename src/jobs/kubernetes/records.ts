@@ -6,6 +6,7 @@ import { inHome } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
+import { readRecord } from "../../session/records.ts";
 import type { Place } from "./cluster.ts";
 import type { Sent } from "./roots.ts";
 
@@ -58,6 +59,9 @@ export function updatePod(id: string, changes: Partial<PodRecord>): void {
 
 export const recordedPods = (): string[] =>
   listNames(inRecords("pods")).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
+
+export const hasSession = ({ session, createdAt }: PodRecord): boolean =>
+  readRecord(session)?.createdAt === createdAt;
 
 /** Tells this home's objects from those of others in the namespace, whose paths and job ids may be the same. */
 export function installationId(): string {

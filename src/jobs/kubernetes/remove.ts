@@ -14,7 +14,7 @@ import { fetchChanges } from "./fetch.ts";
 import { leaveGateway, releaseGateway } from "./gateway.ts";
 import { CONTAINERS } from "./manifests.ts";
 import { agentOf, loadedPod, whenOpened } from "./pod.ts";
-import { type PodRecord, readPod, updatePod } from "./records.ts";
+import { hasSession, type PodRecord, readPod, updatePod } from "./records.ts";
 import { hasEnded, lostPod, standingOf } from "./status.ts";
 import type { Lookout } from "./waiting.ts";
 import { type Watch, watching } from "./watch.ts";
@@ -44,8 +44,6 @@ async function isThere(watch: Watch, record: PodRecord): Promise<boolean> {
   };
   return (await waitFor(watch, record, "restart the pod that has the work", standing)) === "running";
 }
-
-const hasSession = ({ session, createdAt }: PodRecord) => readRecord(session)?.createdAt === createdAt;
 
 /** Copies finished work to the session's folders on the host. The pod keeps its own. */
 export function bringHome(id: string, reporter: Reporter): Promise<void> {

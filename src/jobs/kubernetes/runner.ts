@@ -11,7 +11,7 @@ import { execIn } from "../run/exec.ts";
 import type { Assignment, Runner } from "../run/runner.ts";
 import { type JobSandbox, openJobSandbox, stopJobSandbox } from "../run/sandbox.ts";
 import { inPod } from "./pod.ts";
-import { readPod, updatePod } from "./records.ts";
+import { hasSession, type PodRecord, readPod, updatePod } from "./records.ts";
 import { bringHome, removePod } from "./remove.ts";
 import { lostPod, OUT_OF_MEMORY } from "./status.ts";
 
@@ -29,16 +29,19 @@ function linkSignal(signal: AbortSignal): AbortSignal {
   return link.signal;
 }
 
+/** Whether a job cannot carry on in the pod that it has. Until its harness starts, a seat may be half furnished. */
+function isSpent(pod: PodRecord, isUnderWay: boolean, isSeat: boolean): boolean {
+  const isOfEarlierAttempt = !isUnderWay && (isSeat || pod.isSetUp);
+  return pod.isHeld || isOfEarlierAttempt || !hasSession(pod);
+}
+
 async function start(assignment: Assignment): Promise<JobSandbox> {
   const { job, reporter, signal } = assignment;
   const { id } = job;
-  const isUnderWay = Boolean(job.turn || job.result);
-  const earlier = readPod(id);
-  // The work is here, so the pod no longer matters.
+  const [earlier, isUnderWay] = [readPod(id), Boolean(job.turn || job.result)];
+  // The finished work is here, so the pod no longer matters.
   const isHome = Boolean(job.result && earlier?.isChecked);
-  // A pod is not used again once its work has been fetched, nor by a new attempt. A seat may be half furnished.
-  if (!isHome && (earlier?.isHeld || (!isUnderWay && (job.seat || earlier?.isSetUp))))
-    await removePod(id, reporter);
+  if (earlier && !isHome && isSpent(earlier, isUnderWay, job.seat)) await removePod(id, reporter);
   if (isUnderWay && !readPod(id)?.pod) throw lostPod("has gone");
   const launch = await openJobSandbox(assignment, inPod({ id, reporter, signal: linkSignal(signal) }));
   if (isHome) return launch;

@@ -5,7 +5,7 @@ import { digest } from "../../../src/core/digest.ts";
 import { withLock } from "../../../src/core/lock.ts";
 import { KEY, newCrew, result } from "../../jobs/crew.ts";
 import { enforcePolicies } from "./policy.ts";
-import { configure, kubectl, NODE, REGISTRY, Tenant } from "./tenant.ts";
+import { configure, kubectl, NODE, REGISTRY, relay, Tenant } from "./tenant.ts";
 
 const SLOW = { timeout: 900_000 };
 const PATIENT = { timeout: 300_000, interval: 200 };
@@ -73,6 +73,7 @@ describe("with policies enforced", () => {
       expect(model.requests.at(-1)!.headers["x-api-key"]).toBe(KEY);
       expect(await tenant.kubectl("get", "jobs,pods,secrets,configmaps", "-o", "json")).not.toContain(KEY);
 
+      await world.ok(["s01", "down"]);
       const [gateway] = await tenant.pods("gateway");
       await tenant.kubectl("delete", "pod", gateway.metadata.name, "--wait=false");
       await expect
@@ -195,6 +196,34 @@ describe("with policies enforced", () => {
       expect(await world.ok(["s01", "rm"])).toContain("s01");
     },
   );
+
+  test("a job waits out an API server that does not answer, and is not run again", SLOW, async () => {
+    const { world, tenant, queue, daemon, until, heard, letGo, asked } = await crewIn([
+      COMMIT,
+      HOLD,
+      result("implemented", "ran"),
+    ]);
+    const api = { host: NODE, port: 6443 };
+    const { port, cut } = await relay(api);
+    world.write(
+      world.env.KUBECONFIG,
+      readFileSync(world.env.KUBECONFIG, "utf8").replace(":6443", `:${port}`),
+    );
+    await daemon();
+    const id = await queue("implement", "ada", "OUTAGE");
+    await heard("OUTAGE", 2);
+    cut();
+    await until(id, {
+      state: "running",
+      why_stuck: expect.stringMatching(/the cluster test did not .*ECONNREFUSED/),
+    });
+    await letGo();
+    await heard("OUTAGE", 3);
+    await relay(api, NODE, port);
+    await until(id, { state: "succeeded", attempts: 1, commits: [{ subject: "Run" }] });
+    expect(asked("OUTAGE")).toHaveLength(3);
+    await tenant.expectEmpty();
+  });
 
   test("a job whose pod is deleted, and then evicted, runs again and lands once", SLOW, async () => {
     const { world, tenant, queue, daemon, until, heard, letGo } = await crewIn([

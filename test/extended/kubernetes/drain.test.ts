@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { findRepo } from "../../../src/git/repo.ts";
 import { enqueue } from "../../../src/jobs/enqueue.ts";
 import { openStore } from "../../../src/jobs/store/database.ts";
+import { eventsAfter } from "../../../src/jobs/store/events.ts";
 import { countJobs, listJobs } from "../../../src/jobs/store/jobs.ts";
 import type { Prepare } from "../../jobs/crew.ts";
 import { choreCrew } from "./chore.ts";
@@ -64,6 +65,8 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
     expect(world.git(["show", `${job.branch}:runs`])).toBe(job.prompt);
     expect(model.requests.filter(({ text }) => text.includes(`${job.prompt}.`))).toHaveLength(1);
   }
+  const pushes = eventsAfter(store, 0, -1).filter(({ message }) => message.startsWith("pushed "));
+  expect(pushes.map(({ job }) => job)).toEqual(["j1", "j1"]);
   // None is starved of room: each ends close to its place in the queue.
   const ended = jobs.toSorted((a, b) => a.finished_at! - b.finished_at!);
   const lags = ended.map(({ prompt }, place) => place - Number(prompt.split("-")[1]));

@@ -153,7 +153,7 @@ test(
       ANTHROPIC_API_KEY,
       ANTHROPIC_BASE_URL,
       OMH_DEBIAN_IMAGE,
-      DOCKER_HOST: `tcp://${NODE}:${engine}`,
+      DOCKER_HOST: `tcp://${NODE}:${engine.port}`,
     };
     const literals = Object.entries(variables).map((pair) => `--from-literal=${pair.join("=")}`);
     await tenant.kubectl("create", "secret", "generic", "omh-daemon", ...literals);

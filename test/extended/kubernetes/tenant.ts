@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { connect, createServer, type NetConnectOpts } from "node:net";
+import { type AddressInfo, connect, createServer, type NetConnectOpts, type Socket } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { promisify } from "node:util";
@@ -29,14 +29,20 @@ export function configure(world: World, settings: object): void {
   world.write(path, stringify(merged(parse(readText(path) ?? ""), settings as any)));
 }
 
-/** Gives a server of the test's namespace an address that pods can reach, and returns its port. */
-export async function relay(to: NetConnectOpts, host = NODE, port = 0): Promise<number> {
-  const server = createServer({ allowHalfOpen: true }, (client) =>
-    pipeline(client, connect({ ...to, allowHalfOpen: true }), client, () => {}),
-  );
+/** Gives a server of the test's namespace an address that pods can reach, until it is `cut`. */
+export async function relay(to: NetConnectOpts, host = NODE, port = 0) {
+  const clients: Socket[] = [];
+  const server = createServer({ allowHalfOpen: true }, (client) => {
+    clients.push(client);
+    pipeline(client, connect({ ...to, allowHalfOpen: true }), client, () => {});
+  });
   await once(server.listen(port, host), "listening");
-  onTestFinished(() => void server.close());
-  return (server.address() as any).port;
+  const cut = () => {
+    server.close();
+    for (const client of clients) client.destroy();
+  };
+  onTestFinished(cut);
+  return { port: (server.address() as AddressInfo).port, cut };
 }
 
 /** The code graph only makes the image larger. */
@@ -60,7 +66,7 @@ export class Tenant {
     world.env.KUBECONFIG = join(world.dir, "kubeconfig");
     world.write(world.env.KUBECONFIG, JSON.stringify(config));
     const port = Number(new URL(world.env.ANTHROPIC_BASE_URL).port);
-    world.env.ANTHROPIC_BASE_URL = `http://${NODE}:${await relay({ host: "127.0.0.1", port })}`;
+    world.env.ANTHROPIC_BASE_URL = `http://${NODE}:${(await relay({ host: "127.0.0.1", port })).port}`;
   };
 
   kubectl = (...args: string[]) => kubectl(["--namespace", this.namespace, ...args]);
