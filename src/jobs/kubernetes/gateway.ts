@@ -62,17 +62,11 @@ async function create(errand: Errand, sandbox: Sandbox, name: string): Promise<v
   await admit(errand, () => errand.cluster.create("pods", pod));
 }
 
-/** The watch hears of omh's own request a moment after its answer. */
-function awaitNews(watch: Watch, name: string, isHeard: () => boolean): Promise<unknown> {
-  const deadline = Date.now() + 5 * RETRY_MS;
-  return watch.until(name, () => isHeard() || Date.now() > deadline);
-}
-
 async function removePod({ cluster, watch }: Lookout, name: string): Promise<void> {
   const uid = podOf(watch, name)?.metadata?.uid;
   await cluster.delete("pods", name, { gracePeriodSeconds: 0, preconditions: { uid } });
   // Or the next job would take it for one that is running.
-  if (uid) await awaitNews(watch, name, () => podOf(watch, name)?.metadata?.uid !== uid);
+  if (uid) await watch.soon(name, () => podOf(watch, name)?.metadata?.uid !== uid);
 }
 
 async function awaitGateway(
@@ -94,7 +88,7 @@ async function awaitGateway(
   try {
     if (found && isLost(found)) await removePod(errand, name);
     if (!podOf(watch, name)) await create(errand, sandbox, name);
-    await awaitNews(watch, name, () => Boolean(podOf(watch, name)));
+    await watch.soon(name, () => Boolean(podOf(watch, name)));
     return await awaitContainer(errand, { name, container: CONTAINERS.gateway, find, isEnough });
   } catch (error) {
     throw patience.aborted

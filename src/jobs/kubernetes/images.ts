@@ -32,16 +32,16 @@ export async function publish(
   const registry = registryOf(settings);
   const image = await ensureImage(engine, recipe, { reporter, caFile: settings.ca_cert });
   const reference = image.tag.replace(/^omh/, registry);
+  const isPushed = () => Boolean(receipts.read(receiptOf(reference)));
   const push = async () => {
-    if (receipts.read(receiptOf(reference))) return;
+    if (isPushed()) return false;
     await pushImage(engine, image.tag, reference);
     receipts.write(receiptOf(reference), { reference });
-    reporter.notice(`pushed ${reference}`);
+    return true;
   };
-  if (!receipts.read(receiptOf(reference)))
-    await reporter.progress(`Pushing ${reference}`, () =>
-      withLock(`push-${digest(reference)}`, push, { waitMs: PUSH_WAIT_MS }),
-    );
+  const pushAlone = () => withLock(`push-${digest(reference)}`, push, { waitMs: PUSH_WAIT_MS });
+  if (!isPushed() && (await reporter.progress(`Pushing ${reference}`, pushAlone)))
+    reporter.notice(`pushed ${reference}`);
   return { ...image, tag: reference };
 }
 

@@ -30,7 +30,7 @@ import { publish } from "./images.ts";
 import { CONTAINERS, jobManifest, POD_USER } from "./manifests.ts";
 import { installationId, type PodRecord, readPod, updatePod, writePod } from "./records.ts";
 import { sendMounts } from "./send.ts";
-import { lostPod, OUT_OF_MEMORY, wasKilledForMemory } from "./status.ts";
+import { lostPod, OUT_OF_MEMORY, standingOf, wasKilledForMemory } from "./status.ts";
 import { requireSupported } from "./supported.ts";
 import { admitJob, awaitContainer, type Errand } from "./waiting.ts";
 import { type Watch, watching } from "./watch.ts";
@@ -105,9 +105,10 @@ async function enter(errand: Errand, id: string, record: PodRecord): Promise<voi
   };
   if (find().status?.phase === "Pending") {
     const target = { pod: `${record.pod?.name}`, container: CONTAINERS.load };
-    await runInPod(cluster, target, ["touch", `${POD.files}/loaded`]).catch((error) => {
+    await runInPod(cluster, target, ["touch", `${POD.files}/loaded`]).catch(async (error) => {
       // The container ends as soon as it sees the file, which can cut the command off.
-      if (find().status?.phase === "Pending") throw error;
+      const isLoaded = () => standingOf(find(), CONTAINERS.load).is !== "running";
+      if (!(await watch.soon(record.name, isLoaded))) throw error;
     });
   }
   await awaitContainer(errand, { name: record.name, container: CONTAINERS.agent, find });

@@ -6,6 +6,7 @@ import { installationId } from "./records.ts";
 
 /** Some of what is waited for, such as a deadline or a grant, raises no event. Looking asks the cluster nothing. */
 const LOOK_MS = 1000;
+const REPORT_MS = 10_000;
 
 /**
  * This omh's pods in one namespace, and why others could not be made. All jobs share its two connections.
@@ -92,6 +93,13 @@ export class Watch {
         signal?.addEventListener("abort", wake);
       });
     }
+  }
+
+  /** Whether something that has probably happened is reported, as it should be within moments. */
+  async soon(name: string, isReported: () => boolean): Promise<boolean> {
+    const deadline = Date.now() + REPORT_MS;
+    await this.until(name, () => isReported() || Date.now() > deadline);
+    return isReported();
   }
 
   /** Holds a place for `name` in a line while `work` runs. `work` can ask who is at its head. */

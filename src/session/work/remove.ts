@@ -56,7 +56,8 @@ async function workHeld(
   );
   const away = readRecord(session)?.away;
   return [
-    away !== undefined && `the work of ${away}, which is still in its pod`,
+    away !== undefined &&
+      `the work of ${away}, which is still in its pod (omh job cancel ${away} fetches it)`,
     pending.length > 0 && `${plural(pending.length, "commit")} not yet kept`,
     elsewhere.length > 0 && `commits or stashes off its branch: ${some(elsewhere)}`,
     files.length > 0 && `${plural(files.length, "uncommitted file")}: ${some(files)}`,

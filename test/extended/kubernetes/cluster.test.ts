@@ -25,9 +25,6 @@ async function crewIn(script: any, settings?: object, agents: Record<string, str
   return { ...crew, tenant, inPod, letGo, heard };
 }
 
-const rowsOf = (checks: any[]) =>
-  Object.fromEntries(checks.filter(({ name }) => name.startsWith("cluster-")).map((row) => [row.name, row]));
-
 test("a cluster that enforces no policy is refused, unless the network is open", SLOW, async () => {
   const { world, tenant, daemon, until, model } = await crewIn([COMMIT, result("implemented", "ran")]);
   expect((await world.omh(["agent", "implement", "ada", "Go"])).code).toBe(1);
@@ -312,12 +309,12 @@ describe("with policies enforced", () => {
   test("doctor checks the cluster with a real pod", SLOW, async () => {
     const { world, tenant } = await crewIn([]);
     const { checks } = JSON.parse((await world.omh(["--json", "doctor", "claude"])).stdout);
-    const passed = { status: "pass" };
-    expect(rowsOf(checks)).toMatchObject({
-      "cluster-pod": passed,
-      "cluster-files": passed,
-      "cluster-policy": passed,
-    });
+    const rows = checks.filter(({ name }) => name.startsWith("cluster-"));
+    expect(rows.map(({ name, status, detail }) => (status === "pass" ? name : detail))).toEqual([
+      "cluster-pod",
+      "cluster-files",
+      "cluster-policy",
+    ]);
     await tenant.expectEmpty();
   });
 });
