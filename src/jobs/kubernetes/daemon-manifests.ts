@@ -29,6 +29,8 @@ function deploymentSpec(image: string, { pull_secrets }: KubernetesSettings): ob
   };
   const spec = {
     serviceAccountName: NAME,
+    // Otherwise Node is the first process, and nothing reaps what git leaves behind.
+    shareProcessNamespace: true,
     securityContext: { ...UNPRIVILEGED, fsGroup: POD_USER.gid, fsGroupChangePolicy: "OnRootMismatch" },
     imagePullSecrets: pull_secrets.map((name) => ({ name })),
     containers: [daemon],
