@@ -1,38 +1,33 @@
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Pod } from "@kubernetes/client-node";
 import { digest } from "../../core/digest.ts";
 import { withLock } from "../../core/lock.ts";
 import { GUEST } from "../../core/paths.ts";
-import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
-import { AUTHORITY_FILE, GATEWAY, GRANT_FORMAT, ROOTS_FILE } from "../../guest/gateway/grant.ts";
-import { isLoopback } from "../../guest/gateway/hosts.ts";
+import { AUTHORITY_FILE, GATEWAY, ROOTS_FILE } from "../../guest/gateway/grant.ts";
 import { POD } from "../../guest/pod/places.ts";
-import { readGrant } from "../../network/grants.ts";
 import { agentLayer, BASE_LAYER } from "../../plan/layers.ts";
 import { inGatewayHome } from "../../plan/network.ts";
 import type { Sandbox } from "../../session/sandbox/sandbox.ts";
 import { Deferral, Unanswered } from "../faults.ts";
 import type { Cluster } from "./cluster.ts";
-import { runInPod } from "./exec.ts";
 import { publish } from "./images.ts";
 import { CONTAINERS, gatewayManifest, POD_USER, policyManifests, policyNames } from "./manifests.ts";
 import { forgetPod, installationId, readPod, recordedPods } from "./records.ts";
 import { send } from "./send.ts";
 import { standingOf } from "./status.ts";
 import { admit, awaitContainer, type Errand, type Lookout } from "./waiting.ts";
-import { type Watch, watching } from "./watch.ts";
+import type { Watch } from "./watch.ts";
 
 /** Its own jobs may be holding the room that it needs, so they give way. */
 const GATEWAY_WAIT_MS = 10 * 60_000;
-const RETRY_MS = 2000;
 
 const PROGRAMS = ["pod", "pod-gateway.mjs"];
 /** Each program appears whole, since another job may be running it. */
 const LOAD = `cd ${GUEST.bin} && mkdir -p in && tar -x -C in && mv in/pod* . && mv in/* ${GATEWAY.grants} && : >${POD.gatewayLoaded}`;
 
 export interface Gateway {
+  name: string;
   uid: string;
   address: string;
 }
@@ -41,9 +36,9 @@ export interface Gateway {
 export const gatewayNameFor = ({ session, input }: Sandbox): string =>
   `omh-${installationId()}-gateway-${digest(`${session.repo.key} ${input.guestDirectory}`, 8)}`;
 
-const targetOf = (name: string) => ({ pod: name, container: CONTAINERS.gateway });
-const podOf = (watch: Watch, name: string) => watch.pods(name)[0];
-const isLost = (pod: V1Pod) => standingOf(pod, CONTAINERS.gateway).is === "lost";
+export const targetOf = (name: string) => ({ pod: name, container: CONTAINERS.gateway });
+export const podOf = (watch: Watch, name: string) => watch.pods(name)[0];
+export const isLost = (pod: V1Pod) => standingOf(pod, CONTAINERS.gateway).is === "lost";
 
 /** The policies come first, and stay for as long as any job has a record that names the gateway. */
 export async function ensurePolicies(cluster: Cluster, name: string): Promise<void> {
@@ -119,70 +114,7 @@ export async function ensureGateway(errand: Errand, sandbox: Sandbox, name: stri
     loaded.set(name, uid);
   };
   if (loaded.get(name) !== uid) await withLock(name, load);
-  return { uid, address };
-}
-
-export const isLocal = (url: string) =>
-  isLoopback(new URL(url.includes("://") ? url : `http://${url}`).hostname);
-
-/** The session's grant as it is now, without the ways out that only this machine has. */
-function grantText(session: Session): string {
-  const grant = readGrant(session);
-  if (!grant) return "";
-  const { httpProxy, httpsProxy, noProxy } = grant.upstream;
-  const proxies = Object.entries({ httpProxy, httpsProxy }).filter(([, url]) => url && !isLocal(url));
-  return JSON.stringify({
-    ...grant,
-    format: GRANT_FORMAT,
-    upstream: { ...Object.fromEntries(proxies), noProxy },
-  });
-}
-
-export async function sendGrant(cluster: Cluster, name: string, session: Session): Promise<string> {
-  const text = grantText(session);
-  await runInPod(cluster, targetOf(name), [`${GUEST.bin}/pod`, text ? "grant" : "revoke", session.id], text);
-  return text;
-}
-
-/** Until the job ends, passes on `omh allow` and new keys, and replaces a gateway that has gone. */
-export async function keepLinked(
-  errand: Omit<Errand, "watch">,
-  sandbox: Sandbox,
-  name: string,
-  link: (watch: Watch) => Promise<Linked>,
-  first: Linked,
-): Promise<void> {
-  const { cluster, signal } = errand;
-  let linked = first;
-  const isStale = (watch: Watch) => {
-    const pod = podOf(watch, name);
-    if (!pod || pod.metadata?.uid !== linked.uid || isLost(pod)) return true;
-    return grantText(sandbox.session) !== linked.grant;
-  };
-  while (!signal.aborted) {
-    await watching(cluster, async (watch) => {
-      for (;;) {
-        await watch.until(name, () => isStale(watch), signal);
-        linked = await link(watch);
-      }
-    }).catch(() => sleep(RETRY_MS, undefined, { signal }).catch(() => {}));
-  }
-}
-
-export interface Linked extends Gateway {
-  grant: string;
-}
-
-/** Takes a session's keys out of the gateway, and returns its record of requests. */
-export async function leaveGateway(
-  { cluster, watch }: Lookout,
-  name: string,
-  session: Session,
-): Promise<string> {
-  const pod = podOf(watch, name);
-  if (!pod || standingOf(pod, CONTAINERS.gateway).is !== "running") return "";
-  const script = `[ ! -e ${POD.gatewayLoaded} ] || ${GUEST.bin}/pod revoke "$1"`;
-  return runInPod(cluster, targetOf(name), ["sh", "-c", script, "revoke", session.id]);
+  return { name, uid, address };
 }
 
 /** Removes a job's record. The gateway and its policies go with the last that names them. */

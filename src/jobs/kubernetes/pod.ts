@@ -14,21 +14,13 @@ import type { Remote, Sandbox } from "../../session/sandbox/sandbox.ts";
 import { liveHarnesses, sandboxState } from "../../session/state.ts";
 import { Deferral, JobFault, Unanswered } from "../faults.ts";
 import { Cluster } from "./cluster.ts";
-import { openPodDoor, runInPod, type Target } from "./exec.ts";
+import { openPodDoor, runInPod } from "./exec.ts";
 import { requireFenced } from "./fence.ts";
-import {
-  ensureGateway,
-  ensurePolicies,
-  type Gateway,
-  gatewayNameFor,
-  keepLinked,
-  type Linked,
-  placeGateway,
-  sendGrant,
-} from "./gateway.ts";
+import { ensureGateway, ensurePolicies, type Gateway, gatewayNameFor, placeGateway } from "./gateway.ts";
 import { publish } from "./images.ts";
+import { keepLinked, link, sendGrant } from "./link.ts";
 import { CONTAINERS, jobManifest, POD_USER } from "./manifests.ts";
-import { installationId, type PodRecord, readPod, updatePod, writePod } from "./records.ts";
+import { agentOf, installationId, type PodRecord, readPod, updatePod, writePod } from "./records.ts";
 import { sendMounts } from "./send.ts";
 import { lostPod, OUT_OF_MEMORY, standingOf, wasKilledForMemory } from "./status.ts";
 import { requireSupported } from "./supported.ts";
@@ -42,8 +34,6 @@ export interface PodRequest {
   /** The pod stays linked to its gateway until this is aborted. */
   signal: AbortSignal;
 }
-
-export const agentOf = ({ pod }: PodRecord): Target => ({ pod: `${pod?.name}`, container: CONTAINERS.agent });
 
 /** The pod that was given the files, if it is still there. */
 export function loadedPod(watch: Watch, { name, pod }: Pick<PodRecord, "name" | "pod">): V1Pod | undefined {
@@ -147,7 +137,6 @@ async function openPod(sandbox: Sandbox, { id, reporter, signal }: PodRequest): 
   }
   await ensureTrust(session.repo, input.network.caFiles);
   const record = earlier ?? (await recordPod(sandbox, id));
-  const { gateway } = record;
   const cluster = new Cluster(record.place);
   signal.throwIfAborted();
   updateRecord(session, { away: id });
@@ -155,28 +144,13 @@ async function openPod(sandbox: Sandbox, { id, reporter, signal }: PodRequest): 
 
   return watching(cluster, async (watch) => {
     const errand = { cluster, watch, reporter, signal };
-    await ensurePolicies(cluster, gateway);
+    await ensurePolicies(cluster, record.gateway);
     const proven = record.pod ? undefined : await fillPod(errand, sandbox, id, record);
-    const relink = async (now: Watch): Promise<Linked> => {
-      const found = await ensureGateway({ ...errand, watch: now }, sandbox, gateway);
-      const point = [`${GUEST.bin}/pod`, "link", found.address, `${POD.gatewayPort}`];
-      const [grant] = await allDone([
-        sendGrant(cluster, gateway, session),
-        runInPod(cluster, agentOf(record), point),
-      ]);
-      return { ...found, grant };
-    };
-    const [grant] = await allDone([
-      proven && sendGrant(cluster, gateway, session),
+    const [granted] = await allDone([
+      proven && sendGrant(cluster, proven, session),
       enter(errand, id, record),
     ]);
-    void keepLinked(
-      errand,
-      sandbox,
-      gateway,
-      relink,
-      proven ? { ...proven, grant: `${grant}` } : await relink(watch),
-    );
+    void keepLinked(errand, sandbox, record, granted ?? (await link(errand, sandbox, record)));
     return record;
   });
 }

@@ -8,6 +8,8 @@ import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
 import { readRecord } from "../../session/records.ts";
 import type { Place } from "./cluster.ts";
+import type { Target } from "./exec.ts";
+import { CONTAINERS } from "./manifests.ts";
 import type { Sent } from "./roots.ts";
 
 /** What the cluster holds for one job. It is written before anything is made there, and removed last. */
@@ -59,6 +61,8 @@ export function updatePod(id: string, changes: Partial<PodRecord>): void {
 
 export const recordedPods = (): string[] =>
   listNames(inRecords("pods")).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
+
+export const agentOf = ({ pod }: PodRecord): Target => ({ pod: `${pod?.name}`, container: CONTAINERS.agent });
 
 export const hasSession = ({ session, createdAt }: PodRecord): boolean =>
   readRecord(session)?.createdAt === createdAt;

@@ -1,7 +1,7 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Sandbox } from "../../session/sandbox/sandbox.ts";
-import { isLocal } from "./gateway.ts";
 import { registryOf } from "./images.ts";
+import { isLocal } from "./link.ts";
 
 /** Refuses a sandbox that works on Docker and could not, or not safely, in a pod. */
 export function requireSupported({ input: { profile, credential, network, adapter } }: Sandbox): void {

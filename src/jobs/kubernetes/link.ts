@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { GUEST } from "../../core/paths.ts";
+import type { Session } from "../../core/session.ts";
+import { allDone } from "../../core/settled.ts";
+import { GRANT_FORMAT } from "../../guest/gateway/grant.ts";
+import { isLoopback } from "../../guest/gateway/hosts.ts";
+import { POD } from "../../guest/pod/places.ts";
+import { readGrant } from "../../network/grants.ts";
+import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import type { Cluster } from "./cluster.ts";
+import { runInPod } from "./exec.ts";
+import { ensureGateway, type Gateway, isLost, podOf, targetOf } from "./gateway.ts";
+import { CONTAINERS } from "./manifests.ts";
+import { agentOf, type PodRecord } from "./records.ts";
+import { standingOf } from "./status.ts";
+import type { Errand, Lookout } from "./waiting.ts";
+import { type Watch, watching } from "./watch.ts";
+
+const RETRY_MS = 2000;
+
+/** Which pod of the gateway's was last given a job's grant, and the grant's text. */
+interface Link {
+  uid: string;
+  grant: string;
+}
+
+export const isLocal = (url: string) =>
+  isLoopback(new URL(url.includes("://") ? url : `http://${url}`).hostname);
+
+/** The session's grant as it is now, without the ways out that only this machine has. */
+function grantText(session: Session): string {
+  const grant = readGrant(session);
+  if (!grant) return "";
+  const { httpProxy, httpsProxy, noProxy } = grant.upstream;
+  const proxies = Object.entries({ httpProxy, httpsProxy }).filter(([, url]) => url && !isLocal(url));
+  return JSON.stringify({
+    ...grant,
+    format: GRANT_FORMAT,
+    upstream: { ...Object.fromEntries(proxies), noProxy },
+  });
+}
+
+export async function sendGrant(cluster: Cluster, { name, uid }: Gateway, session: Session): Promise<Link> {
+  const text = grantText(session);
+  await runInPod(cluster, targetOf(name), [`${GUEST.bin}/pod`, text ? "grant" : "revoke", session.id], text);
+  return { uid, grant: text };
+}
+
+/** Gives the gateway a job's grant, and the job's pod the gateway's address. */
+export async function link(errand: Errand, sandbox: Sandbox, record: PodRecord): Promise<Link> {
+  const gateway = await ensureGateway(errand, sandbox, record.gateway);
+  const point = [`${GUEST.bin}/pod`, "link", gateway.address, `${POD.gatewayPort}`];
+  const [made] = await allDone([
+    sendGrant(errand.cluster, gateway, sandbox.session),
+    runInPod(errand.cluster, agentOf(record), point),
+  ]);
+  return made;
+}
+
+/** Until the job ends, passes on `omh allow` and new keys, and replaces a gateway that has gone. */
+export async function keepLinked(
+  errand: Errand,
+  sandbox: Sandbox,
+  record: PodRecord,
+  first: Link,
+): Promise<void> {
+  const { cluster, signal } = errand;
+  let last = first;
+  const isStale = (watch: Watch) => {
+    const pod = podOf(watch, record.gateway);
+    if (!pod || pod.metadata?.uid !== last.uid || isLost(pod)) return true;
+    return grantText(sandbox.session) !== last.grant;
+  };
+  while (!signal.aborted) {
+    await watching(cluster, async (watch) => {
+      for (;;) {
+        await watch.until(record.gateway, () => isStale(watch), signal);
+        last = await link({ ...errand, watch }, sandbox, record);
+      }
+    }).catch(() => sleep(RETRY_MS, undefined, { signal }).catch(() => {}));
+  }
+}
+
+/** Takes a session's keys out of the gateway, and returns its record of requests. */
+export async function leaveGateway(
+  { cluster, watch }: Lookout,
+  name: string,
+  session: Session,
+): Promise<string> {
+  const pod = podOf(watch, name);
+  if (!pod || standingOf(pod, CONTAINERS.gateway).is !== "running") return "";
+  const script = `[ ! -e ${POD.gatewayLoaded} ] || ${GUEST.bin}/pod revoke "$1"`;
+  return runInPod(cluster, targetOf(name), ["sh", "-c", script, "revoke", session.id]);
+}
