@@ -86,42 +86,48 @@ async function summarise(scratch: Scratch, around: Surroundings, head: string, p
   const view = head === ledger.seed.commit ? scratch.store() : scratch.view();
   const history = await readHistory(view, ledger, head);
   const tree = history.pending.length > 0 ? history.tree : ledger.tip.tree;
-  const [edits, committed, state, behind] = await Promise.all([
-    editsAgainst(scratch, view, tree, true),
+  const [committed, state, behind] = await Promise.all([
     diffTrees(view, ledger.base.tree, tree),
     branchState(scratch.store(), ledger, around.trunk, published),
     countBehind(view, ledger, around.trunk),
   ]);
   const pending = history.pending.length;
   return {
-    edits,
+    view,
     summary: { tree, state, behind, pending, committed: committed.map(({ path }) => path) } as const,
   };
 }
 
-/** One `git status`, as long as no commit has changed since the last look. */
+/** One `git status`, as long as no commit has changed since the last look. It starts before the refs are known. */
 async function look(
   session: Session,
-  around: Surroundings,
+  surroundings: Promise<Surroundings>,
 ): Promise<{ summary: Omit<Summary, "key">; edits: Edits }> {
   const head = readHead(session).commit;
+  const file = join(lensOf(session).gitDir, "summary.json");
+  const known = summaries.read(file);
+  const [around, seen] = await Promise.all([
+    surroundings,
+    known && lookAtWorktree(session, known.tree, true),
+  ]);
   const tip = around.refs.get(branchRef(session))?.commit;
   const published = [...around.refs].flatMap(([name, { commit }]) =>
     commit === tip && name.startsWith("refs/remotes/") ? commit : [],
   );
   const key = digest(`${head} ${tip} ${around.trunk} ${published} ${readText(session.ledger)}`);
-  const file = join(lensOf(session).gitDir, "summary.json");
-  const known = summaries.read(file);
-  const edits = known?.key === key ? await lookAtWorktree(session, known.tree, true) : undefined;
-  if (known && edits) return { summary: known, edits };
-  const found = await withScratch(session, (scratch) => summarise(scratch, around, head, published));
-  summaries.write(file, { ...found.summary, key });
-  return found;
+  if (seen && known?.key === key) return { summary: known, edits: seen };
+  return withScratch(session, async (scratch) => {
+    const { view, summary } = await summarise(scratch, around, head, published);
+    const isSeen = seen && known?.tree === summary.tree;
+    const edits = isSeen ? seen : await editsAgainst(scratch, view, summary.tree, true);
+    summaries.write(file, { ...summary, key });
+    return { summary, edits };
+  });
 }
 
 async function workOf(session: Session, around: Promise<Surroundings>): Promise<Work> {
   try {
-    const { summary, edits } = await look(session, await around);
+    const [{ summary, edits }] = await Promise.all([look(session, around), around]);
     const { pending, behind, committed } = summary;
     const carried = readCarried(session);
     const { isOmhs } = omhPaths(carried);
