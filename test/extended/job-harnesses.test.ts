@@ -17,17 +17,19 @@ const CASES = [
 ];
 
 test.for(CASES)(
-  "$runtime implements a change, and remembers it in another sandbox",
+  "$runtime implements a change, remembers it in another sandbox, and reviews it in a seat",
   { timeout: 900_000 },
   async ({ runtime, key, url, path, model: name }) => {
     const script = [
       { when: "FIRST-JOB", steps: [{ shell: "echo hi >hi.txt" }, result("implemented", "greeted")] },
       { when: "SECOND-JOB", steps: [result("approved", "remembered")] },
+      { when: "THIRD-JOB", steps: [{ shell: "sed s/^+/saw-/ $OMH_PR_DIFF" }, result("approved", "read")] },
     ];
     const { world, model, asked, kinds } = await newCrew(script, {});
     for (const variable of Object.values(ANTHROPIC)) delete world.env[variable];
     Object.assign(world.env, { [key]: KEY, [url]: `${model.url}${path}` });
-    await world.ok(["agent", "start", "ada", "--runtime", runtime, ...(name ? ["--model", name] : [])]);
+    const flags = ["--runtime", runtime, ...(name ? ["--model", name] : [])];
+    await world.ok(["agent", "start", "ada", ...flags]);
 
     const { branch } = await world.json(["agent", "implement", "ada", "FIRST-JOB"]);
     expect(world.git(["show", `${branch}:hi.txt`])).toBe("hi");
@@ -37,5 +39,12 @@ test.for(CASES)(
     });
     expect(await kinds("j2")).not.toContain("session_replaced");
     expect(asked("SECOND-JOB")[0]!.text).toContain("FIRST-JOB");
+
+    await world.ok(["agent", "start", "rex", ...flags, "--policy", "read-only"]);
+    expect(await world.json(["agent", "review", "rex", "--task", "t1", "THIRD-JOB"])).toMatchObject({
+      seat: true,
+      result: { summary: "read" },
+    });
+    expect(asked("saw-hi")).not.toEqual([]);
   },
 );

@@ -41,7 +41,7 @@ export async function runPluginCommand(harness: PluginHarness, args: string[]): 
   const { stdout } = await running.catch((cause) => {
     throw new OmhError(`${shellCommand([harness, "plugin", ...args])} failed`, {
       evidence: cause.stderr || cause.stdout || messageOf(cause),
-      remedy: `Upgrade ${harness} if it has no such command. Otherwise start afresh: omh plugin install ${harness} --force`,
+      remedy: `Check that ${harness} is recent and has plugins switched on. Otherwise start afresh: omh plugin install ${harness} --force`,
       cause,
     });
   });

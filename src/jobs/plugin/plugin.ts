@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { removeTree } from "../../core/remove.ts";
@@ -41,12 +42,15 @@ export async function installPlugin(
 ): Promise<Installation> {
   requireProgram(harness);
   const [path, version] = [pluginPath(harness), pluginVersion()];
+  // Codex refuses even to list the plugins of a home that does not exist.
   const isCurrent =
-    !force && packageState(harness) === "current" && (await installedIn(harness))?.version === version;
+    !force &&
+    existsSync(homeOf(harness)) &&
+    packageState(harness) === "current" &&
+    (await installedIn(harness))?.version === version;
   const installation = { harness, path, version, changed: !isCurrent };
   if (isCurrent || dryRun) return installation;
   const run = (...args: string[]) => runPluginCommand(harness, args);
-  // Codex refuses a home that does not exist.
   makeDirectory(homeOf(harness));
   if (force) {
     // Neither need be there. Whatever else is wrong, the commands that follow will say.
