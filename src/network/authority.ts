@@ -1,15 +1,13 @@
 import { statSync } from "node:fs";
 import { readText, writeAtomic } from "../core/files.ts";
 import { withLock } from "../core/lock.ts";
-import { certificatesIn } from "../core/pem.ts";
+import { certificatesIn, unwrapped } from "../core/pem.ts";
 import type { Repo } from "../core/session.ts";
 import { hostCertificates } from "../engine/images/build-environment.ts";
 import { AUTHORITY_FILE, ROOTS_FILE } from "../guest/gateway/grant.ts";
 import { inGatewayHome, TRUST_FILES } from "../plan/network.ts";
 
 const SYSTEM_BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
-
-const squeezed = (certificate: string) => certificate.replace(/\s/g, "");
 
 async function writeTrust(repo: Repo, caFiles: string[]): Promise<void> {
   const { authorityCertificate, newKey } = await import("../guest/gateway/certificates.ts");
@@ -18,8 +16,8 @@ async function writeTrust(repo: Repo, caFiles: string[]): Promise<void> {
   const key = readText(keyFile) ?? newKey();
   const [own, roots] = [authorityCertificate(key), hostCertificates(caFiles)];
   // Node parses this file at every start, so it gets only what it lacks.
-  const known = new Set(rootCertificates.map(squeezed));
-  const extra = certificatesIn(roots).filter((certificate) => !known.has(squeezed(certificate)));
+  const known = new Set(rootCertificates.map(unwrapped));
+  const extra = certificatesIn(roots).filter((certificate) => !known.has(unwrapped(certificate)));
   writeAtomic(keyFile, key);
   writeAtomic(inGatewayHome(repo, "grants", ROOTS_FILE), roots);
   writeAtomic(inGatewayHome(repo, "trust", TRUST_FILES.all), `${own}${roots}`, 0o644);

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { rootCertificates } from "node:tls";
 import { promisify } from "node:util";
 import { readText } from "../../core/files.ts";
-import { certificatesIn } from "../../core/pem.ts";
+import { certificatesIn, unwrapped } from "../../core/pem.ts";
 import type { Engine } from "../engine.ts";
 
 const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
@@ -19,8 +19,8 @@ const LOOPBACK = /(?<=\/\/|@|^)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)/;
 export function hostCertificates(extraFiles: string[] = []): string {
   const files = [...CA_VARIABLES.map((name) => process.env[name] ?? ""), ...SYSTEM_BUNDLES, ...extraFiles];
   const texts = [...rootCertificates, ...files.filter(existsSync).map(readText)];
-  const certificates = certificatesIn(texts.join("\n"));
-  return `${[...new Set(certificates)].join("\n")}\n`;
+  const certificates = new Map(certificatesIn(texts.join("\n")).map((each) => [unwrapped(each), each]));
+  return `${[...certificates.values()].join("\n")}\n`;
 }
 
 /** In both letter cases, since apt reads one and other tools the other. */
