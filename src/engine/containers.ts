@@ -43,6 +43,8 @@ export interface ContainerDetails extends Container {
 }
 
 export const HOSTS_FILE = "/etc/hosts";
+/** Of each frame of a container's output: its stream, and at byte 4 its length. */
+export const HEADER_BYTES = 8;
 const LIST_PATIENCE_MS = 30_000;
 const STOP_GRACE_SECONDS = 5;
 
@@ -183,4 +185,18 @@ export async function pauseContainer(engine: Engine, name: string): Promise<void
 
 export async function unpauseContainer(engine: Engine, name: string): Promise<void> {
   await engine.ask(`unpause ${name}`, (client) => client.getContainer(name).unpause());
+}
+
+/** The last lines that a container printed. */
+export async function lastOutput(engine: Engine, name: string, lines: number): Promise<string> {
+  const frames = await engine.ask(`read the output of ${name}`, (client) =>
+    client.getContainer(name).logs({ stdout: true, stderr: true, tail: lines }),
+  );
+  let text = "";
+  for (let rest = Buffer.from(frames); rest.length >= HEADER_BYTES; ) {
+    const end = HEADER_BYTES + rest.readUInt32BE(4);
+    text += rest.toString("utf8", HEADER_BYTES, end);
+    rest = rest.subarray(end);
+  }
+  return text;
 }

@@ -20,6 +20,7 @@ export class EngineUnreachable extends OmhError {
 // The API has one status, 500, for all of these, so only its words tell them apart.
 const REMEDIES: [RegExp, string][] = [
   [/no space left on device/i, "The engine's disk is full. Free some space: omh prune, or docker system df"],
+  [/minimum memory limit/i, "Give the sandbox more: omh repo set sandbox_memory 4g"],
   [
     /address pool|available.*subnet/i,
     "The engine has no addresses left for a network. Remove unused ones: omh prune, or docker network prune",

@@ -1,6 +1,6 @@
 import { type Duplex, PassThrough, type Readable, type Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { variableList } from "./containers.ts";
+import { HEADER_BYTES, variableList } from "./containers.ts";
 import type { Engine } from "./engine.ts";
 import { EngineUnreachable } from "./errors.ts";
 
@@ -21,7 +21,6 @@ export interface Exec {
   close(): void;
 }
 
-const HEADER_BYTES = 8;
 const STDERR = 2;
 
 /** Splits the engine's frames. dockerode's own splitter ignores back-pressure, so memory would grow with output. */

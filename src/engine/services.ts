@@ -10,7 +10,6 @@ export interface ServiceSpec extends Omit<ContainerSpec, "command" | "user"> {
 
 /** What an image's entry script needs to give its data to the service's user and become that user. */
 const ENTRY_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID", "KILL"];
-const HEADER_BYTES = 8;
 
 /** A container that starts the way its image says. It has no more privileges than that takes. */
 export async function createService(engine: Engine, spec: ServiceSpec): Promise<void> {
@@ -41,18 +40,4 @@ export async function declaredBy(
     volumes: Object.keys(Config?.Volumes ?? {}),
     ports: ports.map((port) => Number.parseInt(port, 10)),
   };
-}
-
-/** The last lines that a container printed. */
-export async function lastOutput(engine: Engine, name: string, lines: number): Promise<string> {
-  const frames = await engine.ask(`read the output of ${name}`, (client) =>
-    client.getContainer(name).logs({ stdout: true, stderr: true, tail: lines }),
-  );
-  let text = "";
-  for (let rest = Buffer.from(frames); rest.length >= HEADER_BYTES; ) {
-    const end = HEADER_BYTES + rest.readUInt32BE(4);
-    text += rest.toString("utf8", HEADER_BYTES, end);
-    rest = rest.subarray(end);
-  }
-  return text;
 }

@@ -111,3 +111,13 @@ test("an rm that cannot reach the engine takes the keys, and the next session re
   await relay.start();
   expect(await world.sh("echo $OMH_SESSION; test ! -e /tmp/earlier")).toBe("s01\n");
 });
+
+test("a sandbox that dies as it starts is quoted, and leaves no session", async () => {
+  const world = newWorld();
+  const guest = join(world.home, "guest", readFileSync("dist/guest.id", "utf8"));
+  world.write(join(guest, "enter"), "#!/bin/sh\nexec sleep 60\n", 0o755);
+  world.write(join(guest, "boot"), "#!/bin/sh\necho cannot boot; exit 3\n", 0o755);
+  const { stderr } = await world.omh(["shell", "-c", "true"]);
+  expect(stderr).toMatch(/s01's sandbox has stopped, with status 3.*cannot boot/s);
+  expect((await world.json(["s"])).sessions).toEqual([]);
+});

@@ -3,12 +3,18 @@ import { digest } from "../../core/digest.ts";
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Mount } from "../../core/sandbox.ts";
-import { inspectContainer, removeContainer, startContainer, stopContainer } from "../../engine/containers.ts";
+import {
+  inspectContainer,
+  lastOutput,
+  removeContainer,
+  startContainer,
+  stopContainer,
+} from "../../engine/containers.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { finish, startExec } from "../../engine/exec.ts";
 import { ensureImage } from "../../engine/images/ensure.ts";
 import { LABEL, sessionLabels } from "../../engine/labels.ts";
-import { createService, declaredBy, lastOutput } from "../../engine/services.ts";
+import { createService, declaredBy } from "../../engine/services.ts";
 import { literalVariables } from "../../profile/host-env.ts";
 import { composeService, type Service } from "../../toolchain/compose.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";

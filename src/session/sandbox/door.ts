@@ -2,8 +2,9 @@ import type { Readable } from "node:stream";
 import { OmhError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
+import { inspectContainer, lastOutput } from "../../engine/containers.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { reasonOf } from "../../engine/errors.ts";
+import { EngineUnreachable, reasonOf } from "../../engine/errors.ts";
 import { type Exec, finish, startExec } from "../../engine/exec.ts";
 
 const GREETING = "omh-ready";
@@ -70,6 +71,21 @@ export async function doorAfter(line: string, session: Session, exec: Exec): Pro
   };
 }
 
+/** If the container has ended, that is the news, and its last words say why. */
+async function explained(engine: Engine, { id, container }: Session, error: unknown): Promise<unknown> {
+  const found = error instanceof EngineUnreachable ? undefined : await inspectContainer(engine, container);
+  if (!found || found.running) return error;
+  return new OmhError(`${id}'s sandbox has stopped, with status ${found.exitCode}`, {
+    evidence: found.outOfMemory ? "it ran out of memory" : await lastOutput(engine, container, 8),
+    remedy:
+      "Run the command again. If it stops again, check its image, limits and [env]: omh --dry-run shell",
+  });
+}
+
 export async function openDoor(engine: Engine, session: Session): Promise<Door> {
-  return doorOpened(engine, session, await knock(engine, session));
+  try {
+    return await doorOpened(engine, session, await knock(engine, session));
+  } catch (error) {
+    throw await explained(engine, session, error);
+  }
 }
