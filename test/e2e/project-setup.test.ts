@@ -70,11 +70,11 @@ test("a Node project is set up once per session, from a cache that only its own 
 });
 
 test("a setup that fails is reported, leaves a usable session, and is tried again", async () => {
-  const setup = `setup = ["echo ran >> count", "test -e mended || { printf 'no \\\\033]0;x\\\\007luck'; exit 3; }"]`;
+  const setup = `setup = ["echo ran >> count", "test -e mended || { curl -s gems.test; printf 'no \\\\033]0;x\\\\007luck'; exit 3; }"]`;
   const world = newWorld({ files: { ".omh/settings.toml": setup } });
   const failed = await world.omh(["shell", "-c", "touch mended; echo usable"]);
   expect(failed).toMatchObject({ code: 0, stdout: "usable\n" });
-  expect(failed.stderr).toMatch(/setup failed with status 3.*no luck.*tries again/s);
+  expect(failed.stderr).toMatch(/setup failed with status 3.*no luck.*omh allow gems.test\n.*tries again/s);
   expect(await world.sh("cat count")).toBe("ran\nran\n");
   expect(await world.sh("cat count")).toBe("ran\nran\n");
 });

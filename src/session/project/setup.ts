@@ -5,13 +5,16 @@ import { digest } from "../../core/digest.ts";
 import { writeAtomic } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { lastLines } from "../../core/text.ts";
+import { lastLines, shellCommand } from "../../core/text.ts";
+import { UNLISTED } from "../../guest/gateway/refusal.ts";
+import { blockedHosts, readTraffic } from "../../network/traffic.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
 import { runInSandbox } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type ProjectState, updateState } from "./state.ts";
 
 const SHOWN_LINES = 12;
+const SHOWN_HOSTS = 5;
 
 /**
  * $1 is the command, and the rest are folders that it may fill. The lock waits out a setup whose omh was
@@ -50,10 +53,14 @@ async function runCommand(sandbox: Sandbox, command: string, reporter: Reporter)
   if (code === 0) return true;
   const [log, output] = [join(session.run, "setup.log"), stripVTControlCharacters(stdout + stderr)];
   writeAtomic(log, output);
+  const unlisted = readTraffic(session).filter(({ why }) => why === UNLISTED);
+  const blocked = blockedHosts(session, unlisted).slice(0, SHOWN_HOSTS);
   const lines = [
     `setup failed with status ${code}: ${command}`,
     lastLines(output.replaceAll("\r", ""), SHOWN_LINES).replace(/^(?=.)/gm, "  "),
     `The whole output is in ${log}`,
+    blocked.length > 0 &&
+      `Hosts were blocked. If you trust them: ${shellCommand(["omh", "allow", ...blocked])}`,
     "The session is usable, and the next launch tries again. To change the command: omh repo set setup <command>",
   ];
   reporter.warn(lines.filter(Boolean).join("\n"));
