@@ -179,6 +179,14 @@ export async function removeContainer(engine: Engine, name: string): Promise<voi
     .catch(tolerate(404));
 }
 
+/** Resolves when the container stops. It may be days, and a sleeping laptop is no failure, so there is no watchdog. */
+export async function untilStopped(engine: Engine, container: string): Promise<void> {
+  const { stopped } = await engine.ask(`watch ${container}`, async (client) => ({
+    stopped: client.getContainer(container).wait(),
+  }));
+  await stopped.catch(() => {});
+}
+
 export async function pauseContainer(engine: Engine, name: string): Promise<void> {
   await engine.ask(`pause ${name}`, (client) => client.getContainer(name).pause());
 }

@@ -101,7 +101,7 @@ function send(pool: Pool, outgoing: Outgoing): Promise<IncomingMessage> {
 }
 
 /** Registries keep their archives in storage whose host no configuration names. */
-export function storageAt(location: string | undefined, from: URL): URL | undefined {
+function storageAt(location: string | undefined, from: URL): URL | undefined {
   const url = location === undefined ? null : URL.parse(location, from.href);
   const host = url && endpointOf(url)?.host;
   const elsewhere = url?.protocol === "https:" && url.origin !== from.origin && !url.username;

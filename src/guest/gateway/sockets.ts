@@ -33,7 +33,7 @@ function fresh<T>(path: string, load: () => T): () => T {
 }
 
 /** The gateway's trust in servers, and the sandboxes' in the gateway. */
-export function trustIn(folder: string): Pick<Surroundings, "roots" | "identity"> {
+function trustIn(folder: string): Pick<Surroundings, "roots" | "identity"> {
   const [rootsFile, keyFile] = [join(folder, ROOTS_FILE), join(folder, AUTHORITY_FILE)];
   const issued = fresh(keyFile, () => new Map<string, SecureContext>());
   return {

@@ -78,18 +78,13 @@ export function containerEnv(plan: Plan, image: BuiltImage): Record<string, stri
 export async function runContainer(sandbox: Sandbox, image: BuiltImage): Promise<void> {
   const { engine, session, plan, input } = sandbox;
   await prepareStart(sandbox);
-  const side = engine.facts.inVirtualMachine ? [] : [sideDoorMount(session)];
+  const hasSideDoor = !engine.facts.inVirtualMachine;
+  const side = hasSideDoor ? [sideDoorMount(session)] : [];
   stageMounts(side);
   await createContainer(engine, {
     name: session.container,
     image: image.tag,
-    command: [
-      `${GUEST.bin}/boot`,
-      ...bootArguments(
-        plan,
-        side.map(() => SIDE_DOOR_DAEMON),
-      ),
-    ],
+    command: [`${GUEST.bin}/boot`, ...bootArguments(plan, hasSideDoor ? [SIDE_DOOR_DAEMON] : [])],
     user: input.user,
     labels: {
       ...sessionLabels(session),
