@@ -1,6 +1,6 @@
 /**
- * Which parts of a comment are prose by CommonMark's rules: not code, a quotation or HTML. A full parser takes
- * up to half a minute over some comments of 65 kB, and this reads each character a bounded number of times.
+ * Which parts of a comment are prose by CommonMark's rules: not code, a quotation or HTML. micromark, markdown-it
+ * and commonmark each take many seconds over some comment of 65 kB. This reads each character a bounded number of times.
  */
 
 /** A list item is known by how far its content is indented. */
