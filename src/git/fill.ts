@@ -7,7 +7,7 @@ import { allDone } from "../core/settled.ts";
 import { branchCommit, updateRegisteredIndex } from "./branch.ts";
 import type { GitConfig } from "./config.ts";
 import { currentCheckout, withChangesOf } from "./dirty.ts";
-import { mayHaveFilters } from "./filters.ts";
+import { hasPersonalFilters } from "./filters.ts";
 import { branchRef, copyIndex, lensOf, registrationOf, WORK_DIR, writeFiles } from "./layout.ts";
 import { type Ledger, requireLedger, writeLedger } from "./ledger.ts";
 import { writeCommit } from "./objects.ts";
@@ -51,6 +51,11 @@ function sparsePatterns(session: Session, config: GitConfig): string | undefined
   return gitDirs.map((gitDir) => readText(join(gitDir, "info/sparse-checkout"))).find(Boolean);
 }
 
+/** Whether a commit with this index can have no filter and no submodule. It costs no process. */
+function isSurelyPlain(index: Buffer, config: GitConfig): boolean {
+  return !hasPersonalFilters(config) && !index.includes(".gitattributes") && !index.includes(".gitmodules");
+}
+
 /** Checks the base out and packs it. Most repositories need no projection, so that is tried first. */
 async function placeBase(
   session: Session,
@@ -66,10 +71,8 @@ async function placeBase(
   const isWhole = sparse === undefined && !config.isThin;
   if (isWhole) {
     await place(base.tree);
-    const { index } = lensOf(session);
-    if (!mayHaveFilters(index, config) && !readFileSync(index).includes(".gitmodules")) {
+    if (isSurelyPlain(readFileSync(lensOf(session).index), config))
       return { tree: base.tree, submodules: [] };
-    }
   }
   const { tree, submodules, isProjected } = await withScratch(session, (scratch) =>
     plainOf(scratch, context, base.commit),

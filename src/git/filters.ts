@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
@@ -14,11 +14,6 @@ import { lines, type Scratch, type Store } from "./scratch.ts";
 
 export const hasPersonalFilters = (config: GitConfig) =>
   config.personalFiles("attributes").some((file) => readText(file)?.includes("filter"));
-
-/** Whether a commit with this index could have any filter. False is certain, and costs no process. */
-export function mayHaveFilters(index: string, config: GitConfig): boolean {
-  return hasPersonalFilters(config) || readFileSync(index).includes(".gitattributes");
-}
 
 export async function addToIndex(place: Place, entries: Iterable<readonly [string, string]>): Promise<void> {
   const input = nulSeparated([...entries].map(([path, entry]) => `${entry}\t${path}`));

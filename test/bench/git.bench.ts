@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { BIN, type World } from "../support/world.ts";
 import { interleaved, median, ms, ratioRow, run, timed, withWorld } from "./measure.ts";
 import { carrySecrets, commits, LARGE, SMALL } from "./repositories.ts";
+import { Stopwatch } from "./stopwatch.ts";
 
 const KEEP = [BIN, "s", "commit", "--keep"];
 
@@ -35,15 +35,12 @@ async function turnSnapshot(world: World): Promise<number> {
   return median((await world.sh(script, ["--new"])).trim().split("\n").map(Number)) * 1000;
 }
 
-async function peakMegabytes(world: World): Promise<number> {
+async function largeFile(world: World): Promise<string> {
   await world.sh("head -c 500M /dev/urandom > big.bin; git add big.bin; git commit -qm Big", ["--new"]);
-  const [probe, result] = [join(world.dir, "probe.cjs"), join(world.dir, "peak")];
-  world.write(
-    probe,
-    `process.on("exit", () => require("fs").writeFileSync(${JSON.stringify(result)}, String(process.resourceUsage().maxRSS)))`,
-  );
-  await run(world, [process.execPath, "-r", probe, ...KEEP]);
-  return Number(readFileSync(result, "utf8")) / 1024;
+  const watch = new Stopwatch();
+  watch.turnTo(world);
+  await watch.once("s commit --keep");
+  return watch.rows[0][1];
 }
 
 export default async function (): Promise<string[][]> {
@@ -58,7 +55,7 @@ export default async function (): Promise<string[][]> {
         "about 10",
       ],
       ["A turn's snapshot, small", ms(await turnSnapshot(world)), "40 ms"],
-      ["Memory to harvest a 500 MB file", `${(await peakMegabytes(world)).toFixed(0)} MB`, "150 MB"],
+      ["Harvesting a 500 MB file", await largeFile(world), "150 MB"],
     ];
   });
   const large = await withWorld(LARGE, (world) => againstCherryPick(world, 3));

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { readText } from "../../src/core/files.ts";
 import type { RunOptions, World } from "../support/world.ts";
 import { median, ms, seen, timed } from "./measure.ts";
 
@@ -19,6 +20,12 @@ const PROBE = `delete process.env.NODE_OPTIONS;
     ? /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1]
     : String(process.resourceUsage().maxRSS);
   process.on("exit", () => fs.writeFileSync(process.env.PEAK_FILE, peak()));`;
+
+/** Only Linux tells it, and only of a process that has not ended. */
+function peakSoFar(pid: number): string | undefined {
+  const kilobytes = /VmHWM:\s*(\d+)/.exec(readText(`/proc/${pid}/status`) ?? "")?.[1];
+  return kilobytes && `${(Number(kilobytes) / 1024).toFixed(0)} MB`;
+}
 
 /** Times commands and notes their peak memory. Each column runs the same commands on another input. */
 export class Stopwatch {
@@ -66,7 +73,7 @@ export class Stopwatch {
           env,
         });
         if (result.code !== code)
-          console.error(`FAILED omh ${command} exited with ${result.code}\n${result.stdout}${result.stderr}`);
+          throw new Error(`omh ${command} exited with ${result.code}\n${result.stdout}${result.stderr}`);
       });
       times.push(time);
     }
@@ -87,8 +94,10 @@ export class Stopwatch {
   async screen(args: string[], sights: Record<string, RegExp>): Promise<void> {
     const started = performance.now();
     const terminal = this.world.terminal(args, { cwd: this.cwd, cols: 200, rows: 50 });
-    for (const [label, sight] of Object.entries(sights))
-      this.record(label, ms((await seen(terminal, sight)) - started));
+    for (const [label, sight] of Object.entries(sights)) {
+      const time = ms((await seen(terminal, sight)) - started);
+      this.record(label, [time, peakSoFar(terminal.process.pid)].filter(Boolean).join(", "));
+    }
     await terminal.close("SIGTERM");
   }
 }

@@ -37,7 +37,7 @@ async function life(world: World, watch: Stopwatch, cwd: string, count: number):
   await watch.once("s push change");
   await watch.once("s merge");
   await watch.once("s down");
-  await watch.once("shell", { more: ["-c", "true"], note: "stopped" });
+  await watch.screen(["shell"], { "shell, stopped, to its prompt": /:\/work[#$]/ });
   await watch.thrice("info", "prune --dry-run", "--dry-run init", "--dry-run --new claude");
   await watch.once("s rm");
 }
