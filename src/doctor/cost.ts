@@ -10,7 +10,8 @@ import { prepareHome } from "../harness/home.ts";
 import { activityOf } from "../harness/places.ts";
 import { renderRules } from "../harness/render/documents.ts";
 import { type EntryCost, recordCosts } from "../profile/costs.ts";
-import type { Profile } from "../profile/types.ts";
+import { loadProfile } from "../profile/profile.ts";
+import { CAPABILITIES, type Capability, type Profile } from "../profile/types.ts";
 import { withScratchSession } from "../session/launch/scratch.ts";
 import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { type Claim, shareOut } from "./attribution.ts";
@@ -47,21 +48,21 @@ async function firstRequest(sandbox: Sandbox, adapter: Adapter): Promise<ModelRe
   });
 }
 
-function claimsOf({ session }: Sandbox, profile: Profile, servers: ServerReport[]): Claim[] {
-  const injected = (name: string) => readUntrusted(activityOf(session), `output.${name}`)?.toString();
-  const listed = (["skills", "commands", "subagents"] as const).flatMap((capability) =>
-    profile[capability].map(({ name }) => ({ capability, name })),
+/** The entries that can add to a request. Of hooks, only those that inject at the start do. */
+function entriesOf(profile: Profile): Claim[] {
+  const hooks = profile.hooks.filter(({ on, action }) => on === "session-start" && action.kind === "inject");
+  return CAPABILITIES.flatMap((capability) =>
+    ({ ...profile, hooks })[capability].map(({ name }) => ({ capability, name })),
   );
-  return [
-    ...profile.rules.map(
-      (rule): Claim => ({ capability: "rules", name: rule.name, text: renderRules([rule]) }),
-    ),
-    ...listed,
-    ...servers.map(({ name, instructions }): Claim => ({ capability: "mcp", name, text: instructions })),
-    ...profile.hooks
-      .filter(({ on, action }) => on === "session-start" && action.kind === "inject")
-      .map(({ name }): Claim => ({ capability: "hooks", name, text: injected(name) })),
-  ];
+}
+
+function claimsOf({ session }: Sandbox, profile: Profile, servers: ServerReport[]): Claim[] {
+  const texts: Partial<Record<Capability, (name: string) => string | undefined>> = {
+    rules: (name) => renderRules(profile.rules.filter((rule) => rule.name === name)),
+    mcp: (name) => servers.find((server) => server.name === name)?.instructions,
+    hooks: (name) => readUntrusted(activityOf(session), `output.${name}`)?.toString(),
+  };
+  return entriesOf(profile).map((entry) => ({ ...entry, text: texts[entry.capability]?.(entry.name) }));
 }
 
 async function measure(sandbox: Sandbox, adapter: Adapter): Promise<Costs> {
@@ -90,6 +91,12 @@ async function measure(sandbox: Sandbox, adapter: Adapter): Promise<Costs> {
     total: sized(total),
     request: sized(request),
   };
+}
+
+/** For a dry run, which starts nothing. */
+export function entriesToMeasure({ repo, adapter }: Subject): Claim[] {
+  requireTrialKeys(adapter);
+  return entriesOf(fitProfile(adapter, loadProfile(repo)).profile);
 }
 
 /** Captures the harness's first request with the profile and without it, and shares out the difference. */

@@ -110,7 +110,10 @@ test("--cost measures each entry in the captured request, and why quotes it", as
   );
   addServers(world, { docs: WORKING });
 
+  const planned = await world.json(["--dry-run", "doctor", "--cost"]);
   const { entries, total, request } = await world.json(["doctor", "--cost"]);
+  const names = (some: any[]) => some.map(({ capability, name }) => `${capability}/${name}`).sort();
+  expect(names(planned.entries)).toEqual(names(entries));
   const bytes = (name: string) => entries.find((entry: any) => entry.name === name).bytes;
   for (const [name, least] of Object.entries({
     style: 4000,

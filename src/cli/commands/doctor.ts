@@ -1,4 +1,4 @@
-import { UsageError } from "../../core/errors.ts";
+import { printableLine } from "../../core/text.ts";
 import { loadAdapter } from "../../harness/adapter.ts";
 import { costLines, diagnosisLines } from "../../ui/doctor.ts";
 import { type DefineCommand, explain } from "../command.ts";
@@ -25,15 +25,17 @@ const doctor: DefineCommand = (command, cli) => {
         if (diagnosis.checks.some(({ status }) => status === "fail")) process.exitCode = 1;
         return;
       }
-      if (cli.dryRun) {
-        throw new UsageError("--cost has to run the harness, so it has no dry run", "Run: omh doctor --cost");
-      }
-      const { measureCosts } = await import("../../doctor/cost.ts");
+      const { entriesToMeasure, measureCosts } = await import("../../doctor/cost.ts");
       const repo = cli.repo();
-      const costs = await measureCosts(
-        { repo, adapter: loadAdapter(harness ?? usualHarness(repo)) },
-        cli.reporter,
-      );
+      const subject = { repo, adapter: loadAdapter(harness ?? usualHarness(repo)) };
+      if (cli.dryRun) {
+        const planned = { harness: subject.adapter.name, entries: entriesToMeasure(subject), dryRun: true };
+        return cli.out.answer(planned, () => [
+          `Would run ${planned.harness} twice against the stand-in model, in a throwaway session, to measure:`,
+          ...planned.entries.map(({ capability, name }) => printableLine(`  ${capability}/${name}`)),
+        ]);
+      }
+      const costs = await measureCosts(subject, cli.reporter);
       cli.out.answer(costs, () => costLines(cli.out, costs));
     });
 };
