@@ -110,9 +110,16 @@ export function adapterSchema() {
         refresh: list(
           table({
             ...{ url: text, form: z.prefault(z.boolean(), false), body: map(z.string()) },
-            ...{ token: text, expires: text, save: map(text) },
+            ...{
+              file: optional(place),
+              token: text,
+              expires: text,
+              lifetime: optional(text),
+              save: map(text),
+            },
           }),
         ),
+        mirror: optional(table({ file: document, run: text })),
         mcp: optional(table({ args: words, token: place, only: words })),
       }),
       {},

@@ -43,6 +43,13 @@ export async function startProvider() {
   function answer({ url: path = "", headers, method }: IncomingMessage, body: string): [number, object] {
     const form = body.startsWith("{") ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
     if (path.endsWith("/token")) return tokens(form);
+    if (path.endsWith("/device_authorization")) {
+      const page = { verification_uri: `${url}/device`, verification_uri_complete: `${url}/device` };
+      return [200, { ...page, device_code: "made-up", user_code: "MADE-UP", expires_in: 600, interval: 1 }];
+    }
+    if (path.endsWith("/coding/v1/models"))
+      return [200, { data: [{ id: "made-up", limit: { context: 200_000 } }] }];
+    if (/\/(chat\/completions|messages)\b/.test(path)) return [400, { error: { message: "Enough." } }];
     if (path === "/register") return [201, { ...form, client_id: "made-up" }];
     if (path.includes("oauth-protected-resource"))
       return [200, { resource: `${url}/mcp`, authorization_servers: [url] }];
@@ -68,7 +75,9 @@ export async function startProvider() {
   }
 
   async function handle(request: IncomingMessage, response: ServerResponse) {
-    state.requests.push(`${request.url} ${request.headers.authorization ?? ""}`.trim());
+    state.requests.push(
+      `${request.url} ${request.headers.authorization ?? request.headers["x-api-key"] ?? ""}`.trim(),
+    );
     const [status, body] = answer(request, await text(request));
     response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
   }

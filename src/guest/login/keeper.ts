@@ -8,6 +8,7 @@ import { jsonStore } from "../../core/store.ts";
 import { merged, type Tree } from "../../core/tree.ts";
 import { inFolder, readUntrusted, writeUntrusted } from "../../core/untrusted.ts";
 import { ACCOUNT_FILE, ACCOUNT_LOCK, type Account, accountStore } from "./account.ts";
+import { type Mirror, mirrored, stampOf, withJournals } from "./mirror.ts";
 import { isDue, type Refresh, refreshed } from "./refresh.ts";
 import { outlasts, parseTokens, renewed, tokenBytes } from "./tokens.ts";
 
@@ -17,6 +18,7 @@ export interface KeptLogin {
   /** Those of its files that hold tokens. The others are placed once and never read back. */
   tokens: string[];
   refresh: Refresh[];
+  mirror?: Mirror | undefined;
 }
 
 export interface KeeperTask {
@@ -47,6 +49,7 @@ export class Keeper {
   /** The versions in the home that this step has compared with the store. */
   private readonly weighed = new Set<string>();
   private readonly brokenSince = new Map<string, number>();
+  private mirroredAt = "";
   private failures = 0;
   private nextAsking = 0;
 
@@ -56,22 +59,31 @@ export class Keeper {
 
   /** Takes what the harness has renewed, renews what is due, and gives the home the result. */
   async step({ asking = true, patient = true } = {}): Promise<void> {
-    const before = JSON.stringify(this.given);
     this.weighed.clear();
     for (const id of new Set([...Object.keys(this.given), ...Object.keys(this.task.logins)])) {
-      const login = this.task.logins[id];
-      const account = login && accountOf(login);
-      if (this.given[id]?.savedAt !== account?.savedAt) this.withdraw(id);
-      if (!login || !account?.files) continue;
-      const placed = this.given[id]?.placed ?? this.give(id, login, account);
-      for (const path of login.tokens.filter((one) => one in placed)) {
-        await this.collect(login, account, path, placed);
-        if (asking) await this.refresh(login, account, path);
-        const latest = accountOf(login);
-        if (latest?.savedAt === account.savedAt) this.supply(path, tokensIn(latest, path), placed, patient);
+      const before = JSON.stringify(this.given);
+      try {
+        await this.keep(id, asking, patient);
+      } finally {
+        if (JSON.stringify(this.given) !== before) records.write(this.task.record, { given: this.given });
       }
     }
-    if (JSON.stringify(this.given) !== before) records.write(this.task.record, { given: this.given });
+  }
+
+  private async keep(id: string, asking: boolean, patient: boolean): Promise<void> {
+    const login = this.task.logins[id];
+    const account = login && accountOf(login);
+    if (this.given[id]?.savedAt !== account?.savedAt) this.withdraw(id);
+    if (!login || !account?.files) return;
+    const placed = this.given[id]?.placed ?? this.give(id, login, account);
+    this.mirror(login, placed);
+    for (const path of login.tokens.filter((one) => one in placed)) {
+      await this.collect(login, account, path, placed);
+      if (asking) await this.refresh(login, account, path);
+      const latest = accountOf(login);
+      if (latest?.savedAt === account.savedAt) this.supply(path, tokensIn(latest, path), placed, patient);
+    }
+    this.mirror(login, placed);
   }
 
   private found(path: string): Tree | undefined {
@@ -87,12 +99,32 @@ export class Keeper {
     writeUntrusted(this.task.home, inHome(path), bytes, 0o600);
   }
 
+  private remove(path: string): void {
+    inFolder(this.task.home, posix.dirname(inHome(path)), (folder) => {
+      for (const name of withJournals(posix.basename(path))) rmSync(join(folder, name), { force: true });
+    });
+  }
+
+  private mirror({ mirror }: KeptLogin, placed: Placed): void {
+    if (!mirror || !(mirror.file in placed)) return;
+    const { home } = this.task;
+    const stamp = stampOf(Object.keys(placed).flatMap((path) => withJournals(join(home, inHome(path)))));
+    const held = stamp !== this.mirroredAt && this.found(mirror.file);
+    if (!held) return;
+    this.mirroredAt = stamp;
+    const tree = mirrored(mirror, home, held);
+    if (!isDeepStrictEqual(tree, held)) this.write(mirror.file, tokenBytes(mirror.file, tree));
+  }
+
   private give(id: string, login: KeptLogin, account: Account): Placed {
     const placed: Placed = {};
     for (const path of Object.keys(account.files ?? {})) {
       placed[path] = { version: "" };
       if (login.tokens.includes(path)) this.supply(path, tokensIn(account, path), placed, false);
-      else this.write(path, bytesIn(account, path));
+      else {
+        this.remove(path);
+        this.write(path, bytesIn(account, path));
+      }
     }
     this.given[id] = { savedAt: account.savedAt, placed };
     return placed;
@@ -101,9 +133,8 @@ export class Keeper {
   private withdraw(id: string): void {
     for (const [path, { keys }] of Object.entries(this.given[id]?.placed ?? {})) {
       const rest = Object.entries((keys && this.found(path)) ?? {}).filter(([key]) => !keys?.includes(key));
-      const remove = (folder: string) => rmSync(join(folder, posix.basename(path)), { force: true });
       if (rest.length > 0) this.write(path, tokenBytes(path, Object.fromEntries(rest)));
-      else inFolder(this.task.home, posix.dirname(inHome(path)), remove);
+      else this.remove(path);
     }
     delete this.given[id];
   }
@@ -139,7 +170,7 @@ export class Keeper {
   }
 
   private async refresh(login: KeptLogin, account: Account, path: string): Promise<void> {
-    for (const refresh of login.refresh) {
+    for (const refresh of login.refresh.filter(({ file = path }) => file === path)) {
       if (Date.now() < this.nextAsking || !isDue(refresh, tokensIn(account, path))) continue;
       await this.change(login, account, path, async (current) => {
         if (!isDue(refresh, current)) return undefined;

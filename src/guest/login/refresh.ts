@@ -5,20 +5,26 @@ import { expiryAt, parseTokens } from "./tokens.ts";
 /** How to trade a refresh token for new tokens. `token`, `expires` and the keys of `save` are dotted paths. */
 export interface Refresh {
   url: string;
+  /** The token file that it is for, if not all. */
+  file?: string | undefined;
   form: boolean;
   body: Record<string, string>;
   token: string;
   expires: string;
-  /** What goes where: a field of the reply, `expires_at` in milliseconds, or `now`. */
+  /** The path of a token's whole life in seconds, for a harness that refreshes half way through it. */
+  lifetime?: string | undefined;
+  /** What goes where: a field of the reply, `expires_at` in milliseconds, `expires_at_seconds` or `now`. */
   save: Record<string, string>;
 }
 
 /** Well before the five minutes at which the harnesses refresh by themselves. */
 const AHEAD_MS = 20 * 60_000;
+const SHARE_AHEAD = 0.6;
 
-export function isDue({ token, expires }: Refresh, login: Tree): boolean {
+export function isDue({ token, expires, lifetime }: Refresh, login: Tree): boolean {
   const left = (expiryAt(login, expires) ?? Number.POSITIVE_INFINITY) - Date.now();
-  return Boolean(valueAt(login, token)) && left < AHEAD_MS;
+  const ahead = (lifetime && Number(valueAt(login, lifetime)) * 1000 * SHARE_AHEAD) || AHEAD_MS;
+  return Boolean(valueAt(login, token)) && left < ahead;
 }
 
 /** With curl, which follows the sandbox's proxy settings. It is sent once: a second try could spend it twice. */
@@ -40,9 +46,11 @@ export async function refreshed(refresh: Refresh, login: Tree): Promise<Tree | u
     : post(refresh.url, "application/json", JSON.stringify(fields)));
   const reply = bytes && parseTokens("reply.json", bytes);
   if (!reply?.access_token) return undefined;
+  const ends = Date.now() + 1000 * (Number(reply.expires_in) || 3600);
   const values: Tree = {
     ...reply,
-    expires_at: Date.now() + 1000 * (Number(reply.expires_in) || 3600),
+    expires_at: ends,
+    expires_at_seconds: Math.floor(ends / 1000),
     now: new Date().toISOString(),
   };
   return Object.entries({ ...refresh.save, [refresh.token]: "refresh_token" })

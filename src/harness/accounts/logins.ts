@@ -22,7 +22,8 @@ export function loginsOf(adapter: Adapter, credential: Credential, repo: Repo): 
   if (credential.login && credential.account) {
     logins.account = {
       folder: accountFolder(name, credential.account),
-      tokens: token,
+      tokens: auth.mirror ? [...token, auth.mirror.file] : token,
+      mirror: auth.mirror,
       refresh: auth.refresh,
     };
   }

@@ -77,9 +77,15 @@ async function savedLogin(sandbox: Sandbox, adapter: Adapter): Promise<Secret | 
   const probe = adapter["token-probe"];
   if (adapter.token.length > 0 || !probe) return loginIn(adapter, read);
   const { code, stdout } = await runInSandbox(sandbox, ["bash", "-c", probe.run]);
-  return code === 0 && stdout.includes(probe.ready ?? "")
-    ? { files: companionFiles(adapter, read) }
-    : undefined;
+  if (code !== 0 || !stdout.includes(probe.ready ?? "")) return undefined;
+  const files = companionFiles(adapter, read);
+  const { mirror } = adapter.auth;
+  if (!mirror) return { files };
+  const printed = await runInSandbox(sandbox, ["bash", "-c", mirror.run, "mirror", GUEST.home], {
+    input: "",
+  });
+  const tree = parseTokens(mirror.file, Buffer.from(printed.stdout));
+  return tree && { files: { ...files, [mirror.file]: encoded(mirror.file, tree) } };
 }
 
 export function canLogIn(adapter: Adapter): boolean {
