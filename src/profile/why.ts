@@ -90,10 +90,16 @@ function costFacts(capability: Capability, name: string): Fact[] {
   );
 }
 
-function rationale({ because, measured, instead_of, since, remove }: BaseEntry): Fact[] {
+function rationale(
+  { because, measured: shipped, instead_of, since, remove }: BaseEntry,
+  costs: Fact[],
+): Fact[] {
+  // The user's own measurement is newer, and of their machine.
+  const measured = costs.length > 0 ? [] : shipped;
   return [
     ["because", because],
     ...measured.map(({ what, value, how, on }): Fact => ["measured", `${what}: ${value} (${how}, ${on})`]),
+    ...costs,
     ...instead_of.map(({ name, why }): Fact => ["instead of", `${name}: ${why}`]),
     ["since", since],
     ["remove", remove],
@@ -109,7 +115,7 @@ function explainShipped(entry: BaseEntry, profile: Profile): Explanation {
   const { name, kind, feature } = entry;
   const entries: Entry[] = profile[kind];
   const found = entries.findLast((candidate) => candidate.name === name);
-  const facts = [...given("feature", feature), ...rationale(entry), ...costFacts(kind, name)];
+  const facts = [...given("feature", feature), ...rationale(entry, costFacts(kind, name))];
   if (!found)
     return {
       name,

@@ -51,7 +51,7 @@ async function parse(args: string[], isMention: boolean): Promise<void> {
     if (HARNESSES.includes(invocation.harness) || isBlank(invocation.harness)) return;
     throw new Error(`there is no harness called ${invocation.harness}`);
   }
-  const words = spelledOut(invocation.words);
+  const words = spelledOut(invocation.words.filter((word) => word !== "..."));
   if (words.length === 0) return;
   const program = await buildProgram(new Cli(globalsOf({}), undefined), words);
   const silence = (command: Command) => {
@@ -80,8 +80,8 @@ async function faultsIn(markdown: string): Promise<string[]> {
       isMention || code.lang === "sh" ? /^/ : code.lang === "text" ? /^ +(omh [^[]|eval)/ : /^\$ /;
     const lines = isMention ? [code.value] : code.value.replaceAll("\\\n", "").split("\n");
     for (const args of lines.filter((line) => shown.test(line)).flatMap(callsIn)) {
-      await parse(isMention && args[0] === "--new" && args.length === 1 ? [] : args, isMention).catch(
-        (error) => faults.push(`omh ${args.join(" ")}: ${error.message}`),
+      await parse(isMention && `${args}` === "--new" ? [] : args, isMention).catch((error) =>
+        faults.push(`omh ${args.join(" ")}: ${error.message}`),
       );
     }
   }

@@ -140,7 +140,13 @@ test("why tells whose each thing is", () => {
     ...["differs from shipped", "omh's choice", "omh's choice", "generated at launch", "not installed"],
     ...["yours", "this repository's", "rejected", "a setting"],
   ]);
-  recordCosts("claude", [{ capability: "rules", name: "style", bytes: 41, tokens: 10 }]);
+  const figures = () => explainName(repo, "mcp/memory")[0].facts.filter(([, text]) => text.includes("bytes"));
+  expect(figures()).toHaveLength(2);
+  recordCosts("claude", [
+    { capability: "rules", name: "style", bytes: 41, tokens: 10 },
+    { capability: "mcp", name: "memory", bytes: 77, tokens: 19 },
+  ]);
+  expect(figures()).toEqual([["costs", expect.stringContaining("77 bytes")]]);
   expect(explainName(repo, "style")[0].facts).toContainEqual(["costs", expect.stringContaining("41 bytes")]);
   expect(refusal(() => explainName(repo, "tdd-gaurd"))).toContain("Did you mean tdd-guard?");
 
