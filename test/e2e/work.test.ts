@@ -67,6 +67,12 @@ test("undo goes back a turn, can be undone, and stops at a sync", async () => {
   await world.ok(["s", "undo"]);
   expect(await files()).toBe("./a:2 ./b:2 ./c:unsaved ");
 
+  await turn("echo c > .gitignore; echo precious > c");
+  await world.ok(["s", "undo"]);
+  expect(await world.sh("cat c")).toBe("unsaved\n");
+  await world.ok(["s", "undo"]);
+  expect(await world.sh("cat c")).toBe("precious\n");
+
   world.write("README.md", "moved\n");
   world.git(["commit", "-qam", "Move"]);
   await world.ok(["s", "sync"]);
