@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
+import { Readable } from "node:stream";
 import { deflateSync } from "node:zlib";
 import { hashNameOf } from "./objects.ts";
+import { bytesOf } from "./raw.ts";
 import { git, type Place } from "./run.ts";
 
 /** The formats are in git's manual, under gitformat-pack. */
@@ -8,6 +10,7 @@ import { git, type Place } from "./run.ts";
 const TYPE_CODES = { commit: 1, tree: 2, delta: 7 };
 const LONGEST_CHAIN = 50;
 const LONGEST_INSERT = 127;
+const ENTRIES_A_WRITE = 256;
 
 /** Seven bits a byte, the lowest first. */
 function varint(value: number): Buffer {
@@ -17,11 +20,12 @@ function varint(value: number): Buffer {
   return Buffer.from([...bytes, rest]);
 }
 
-function entryOf(code: number, body: Buffer, base = ""): Buffer {
+/** As a raw string: a small buffer would keep the whole of Node's pool, and its garbage, in memory. */
+function entryOf(code: number, body: Buffer, base = ""): string {
   const header = varint((body.length >>> 4) * 128 + (code << 4) + (body.length & 15));
   // Zlib's default buffers cost more to set up than these small objects do to compress.
   const deflated = deflateSync(body, { level: 1, memLevel: 4, windowBits: 10, chunkSize: body.length + 128 });
-  return Buffer.concat([header, Buffer.from(base, "hex"), deflated]);
+  return Buffer.concat([header, Buffer.from(base, "hex"), deflated]).toString("latin1");
 }
 
 /** An object that later ones can be stored as changes to. */
@@ -56,7 +60,7 @@ function deltaOf(base: Base, pieces: Buffer[], size: number): Buffer {
 export class PackWriter {
   private readonly seen = new Set<string>();
   private readonly latest = new Map<object | undefined, Base>();
-  private entries: Buffer[] = [];
+  private readonly entries: string[] = [];
 
   /** `likeId` is any id of the repository. */
   constructor(private readonly likeId: string) {}
@@ -88,13 +92,21 @@ export class PackWriter {
 
   async flush(place: Place): Promise<void> {
     if (this.entries.length === 0) return;
-    const header = Buffer.from("PACK\0\0\0\x02\0\0\0\0");
-    header.writeUInt32BE(this.entries.length, 8);
-    const parts = [header, ...this.entries];
-    this.entries = [];
-    this.latest.clear();
     const checksum = createHash(hashNameOf(this.likeId));
-    for (const part of parts) checksum.update(part);
-    await git(place, ["index-pack", "--stdin"], { input: Buffer.concat([...parts, checksum.digest()]) });
+    const entries = this.entries.splice(0);
+    this.latest.clear();
+    function* pack() {
+      const header = Buffer.from("PACK\0\0\0\x02\0\0\0\0");
+      header.writeUInt32BE(entries.length, 8);
+      checksum.update(header);
+      yield header;
+      for (let at = 0; at < entries.length; at += ENTRIES_A_WRITE) {
+        const bytes = bytesOf(entries.slice(at, at + ENTRIES_A_WRITE).join(""));
+        checksum.update(bytes);
+        yield bytes;
+      }
+      yield checksum.digest();
+    }
+    await git(place, ["index-pack", "--stdin"], { input: Readable.from(pack(), { objectMode: false }) });
   }
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { OmhError } from "../../core/errors.ts";
 import { allDone } from "../../core/settled.ts";
 import { branchCommit, branchMoved } from "../branch.ts";
@@ -29,6 +30,9 @@ export interface Passed {
   quarantine: Quarantine;
   filters: Filters;
 }
+
+/** The session's lock is renewed only when the event loop gets a turn. */
+const breathe = () => setImmediate();
 
 /** A step's own edits: not those that come from trunk, nor the submodules' files, which are only for show. */
 function ownEdits(replay: Replay, { edits, trunk }: Step): Edit[] {
@@ -124,12 +128,15 @@ async function requireNothingHidden(replay: Replay, step: Step, stored: Tree, ed
   }
 }
 
-/** Each step's tree as the branch will store it. Undefined is the commit that the replay starts on. */
+/** The id of each step's tree as the branch will store it. Undefined is the commit that the replay starts on. */
 async function writeTrees({ replay, quarantine, filters }: Passed, pack: PackWriter) {
   const trees = new Map<Step | undefined, Tree>([[undefined, await storedTree(replay, replay.start.commit)]]);
+  const ids = new Map([...trees].map(([step, tree]) => [step, tree.write(pack)]));
+  const lastChildren = new Map(replay.steps.map((step) => [step.parents[0], step]));
   for (const step of replay.steps) {
     const edits = ownEdits(replay, step);
     const onto = trees.get(step.parents[0]) as Tree;
+    if (lastChildren.get(step.parents[0]) === step) trees.delete(step.parents[0]);
     if (replay.ledger.isProjected) await requireNothingHidden(replay, step, onto, edits);
     for (const edit of edits) {
       if (edit.after && filters.applyTo(edit.path, edit.after)) {
@@ -137,9 +144,12 @@ async function writeTrees({ replay, quarantine, filters }: Passed, pack: PackWri
       }
     }
     const fromTrunk = [...(step.trunk?.stored ?? [])].map(([path, after]) => ({ path, after }));
-    trees.set(step, await onto.with([...edits, ...fromTrunk]));
+    const tree = await onto.with([...edits, ...fromTrunk]);
+    trees.set(step, tree);
+    ids.set(step, tree.write(pack));
+    await breathe();
   }
-  return new Map([...trees].map(([step, tree]) => [step, tree.write(pack)]));
+  return ids;
 }
 
 /** Makes the commits and lets all their objects into the user's repository. It moves no ref. */
@@ -159,6 +169,7 @@ export async function writeCommits(
     const parents = [...step.parents.map(commitOf), ...(step.trunk ? [step.trunk.owed.to.commit] : [])];
     const commit = { ...step, tree: trees.get(step) as string, parents };
     commits.set(step, await author.commit(pack, quarantine.incoming, commit));
+    await breathe();
   }
   const plainPack = new PackWriter(start.commit);
   const tip = { commit: commitOf(head), tree: replay.tree.write(plainPack) };
