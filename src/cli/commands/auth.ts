@@ -4,8 +4,8 @@ import { printableLine } from "../../core/text.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
 import { loginOnHost } from "../../harness/accounts/from-host.ts";
 import { MAX_KEY_BYTES, masked, parseKey } from "../../harness/accounts/keys.ts";
-import { serverLoginFolder } from "../../harness/accounts/logins.ts";
-import { accountNames, changeAccount, DEFAULT_ACCOUNT, readAccount } from "../../harness/accounts/store.ts";
+import { removeServerLogins } from "../../harness/accounts/logins.ts";
+import { accountNames, DEFAULT_ACCOUNT, readAccount } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { adapterNames } from "../../harness/names.ts";
 import {
@@ -73,7 +73,7 @@ async function remove(
 ): Promise<void> {
   const adapter = loadAdapter(harness);
   const account = mcp ? null : await removeAccount(adapter, named, cli.dryRun);
-  if (mcp && !cli.dryRun) await changeAccount(serverLoginFolder(cli.repo(), harness), () => undefined);
+  if (mcp) await removeServerLogins(cli.repo(), harness, cli.dryRun);
   const what = account ? `account ${account}` : "MCP logins for this repository";
   cli.out.answer(
     { harness, account, dryRun: cli.dryRun },

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { OmhError } from "../../core/errors.ts";
 import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
 import type { Tree } from "../../core/tree.ts";
@@ -8,11 +9,21 @@ import type { KeptLogin } from "../../guest/login/keeper.ts";
 import { parseTokens, tokensIn } from "../../guest/login/tokens.ts";
 import type { Adapter } from "../adapter.ts";
 import type { Credential } from "./credential.ts";
-import { accountFolder } from "./store.ts";
+import { accountFolder, changeAccount } from "./store.ts";
 
 /** Where one repository's logins to remote MCP servers are, for one harness. */
 export function serverLoginFolder(repo: Repo, harness: string): string {
   return inHome("keys", repo.key, "mcp", harness);
+}
+
+export async function removeServerLogins(repo: Repo, harness: string, dryRun: boolean): Promise<void> {
+  const folder = serverLoginFolder(repo, harness);
+  if (!existsSync(join(folder, ACCOUNT_FILE))) {
+    throw new OmhError(`${harness} has no MCP login for this repository`, {
+      remedy: "See what is stored: omh auth status",
+    });
+  }
+  if (!dryRun) await changeAccount(folder, () => undefined);
 }
 
 /** The stored logins that a session of this harness holds as files. */

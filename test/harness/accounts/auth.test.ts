@@ -44,6 +44,7 @@ test.each([
   [["claude", "--import"], "", "no login or key on this machine"],
   [["rm", "claude"], "", "no account called default"],
   [["mcp", "tracker"], "", "tracker"],
+  [["rm", "claude", "--mcp"], "", "no MCP login"],
 ])("auth %j refuses and stores nothing", async (args, input, message) => {
   const w = newWorld();
   const { code, stderr } = await w.omh(["auth", ...args], { input });
