@@ -10,6 +10,7 @@ import { describeProcess, isAlive, pidSpace } from "./processes.ts";
 
 // A lock is a folder with one entry, named for its holder. A rename takes it only while it is absent or empty,
 // and an abandoned entry is removed by its name, so of any number of waiters one wins.
+// An empty folder with a heartbeat is held too: that is the lock of a login keeper or daemon from before an upgrade.
 
 export interface LockOptions {
   /** Called once, if another process holds the lock. */
@@ -59,7 +60,7 @@ function standingOf(lock: string, holder: string): "working" | "suspended" | "go
 }
 
 function busy(name: string, holder: string, isSuspended: boolean): OmhError {
-  const who = `another omh (process ${Number.parseInt(holder, 10)})`;
+  const who = holder ? `another omh (process ${Number.parseInt(holder, 10)})` : "another omh";
   return new OmhError(`${who} ${isSuspended ? "was suspended while" : "is still"} working on ${name}`, {
     remedy: `${isSuspended ? "Resume it with fg, or end it" : "Let it finish"}, then run the command again.`,
   });
@@ -75,12 +76,12 @@ export async function withLock<T>(
   const [lock, deadline] = [join(directory, `${name}.lock`), Date.now() + waitMs];
   const own = [process.pid, describeProcess(process.pid)?.birth, digest(pidSpace()), randomUUID()].join("-");
   let { onWait } = options;
-  while (!take(lock, own)) {
-    const [holder] = listNames(lock);
-    if (!holder) continue;
+  for (;;) {
+    const [holder = ""] = listNames(lock);
     const standing = standingOf(lock, holder);
     if (standing === "gone") {
-      rmSync(join(lock, holder), { recursive: true, force: true });
+      if (holder) rmSync(join(lock, holder), { recursive: true, force: true });
+      if (take(lock, own)) break;
       continue;
     }
     if (standing === "suspended" || Date.now() > deadline) throw busy(name, holder, standing === "suspended");

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import {
+  mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
@@ -74,6 +75,13 @@ test("a holder that may live on elsewhere, or whose program still runs, keeps it
     silence(name);
     expect(await tryLock(name)).toBe("taken");
   }
+});
+
+test("an empty lock, as a login keeper from an earlier omh holds, counts until it is silent", async () => {
+  mkdirSync(join(directory, "nameless.lock"));
+  await expect(tryLock("nameless")).rejects.toThrow("another omh is still working on nameless");
+  silence("nameless");
+  expect(await tryLock("nameless")).toBe("taken");
 });
 
 test.runIf(process.platform === "linux")(
