@@ -10,7 +10,7 @@ import { finish, startExec } from "../engine/exec.ts";
 import { readActivity } from "../harness/activity.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { durationMs } from "../profile/quantities.ts";
-import { stopSandbox } from "../session/lifecycle.ts";
+import { stopSandbox, withdrawKeysIfStopped } from "../session/lifecycle.ts";
 import { readRecord } from "../session/records.ts";
 import { engineFor, liveHarnesses } from "../session/state.ts";
 import { recordedSessions } from "./checkouts.ts";
@@ -45,7 +45,10 @@ async function reap(session: Session, dryRun: boolean): Promise<Omit<Reaping, "c
   const timeout = durationMs(settings.idle_timeout);
   const engine = await engineFor(session.repo);
   const container = await inspectContainer(engine, session.container);
-  if (!container?.running) return undefined;
+  if (!container?.running) {
+    if (!dryRun) await withdrawKeysIfStopped(engine, session);
+    return undefined;
+  }
   if (timeout === undefined) return { outcome: "active", reason: "idle_timeout is off" };
   if (readRecord(session)?.job && (await liveHarnesses(session)).length > 0)
     return { outcome: "active", reason: "a job is running in it" };
@@ -60,7 +63,7 @@ async function reap(session: Session, dryRun: boolean): Promise<Omit<Reaping, "c
   return { outcome: dryRun ? "would stop" : "stopped", reason: `idle for over ${settings.idle_timeout}` };
 }
 
-/** Stops this home's idle sandboxes, each by its own checkout's `idle_timeout`. It removes nothing. */
+/** Stops this home's idle sandboxes, each by its own checkout's `idle_timeout`. It removes no work. */
 export async function reapIdle(dryRun: boolean): Promise<Reaping[]> {
   const reapings = recordedSessions().map(async (session): Promise<Reaping[]> => {
     const result = await reap(session, dryRun).catch(

@@ -14,7 +14,7 @@ import { EngineRefusal, reasonOf } from "../engine/errors.ts";
 import { LABEL, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
 import { listVolumes, removeVolume } from "../engine/volumes.ts";
 import { closeGateway } from "../network/gateway.ts";
-import { revokeGrant } from "../network/grants.ts";
+import { readGrant, revokeGrant } from "../network/grants.ts";
 import { trafficFile } from "../network/traffic.ts";
 import { withSandboxLock } from "./locks.ts";
 import { readRecord } from "./records.ts";
@@ -27,6 +27,20 @@ export type Stopping =
 /** The sandbox and whatever else carries the session's label, such as its services. */
 const containersOf = (engine: Engine, session: Session) => listContainers(engine, sessionLabels(session));
 
+/** A pod that is working on the session still needs them. */
+async function withdrawKeys(engine: Engine, session: Session): Promise<void> {
+  if (!readRecord(session)?.away) await closeGateway(engine, session, "stopped");
+}
+
+/** For a sandbox that stopped without omh, as in a reboot. One that this engine lacks may be running on another. */
+export async function withdrawKeysIfStopped(engine: Engine, session: Session): Promise<void> {
+  if (!readGrant(session)) return;
+  await withSandboxLock(session, async () => {
+    const container = await inspectContainer(engine, session.container);
+    if (container && !container.running) await withdrawKeys(engine, session);
+  });
+}
+
 /** Stops the session's containers. The work, being on the host, is not touched. */
 export async function stopSandbox(session: Session, dryRun = false): Promise<Stopping> {
   try {
@@ -37,8 +51,7 @@ export async function stopSandbox(session: Session, dryRun = false): Promise<Sto
     if (dryRun) return { outcome: wasRunning ? "would stop" : "already stopped" };
     await withSandboxLock(session, async () => {
       await Promise.all((await running()).map(({ id }) => stopContainer(engine, id)));
-      // A pod that is working on it needs its grant.
-      if (!readRecord(session)?.away) await closeGateway(engine, session, "stopped");
+      await withdrawKeys(engine, session);
     });
     return { outcome: wasRunning ? "stopped" : "already stopped" };
   } catch (error) {

@@ -1,5 +1,7 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { pauseContainer } from "../../src/engine/containers.ts";
+import { pauseContainer, stopContainer } from "../../src/engine/containers.ts";
 import { testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
 
@@ -31,4 +33,18 @@ test("a launch stops an idle sandbox, and leaves those that are watched, busy or
     .toEqual(["stopped", "up", "up", "up"]);
   await w.ok(["repo", "set", "idle_timeout", "off"]);
   expect(await w.sh("cat work.txt", ["s01"])).toBe("kept\n");
+});
+
+test("the keys of a sandbox that stopped without omh leave the disk, and a running one's stay", async () => {
+  const w = newWorld();
+  await w.sh("true");
+  await w.sh("true", ["--new"]);
+  const [key] = readdirSync(join(w.home, "gateway"));
+  const grants = () =>
+    readdirSync(join(w.home, "gateway", key, "grants")).filter((name) => name.endsWith(".json"));
+  await stopContainer(await testEngine(), (await w.json(["s"])).sessions[0].container);
+  await w.ok(["--dry-run", "prune", "--idle"]);
+  expect(grants().sort()).toEqual(["s01.json", "s02.json"]);
+  await w.ok(["prune", "--idle"]);
+  expect(grants()).toEqual(["s02.json"]);
 });
