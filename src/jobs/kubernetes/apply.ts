@@ -54,13 +54,16 @@ function atEntry(root: string, path: string, use: (entry: Buffer) => void): void
   else use(below(root, path));
 }
 
+/** Reading a session here links its git objects, which changes their stamps. Their content is fixed by their names. */
+const isObject = ({ target }: Root, path: string) => target === GUEST.shadow && isUnder(path, "objects");
+
 /** Whether an entry, and all that is in it, is still what the pod was sent. */
 function isAsSent(root: HostRoot, path: string, sent: Sent): boolean {
   const stamp = stampOf(below(root.source, path));
   const inside = stamp === "folder" ? [...entriesIn(root.source, new Set(), path)] : [];
-  return (
-    stamp === sent[keyOf(root, path)] && inside.every(([inner, its]) => its === sent[keyOf(root, inner)])
-  );
+  const isSame = (inner: string, its: string | undefined) =>
+    isObject(root, inner) ? keyOf(root, inner) in sent : its === sent[keyOf(root, inner)];
+  return isSame(path, stamp) && inside.every(([inner, its]) => isSame(inner, its));
 }
 
 /** Both sides may have made the same change, or an earlier fetch may have come this far. */

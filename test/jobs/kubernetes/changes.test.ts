@@ -11,6 +11,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { GUEST } from "../../../src/core/paths.ts";
 import type { Mount } from "../../../src/core/sandbox.ts";
 import { loginFor } from "../../../src/engine/images/push.ts";
 import { type Change, POD } from "../../../src/guest/pod/places.ts";
@@ -23,13 +24,13 @@ const sh = (cwd: string, script: string) =>
 const LISTING =
   "find . -mindepth 1 -printf '%p %y %l %m\\n' | sort; find . -type f -print0 | sort -z | xargs -0 cat";
 
-function places() {
+function places(target = "/work") {
   const dir = mkdtempSync(join(tmpdir(), "omh-test-"));
   onTestFinished(() => rmSync(dir, { recursive: true }));
   const [host, pod, dock, outside] = ["host", "pod", "dock", "outside"].map((name) => join(dir, name));
   for (const folder of [host, pod, dock, outside]) mkdirSync(folder);
   const mounts: Mount[] = [
-    { kind: "bind", source: host, target: "/work" },
+    { kind: "bind", source: host, target },
     { kind: "bind", source: outside, target: "/work/placed", readOnly: true },
   ];
   const aside = join(dir, "aside");
@@ -89,6 +90,17 @@ test("what changed on the host meanwhile stays, or is set aside if the pod chang
   expect(contents(join(aside, "work"))).toBe(
     "added:you both:you deleted:you dropped/new:you dropped/x:old flattened:you swapped/x:you",
   );
+});
+
+test("reading the session's commits here meanwhile, which links its objects, is no change to them", async () => {
+  const { host, pod, diverge } = places(GUEST.shadow);
+  const fetch = await diverge(
+    "mkdir -p objects/ab objects/pack; echo 1 >objects/ab/cd; truncate -s 17M objects/pack/base.pack",
+    "rm -r objects/ab; touch objects/pack/base.pack",
+    "sleep 0.02; ln objects/ab/cd objects/pack/base.pack ../outside",
+  );
+  expect(fetch()).toEqual([]);
+  expect(sh(host, "find . | sort")).toBe(sh(pod, "find . | sort"));
 });
 
 test.each([
