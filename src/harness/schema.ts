@@ -84,6 +84,9 @@ export function adapterSchema() {
     title: optional(text),
     bin: text,
     version: text,
+    conda: list(
+      z.string().check(z.regex(/^\w[\w.=-]*$/, 'must be a package of conda-forge, as in "nodejs=24"')),
+    ),
     install: text,
     /** The file that `[harness.<name>]` is merged into. */
     settings: optional(document),

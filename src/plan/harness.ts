@@ -31,6 +31,18 @@ export function harnessLayer({ name, bin, version, install }: Adapter): Layer {
   };
 }
 
+/** What the harness runs on. It stays off the PATH, so that the project keeps its own. */
+function runtimeLayer({ name, conda }: Adapter): Layer {
+  return {
+    name: `${name}-runtime`,
+    kind: "runtime",
+    context: "toolchain",
+    args: { STEP: `sh conda.sh create --yes --prefix /opt/${name}/runtime ${conda.join(" ")}` },
+    hostPrograms: ["micromamba"],
+    labels: { "omh.adapter": name },
+  };
+}
+
 function profileMounts(session: Session, adapter: Adapter): Mount[] {
   const stage = stageOf(session, adapter.name);
   const inWork = new Set(targetsOf(adapter).flatMap(({ path }) => (isInWork(path) ? [path] : [])));
@@ -56,7 +68,7 @@ export function harnessPart({ session, profile, adapter, standIn, credential }: 
   if (!adapter) return { mounts: [home] };
   const setups = setupsFor(adapter, { settings: profile.settings, standIn, keys: credential.env });
   return {
-    layers: [harnessLayer(adapter)],
+    layers: [...(adapter.conda.length > 0 ? [runtimeLayer(adapter)] : []), harnessLayer(adapter)],
     mounts: [
       home,
       { kind: "bind", source: activityOf(session), target: GUEST_ACTIVITY },
