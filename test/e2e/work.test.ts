@@ -72,6 +72,12 @@ test("undo goes back a turn, can be undone, and stops at a sync", async () => {
   expect(await world.sh("cat c")).toBe("unsaved\n");
   await world.ok(["s", "undo"]);
   expect(await world.sh("cat c")).toBe("precious\n");
+  await turn("mkdir d; echo inner > d/e");
+  await turn("rm -r d; echo d >> .gitignore; echo outer > d");
+  await world.ok(["s", "undo"]);
+  expect(await world.sh("cat d/e")).toBe("inner\n");
+  await world.ok(["s", "undo"]);
+  expect(await world.sh("cat d")).toBe("outer\n");
 
   world.write("README.md", "moved\n");
   world.git(["commit", "-qam", "Move"]);
