@@ -50,8 +50,8 @@ export class Keeper {
   private readonly weighed = new Set<string>();
   private readonly brokenSince = new Map<string, number>();
   private mirroredAt = "";
-  private failures = 0;
-  private nextAsking = 0;
+  /** For each token, so that a dead one does not hold up the others. */
+  private readonly askings = new Map<string, { failures: number; nextAt: number }>();
 
   constructor(private readonly task: KeeperTask) {
     this.given = records.read(task.record)?.given ?? {};
@@ -171,13 +171,14 @@ export class Keeper {
 
   private async refresh(login: KeptLogin, account: Account, path: string): Promise<void> {
     for (const refresh of login.refresh.filter(({ file = path }) => file === path)) {
-      if (Date.now() < this.nextAsking || !isDue(refresh, tokensIn(account, path))) continue;
+      const key = `${path} ${refresh.token}`;
+      const { failures = 0, nextAt = 0 } = this.askings.get(key) ?? {};
+      if (Date.now() < nextAt || !isDue(refresh, tokensIn(account, path))) continue;
       await this.change(login, account, path, async (current) => {
         if (!isDue(refresh, current)) return undefined;
         const next = await refreshed(refresh, current);
-        this.failures = next ? 0 : this.failures + 1;
-        this.nextAsking =
-          Date.now() + (next ? LONGEST_GAP_MS : Math.min(500 * 2 ** this.failures, LONGEST_GAP_MS));
+        const gap = next ? LONGEST_GAP_MS : Math.min(1000 * 2 ** failures, LONGEST_GAP_MS);
+        this.askings.set(key, { failures: next ? 0 : failures + 1, nextAt: Date.now() + gap });
         return next;
       });
     }

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { accountStore } from "../../../src/guest/login/account.ts";
 import { Keeper } from "../../../src/guest/login/keeper.ts";
+import type { Refresh } from "../../../src/guest/login/refresh.ts";
 import { renewed } from "../../../src/guest/login/tokens.ts";
 import { loadAdapter } from "../../../src/harness/adapter.ts";
 import { startProvider } from "../../support/oauth.ts";
@@ -17,7 +18,7 @@ const claude = (refreshToken: string, expiresAt: number) => ({
   claudeAiOauth: { accessToken: "a", refreshToken, expiresAt },
 });
 
-function setUp(login: object, harness = "claude", url?: string) {
+function setUp(login: object, harness = "claude", url?: string, vary = (one: Refresh) => [one]) {
   const w = newWorld();
   const { token, auth } = loadAdapter(harness);
   const [path, folder] = [token[0]!, join(w.dir, "account")];
@@ -27,7 +28,7 @@ function setUp(login: object, harness = "claude", url?: string) {
       files: { [path]: btoa(JSON.stringify(tree)) },
     });
   store(login, "first");
-  const refresh = url ? auth.refresh.map((one) => ({ ...one, url })) : [];
+  const refresh = url ? auth.refresh.flatMap((one) => vary({ ...one, url })) : [];
   const session = (name: string) => {
     const home = join(w.dir, name);
     mkdirSync(home, { recursive: true });
@@ -60,6 +61,18 @@ test.each([
   expect(provider.state).toMatchObject({ issued: 2, reused: 0 });
   expect(JSON.stringify(stored())).toMatch(/access-2.*refresh-2/);
   for (const { held } of sessions) expect(held()).toEqual(stored());
+});
+
+test("a login that its provider refuses does not hold up another in the same file", async () => {
+  const provider = await startProvider();
+  const login = (refresh: string) => ({ type: "oauth", access: "a", refresh, expires: Date.now() });
+  const both = { anthropic: login("dead"), openai: login("refresh-1") };
+  const { session, stored } = setUp(both, "opencode", `${provider.url}/token`, (openai) => [
+    { ...openai, token: "anthropic.refresh", expires: "anthropic.expires", save: {} },
+    openai,
+  ]);
+  await session("a").step();
+  expect(stored()).toMatchObject({ anthropic: { refresh: "dead" }, openai: { refresh: "refresh-2" } });
 });
 
 test("when two harnesses refresh by themselves, the one that lost gets the winner's tokens", async () => {
