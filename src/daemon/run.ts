@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { OmhError } from "../core/errors.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { Dispatcher } from "../jobs/dispatcher.ts";
@@ -43,6 +44,8 @@ export async function runDaemon(
   options: DaemonOptions,
   hooks: { onReady(): void; onLog(line: string): void },
 ): Promise<void> {
+  // Under load the young generation would grow by 32 MB, and hold on to as much again in dead buffers and TLS state.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const { overrides, args, repos, root } = options;
   const stopping = new AbortController();
   const read = () => {

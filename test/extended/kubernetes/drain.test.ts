@@ -1,23 +1,38 @@
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { findRepo } from "../../../src/git/repo.ts";
+import { cancelJob } from "../../../src/jobs/control.ts";
 import { enqueue } from "../../../src/jobs/enqueue.ts";
 import { openStore } from "../../../src/jobs/store/database.ts";
 import { eventsAfter } from "../../../src/jobs/store/events.ts";
 import { countJobs, listJobs } from "../../../src/jobs/store/jobs.ts";
 import type { Prepare } from "../../jobs/crew.ts";
+import type { World } from "../../support/world.ts";
 import { choreCrew } from "./chore.ts";
 import { enforcePolicies } from "./policy.ts";
 import { Tenant, withoutGraph } from "./tenant.ts";
 
 const COUNT = Number(process.env.OMH_TEST_JOBS ?? 200);
 const [QUOTA, WORKERS] = [6, 8];
+const [HELD, QUIET_SECONDS] = [40, 10];
 
 /** The first job builds and pushes the images. */
 async function warmCrew(prepare: Prepare) {
   const crew = await choreCrew(prepare);
   await crew.world.ok(["agent", "implement", "ada", "chore-0"]);
   return crew;
+}
+
+async function storeOf(world: World) {
+  vi.stubEnv("OMH_HOME", world.home);
+  const store = await openStore();
+  onTestFinished(() => store.close());
+  const repo = findRepo(world.repo);
+  return {
+    store,
+    add: (prompt: string) => enqueue(store, { action: "implement", agent: "ada", repo, prompt }),
+  };
 }
 
 /** Seconds of CPU, its children's included, and megabytes at the peak. */
@@ -38,12 +53,8 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
   const tenant = new Tenant();
   const { world, model, daemon } = await warmCrew(tenant.prepare);
   await tenant.kubectl("create", "quota", "room", `--hard=pods=${QUOTA}`);
-  vi.stubEnv("OMH_HOME", world.home);
-  const store = await openStore();
-  onTestFinished(() => store.close());
-  const chores = Array.from({ length: COUNT }, (_, index) => `chore-${index + 1}`);
-  const repo = findRepo(world.repo);
-  for (const prompt of chores) enqueue(store, { action: "implement", agent: "ada", repo, prompt });
+  const { store, add } = await storeOf(world);
+  for (let number = 1; number <= COUNT; number++) add(`chore-${number}`);
 
   const began = Date.now();
   const { pid } = await daemon("--workers", `${WORKERS}`);
@@ -74,6 +85,28 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
   expect(await tenant.kubectl("get", "events", "--field-selector=reason=FailedCreate")).toContain(
     "exceeded quota",
   );
+  await tenant.expectEmpty();
+});
+
+test(`one daemon holds ${HELD} running jobs at once`, { timeout: 900_000 }, async () => {
+  onTestFinished(await enforcePolicies());
+  const tenant = new Tenant();
+  const { world, model, daemon } = await warmCrew(tenant.prepare);
+  const { store, add } = await storeOf(world);
+  const { pid } = await daemon("--workers", `${HELD}`);
+  const ids: string[] = [];
+  for (const count of [HELD / 4, HELD]) {
+    while (ids.length < count) ids.push(add(`HOLD chore-${ids.length + 1}`).id);
+    await expect.poll(() => model.requests.length, { timeout: 600_000, interval: 500 }).toBe(count + 1);
+    const before = usageOf(pid!).own;
+    await sleep(QUIET_SECONDS * 1000);
+    const { own, megabytes } = usageOf(pid!);
+    console.log(
+      `${count} silent jobs: ${(100 * (own - before)) / QUIET_SECONDS}% of a core. Peak: ${megabytes} MB`,
+    );
+  }
+  expect(await tenant.pods()).toHaveLength(HELD);
+  for (const id of ids) cancelJob(store, id);
   await tenant.expectEmpty();
 });
 

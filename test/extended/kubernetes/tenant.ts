@@ -77,6 +77,6 @@ export class Tenant {
 
   async expectEmpty(): Promise<void> {
     const left = () => this.kubectl("get", "jobs,pods,networkpolicies,secrets", "-o", "name");
-    await expect.poll(left, { interval: 1000 }).toBe("");
+    await expect.poll(left, { interval: 1000, timeout: 180_000 }).toBe("");
   }
 }
