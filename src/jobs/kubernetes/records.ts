@@ -27,8 +27,8 @@ export interface PodRecord {
   isSetUp?: boolean;
   /** Whether the host has all that the pod has. */
   isHeld?: boolean;
-  /** Whether what the host has is finished work that passed its checks. */
-  isChecked?: boolean;
+  /** Whether the pod was stopped for that, and so before its work had passed the checks. */
+  wasCutShort?: boolean;
 }
 
 const store = jsonStore<PodRecord>(1);
@@ -63,6 +63,10 @@ export const recordedPods = (): string[] =>
   listNames(inRecords("pods")).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
 
 export const agentOf = ({ pod }: PodRecord): Target => ({ pod: `${pod?.name}`, container: CONTAINERS.agent });
+
+/** Whether the host has the pod's finished work, so that the pod no longer matters. */
+export const isHome = (record: PodRecord | undefined): boolean =>
+  Boolean(record?.isHeld && !record.wasCutShort);
 
 export const hasSession = ({ session, createdAt }: PodRecord): boolean =>
   readRecord(session)?.createdAt === createdAt;

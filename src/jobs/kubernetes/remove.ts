@@ -6,7 +6,7 @@ import type { Reporter } from "../../core/reporter.ts";
 import { closeGateway } from "../../network/gateway.ts";
 import { trafficFile } from "../../network/traffic.ts";
 import { readRecord, updateRecord } from "../../session/records.ts";
-import { engineFor } from "../../session/state.ts";
+import { engineFor, sandboxState } from "../../session/state.ts";
 import { Unanswered } from "../faults.ts";
 import { Cluster } from "./cluster.ts";
 import { runInPod } from "./exec.ts";
@@ -57,7 +57,7 @@ export function bringHome(id: string, reporter: Reporter): Promise<void> {
     if (!(await watching(cluster, (watch) => isThere(watch, record))))
       throw lostPod("went before its work was fetched");
     await fetchChanges(cluster, agentOf(record), id, record.mounts, reporter);
-    updatePod(id, { isHeld: true, isChecked: true });
+    updatePod(id, { isHeld: true });
   });
 }
 
@@ -66,11 +66,15 @@ async function salvage(cluster: Cluster, id: string, record: PodRecord, reporter
   if (!(await watching(cluster, (watch) => isThere(watch, record)))) return;
   await runInPod(cluster, agentOf(record), [`${GUEST.bin}/pod`, "halt"]);
   await fetchChanges(cluster, agentOf(record), id, record.mounts, reporter);
-  updatePod(id, { isHeld: true });
+  updatePod(id, { isHeld: true, wasCutShort: true });
 }
 
-async function handBack(id: string, { session }: PodRecord): Promise<void> {
-  if (readRecord(session)?.away !== id) return;
+async function handBack(id: string, record: PodRecord): Promise<void> {
+  const { session } = record;
+  const away = readRecord(session)?.away;
+  // A session that is not marked may be running here by now, with a grant of its own.
+  const isOurs = away ? away === id : hasSession(record) && (await sandboxState(session)).state === "stopped";
+  if (!isOurs) return;
   await closeGateway(await engineFor(session.repo), session, "stopped");
   updateRecord(session, { away: undefined });
 }

@@ -11,7 +11,7 @@ import { execIn } from "../run/exec.ts";
 import type { Assignment, Runner } from "../run/runner.ts";
 import { type JobSandbox, openJobSandbox, stopJobSandbox } from "../run/sandbox.ts";
 import { inPod } from "./pod.ts";
-import { hasSession, type PodRecord, readPod, updatePod } from "./records.ts";
+import { hasSession, isHome, type PodRecord, readPod, updatePod } from "./records.ts";
 import { bringHome, removePod } from "./remove.ts";
 import { lostPod, OUT_OF_MEMORY } from "./status.ts";
 
@@ -39,12 +39,11 @@ async function start(assignment: Assignment): Promise<JobSandbox> {
   const { job, reporter, signal } = assignment;
   const { id } = job;
   const [earlier, isUnderWay] = [readPod(id), Boolean(job.turn || job.result)];
-  // The finished work is here, so the pod no longer matters.
-  const isHome = Boolean(job.result && earlier?.isChecked);
-  if (earlier && !isHome && isSpent(earlier, isUnderWay, job.seat)) await removePod(id, reporter);
+  const isDone = Boolean(job.result) && isHome(earlier);
+  if (earlier && !isDone && isSpent(earlier, isUnderWay, job.seat)) await removePod(id, reporter);
   if (isUnderWay && !readPod(id)?.pod) throw lostPod("has gone");
   const launch = await openJobSandbox(assignment, inPod({ id, reporter, signal: linkSignal(signal) }));
-  if (isHome) return launch;
+  if (isDone) return launch;
   const { sandbox } = launch;
   sandbox.door = await takeDoor(sandbox);
   signal.addEventListener("abort", () => closeDoor(sandbox));
@@ -66,7 +65,7 @@ export const kubernetesRunner: Runner = {
       ...{ session, input, notes },
       exec: (command) => execIn(launch, command),
       async land() {
-        if (!readPod(job.id)?.isChecked) {
+        if (!isHome(readPod(job.id))) {
           await reading(session, (context) => runChecks(context, reporter, false, sandbox));
           await bringHome(job.id, reporter);
         }

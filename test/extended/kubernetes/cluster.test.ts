@@ -174,7 +174,7 @@ describe("with policies enforced", () => {
       const record = () => JSON.parse(readFileSync(join(world.home, `kubernetes/pods/${id}.json`), "utf8"));
       const stall = async () => {
         const second = await daemon();
-        await expect.poll(() => record().isChecked, PATIENT).toBe(true);
+        await expect.poll(() => record().isHeld, PATIENT).toBe(true);
         await kill(second);
       };
       await withLock(`work-${record().session.repo.key}-s01`, stall, {

@@ -1,0 +1,18 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { isHome, readPod, readSent } from "../../../src/jobs/kubernetes/records.ts";
+import { newWorld } from "../../support/world.ts";
+
+test.each([
+  [{ isHeld: false }, false],
+  [{ isHeld: true }, true],
+  [{ isHeld: true, wasCutShort: true }, false],
+])("a job whose stored record has %j lands without its pod: %s", (state, lands) => {
+  const world = newWorld();
+  vi.stubEnv("OMH_HOME", world.home);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const record = { format: 1, name: "omh-1-j1", pod: { name: "p", uid: "u" }, isSetUp: true, ...state };
+  world.write(join(world.home, "kubernetes/pods/j1.json"), JSON.stringify(record));
+  expect(isHome(readPod("j1"))).toBe(lands);
+  expect(readSent("j1")).toEqual({});
+});
