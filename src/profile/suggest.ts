@@ -1,4 +1,6 @@
-const pairsOf = (word: string) => new Set(Array.from(` ${word}`, (_, at) => ` ${word} `.slice(at, at + 2)));
+/** Neighbouring letters, in either order, so that a word with two swapped is still like itself. */
+const pairsOf = (word: string) =>
+  new Set(Array.from(` ${word}`, (_, at) => [...` ${word} `.slice(at, at + 2)].sort().join("")));
 
 function likeness(one: string, other: string): number {
   const [ours, theirs] = [pairsOf(one.toLowerCase()), pairsOf(other.toLowerCase())];
