@@ -5,7 +5,7 @@ import { blockedJobs, cancelBlocked, cancelJob, retryJob } from "../../jobs/cont
 import { family, followJob } from "../../jobs/follow.ts";
 import { finishStopping } from "../../jobs/foreground.ts";
 import type { Store } from "../../jobs/store/database.ts";
-import { eventsOf } from "../../jobs/store/events.ts";
+import { eventsOf, lastEventId } from "../../jobs/store/events.ts";
 import { requireJob, UNFINISHED } from "../../jobs/store/jobs.ts";
 import { lastOf } from "../../jobs/tree/legs.ts";
 import { killTree, resumeJob } from "../../jobs/tree/resume.ts";
@@ -90,7 +90,10 @@ async function cancelMany(
 async function stop(cli: Cli, change: (store: Store) => Job): Promise<void> {
   const store = await storeToRead();
   const job = store.transaction(() => change(store), cli.dryRun);
+  const since = lastEventId(store);
   if (!cli.dryRun) await finishStopping(store, job.id);
+  for (const { kind, message } of eventsOf(store, job.id, since))
+    if (kind === "warning") cli.reporter.warn(message);
   const kept = job.action === "implement" && job.session ? ` Its work is kept: omh ${job.session} diff` : "";
   const said =
     job.state === "cancelled"

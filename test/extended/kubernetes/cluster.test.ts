@@ -256,8 +256,8 @@ describe("with policies enforced", () => {
     const id = await queue("implement", "ada", "CANCEL");
     await heard("CANCEL", 2);
     await inPod("truncate", "-s", "3G", "/work/huge");
-    await world.ok(["job", "cancel", id]);
-    await expect.poll(() => world.ok(["job", "events", id]), PATIENT).toContain("too large to fetch");
+    const { code, stderr } = await world.omh(["job", "cancel", id]);
+    expect([code, stderr]).toEqual([0, expect.stringContaining("too large to fetch")]);
     await inPod("rm", "/work/huge");
     const { session } = await until(id, { state: "cancelled" });
     await tenant.expectEmpty();
