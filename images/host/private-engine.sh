@@ -20,12 +20,10 @@ if ! running; then
   # After a crash these may name another process by now.
   rm -f "$run/pid" "$run/docker.sock" "$run/exec/containerd/containerd.pid"
   echo '{}' >"$run/daemon.json"
-  # Another engine's default bridge is not ours to share.
-  bridge=
-  [ -S /var/run/docker.sock ] && bridge=--bridge=none
+  # omh puts nothing on the default bridge, but --bridge=none would delete it, and it may be another engine's.
   setsid dockerd --config-file "$run/daemon.json" --data-root /var/lib/omh-engine --exec-root "$run/exec" \
     --pidfile "$run/pid" -H "unix://$run/docker.sock" --group root --containerd-namespace omh \
-    --iptables=false --ip-masq=false --ip-forward=false $bridge </dev/null >"$run/log" 2>&1 9>&- &
+    --iptables=false --ip-masq=false --ip-forward=false </dev/null >"$run/log" 2>&1 9>&- &
   while [ ! -S "$run/docker.sock" ] && kill -0 $! 2>/dev/null; do sleep 0.1; done
   sleep 0.2
   running || { tail -n 15 "$run/log" >&2; exit 1; }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { shipped } from "../../src/core/paths.ts";
 import { removeTree } from "../../src/core/remove.ts";
 import { probeEngine } from "../../src/engine/engine.ts";
 import { removeHoldings } from "../../src/engine/holdings.ts";
@@ -61,7 +62,7 @@ test("an engine that restarts under a live session costs none of its work", LONG
       "--pidfile",
       `${folder}/pid`,
     ];
-    const apart = ["--bridge=none", "--iptables=false", "--ip-masq=false", "--ip-forward=false"];
+    const apart = ["--iptables=false", "--ip-masq=false", "--ip-forward=false"];
     const daemon = spawn("dockerd", ["-H", address.url, ...places, ...apart], { stdio: "ignore" });
     await expect.poll(() => probeEngine(address).then(Boolean, () => false)).toBe(true);
     return () => (daemon.kill() ? once(daemon, "exit") : undefined);
@@ -93,4 +94,22 @@ test("an engine that restarts under a live session costs none of its work", LONG
   await world.ok(["s", "commit", "--keep"]);
   await world.ok(["s", "rm"]);
   expect(world.git(["ls-tree", "--name-only", "omh/s01"])).toBe("README.md\na\nb");
+});
+
+test("omh's own engine leaves another engine's bridge as it is", LONG, () => {
+  const script = `mount -t tmpfs none /run; mkdir -p /var/lib/omh-engine; mount -t tmpfs none /var/lib/omh-engine
+    node -e 'require("net").createServer().listen("/var/run/docker.sock", () => process.exit())'
+    ip link add docker0 type bridge; ip address add 172.30.0.1/16 dev docker0
+    sh "$0" 0
+    curl -s --unix-socket /run/omh-engine/docker.sock http://engine/_ping
+    ip -brief address show docker0`;
+  const apart = ["--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"];
+  const said = execFileSync("unshare", [
+    ...apart,
+    "sh",
+    "-ec",
+    script,
+    shipped("images/host/private-engine.sh"),
+  ]);
+  expect(`${said}`).toMatch(/^OKdocker0 .* 172\.30\.0\.1\/16/);
 });
