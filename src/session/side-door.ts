@@ -22,9 +22,10 @@ export const sideDoorMount = (session: Session): Mount => ({
   target: INSIDE,
 });
 
+/** With nofork, `enter` has the socket itself, so that closes as soon as the program ends. */
 export const SIDE_DOOR_DAEMON = [
-  ...["socat", "-t", "2", `UNIX-LISTEN:${INSIDE}/socket,fork,unlink-early`],
-  `EXEC:/omh/bin/enter ${INSIDE},pipes,stderr`,
+  ...["socat", `UNIX-LISTEN:${INSIDE}/socket,fork,unlink-early`],
+  `EXEC:/omh/bin/enter ${INSIDE},nofork,stderr`,
 ];
 
 /** The agent can write that folder, so the socket is pinned first: a link must not lead omh to another. */

@@ -5,6 +5,7 @@ import { BIN, type World } from "../support/world.ts";
 import {
   imageOfSession,
   interleaved,
+  ms,
   ratioRow,
   run,
   settled,
@@ -41,6 +42,15 @@ class ByHand {
   }
 }
 
+async function timeToLeave(world: World): Promise<number> {
+  const terminal = world.terminal(["shell"]);
+  await terminal.waitFor(":/work");
+  return timed(() => {
+    terminal.type("exit\r");
+    return terminal.exited;
+  });
+}
+
 async function measure(world: World, label: string, count: number, targets: number[]): Promise<string[][]> {
   world.env.DOCKER_HOST = (await testEngine()).address.url;
   const hand = new ByHand(world, await imageOfSession(world));
@@ -59,6 +69,7 @@ async function measure(world: World, label: string, count: number, targets: numb
       () => omh("shell"),
       () => hand.rejoin(),
     ));
+  const [left] = await interleaved(5, () => timeToLeave(world));
   // Git reads a file again for as long as its time is that of the index.
   await sleep(1100);
   const listed = await interleaved(
@@ -68,7 +79,9 @@ async function measure(world: World, label: string, count: number, targets: numb
   );
   return [
     ratioRow(`New session, ${label}`, made, targets[0]),
-    ...(rejoined ? [ratioRow("Rejoin", rejoined, targets[2])] : []),
+    ...(rejoined
+      ? [ratioRow("Rejoin", rejoined, targets[2]), ["Leaving a rejoined shell", ms(left), ""]]
+      : []),
     ratioRow(`omh s, ${count} ${label} sessions`, listed, targets[1]),
   ];
 }
