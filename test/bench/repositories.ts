@@ -42,6 +42,7 @@ export async function addReal(world: World, path: string): Promise<void> {
   world.git(["fetch", "-q", "--update-shallow", path, "HEAD"]);
   world.git(["reset", "-q", "--hard", "FETCH_HEAD"]);
   await world.ok(["repo", "set", "setup", "[]"]);
+  await world.ok(["repo", "trust"]);
 }
 
 /** The scan then has work to do. */
