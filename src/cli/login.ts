@@ -6,9 +6,6 @@ import { canLogIn, type LoginContext, logIn } from "../session/login/login.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import type { Cli } from "./context.ts";
 
-/** As a plain terminal sends it, and as the two extended keyboard modes do. Not every login listens for it. */
-const CTRL_C = ["\x03", "\x1b[99;5u", "\x1b[27;5;99~"];
-
 export function loginContext(cli: Cli, otherwise: string): LoginContext {
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
     throw new OmhError("a login needs a terminal", { remedy: otherwise });
@@ -16,8 +13,7 @@ export function loginContext(cli: Cli, otherwise: string): LoginContext {
   return {
     ...{ repo: cli.repoIfAny(), reporter: cli.reporter, columns: process.stdout.columns || 80 },
     async converse(sandbox, program, interruptible) {
-      const filterInput = (keys: Buffer) => (interruptible && CTRL_C.includes(`${keys}`) ? "detach" : keys);
-      const { exited, code } = await connectTerminal(sandbox, program, { filterInput });
+      const { exited, code } = await connectTerminal(sandbox, program, { interruptible });
       return exited ? code : undefined;
     },
   };

@@ -108,7 +108,8 @@ test("a login that is given up stores nothing and leaves nothing", async () => {
   const { w } = await setUp();
   const login = w.terminal(["auth", "claude"]);
   await login.waitFor(/Paste|browser/);
-  login.type("\x03");
+  // On a busy machine, the key is read together with the terminal's answer to the harness's last query.
+  login.type("\x1b[?1;2c\x03");
   await login.waitFor("nothing was stored");
   expect(await login.exited).toBe(1);
   expect(existsSync(accountFile(w))).toBe(false);

@@ -11,7 +11,7 @@ const pasted = (text: string) => `\x1b[200~${text}\x1b[201~`;
 function filtered(chunks: string[], detachKey?: string) {
   const typed: string[] = [];
   const filter = inputFilter({
-    detachKey,
+    detachKeys: [detachKey],
     type: (keys) => typed.push(`${keys}`),
     detach: () => typed.push("detached"),
     deliver: async () => "/inside.png",
@@ -22,6 +22,7 @@ function filtered(chunks: string[], detachKey?: string) {
 
 test.for(["\x1d", "\x1b[93;5u", "\x1b[93;133:1u", "\x1b[27;5;93~"])("%j is Ctrl-]", (keys) => {
   expect(filtered([keys], "]")).toEqual(["detached"]);
+  expect(filtered([`\x1b[?1;2c${keys}`], "]")).toEqual(["detached"]);
   expect(filtered([keys])).toEqual([keys]);
   expect(filtered([pasted(keys)], "]")).toEqual([pasted(keys)]);
 });

@@ -48,3 +48,14 @@ test("the settings screen runs the commands' operations", async () => {
   expect(await screen.exited).toBe(0);
   expect(screen.screen()).toBe("");
 });
+
+test("keys that arrive together count one by one, and a paste is never taken for keys", async () => {
+  const { world, at } = checkout({ "~/settings.toml": 'approvals = "ask"\n' });
+  const screen = world.terminal(["config"], { cols: 80, rows: 24 });
+  await screen.waitFor("› account");
+  screen.type("j\x1b[200~d\rq\x1b[201~\x1b[?1;2dk\rdax\x7f\x1b[200~ily\x1b[201~\r");
+  await screen.waitFor("omh config set account daily");
+  screen.type("j\x03d");
+  expect(await screen.exited).toBe(0);
+  expect(readFileSync(at("~/settings.toml"), "utf8")).toBe('approvals = "ask"\naccount = "daily"\n');
+});

@@ -1,5 +1,6 @@
 import type { Key } from "ink";
 import { styled } from "../spans.ts";
+import { keystrokes, type OnKey } from "../terminal/keystrokes.ts";
 import { ACTIONS, newSession } from "./actions.ts";
 import { stepOf } from "./dialog.ts";
 import type { Launcher } from "./launcher.ts";
@@ -73,17 +74,13 @@ function pressOne(launcher: Launcher, input: string, key: Key): void {
   }
 }
 
-/** Handles what Ink reads, in which fast keys arrive as one run. Pasted text is never taken for keys. */
-export function keyHandler(launcher: Launcher): (input: string, key: Key) => void {
-  let isPasting = false;
+export function keyHandler(launcher: Launcher): OnKey {
+  const onKey = keystrokes({
+    press: (input, key) => pressOne(launcher, input, key),
+    paste: (text, key) => launcher.dialog?.takesText && launcher.dialog.press(text, key),
+  });
   return (input, key) => {
-    if (input === "[200~" || input === "[201~") isPasting = input === "[200~";
-    else if (isPasting) {
-      const text = (key.return || key.tab ? " " : input).replace(/\s/g, " ");
-      if (launcher.dialog?.takesText) launcher.dialog.press(text, { ...key, return: false });
-    } else if (input.length <= 1 || key.ctrl) pressOne(launcher, input, key);
-    else
-      for (const one of input) pressOne(launcher, one, { ...key, return: one === "\r", tab: one === "\t" });
+    onKey(input, key);
     launcher.stage.redraw();
   };
 }

@@ -1,7 +1,6 @@
 import type { Writable } from "node:stream";
-import { Box, type Key, render, Text, useInput } from "ink";
-
-type OnKey = (input: string, key: Key) => void;
+import { Box, render, Text, useInput } from "ink";
+import type { OnKey } from "../terminal/keystrokes.ts";
 
 export interface Mounted {
   draw(lines: string[]): void;

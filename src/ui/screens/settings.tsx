@@ -1,10 +1,11 @@
 import { type Key, render, useApp, useInput, useStdout } from "ink";
-import { useEffect, useReducer } from "react";
+import { useEffect, useReducer, useRef, useState } from "react";
 import { isOmhError, messageOf } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import { type Editable, editFile } from "../../profile/authoring.ts";
 import { LAYERS, type LayerName } from "../../profile/layers.ts";
 import { shortPath } from "../settings.ts";
+import { keystrokes, type OnKey } from "../terminal/keystrokes.ts";
 import { type Asking, afterKey, answerSoFar, begin } from "./settings/asking.ts";
 import { type Action, LAYER_TITLES, type Row, rowsOf, type Tab } from "./settings/model.ts";
 import { Question } from "./settings/question.tsx";
@@ -27,7 +28,9 @@ interface State {
   toEdit?: Editable;
 }
 
-const [ALTERNATE_SCREEN, MAIN_SCREEN] = ["\x1b[?1049h\x1b[H", "\x1b[?1049l"];
+/** The alternate screen, and bracketed paste. */
+const [TAKE_SCREEN, GIVE_SCREEN] = ["\x1b[?1049h\x1b[H\x1b[?2004h", "\x1b[?2004l\x1b[?1049l"];
+const INK = { patchConsole: false, exitOnCtrlC: false };
 
 function failure(error: unknown): Status {
   const remedy = isOmhError(error) && error.remedy ? `\n${error.remedy}` : "";
@@ -63,7 +66,14 @@ function SettingsScreen({ state, options }: { state: State; options: SettingsOpt
     stdout.on("resize", redraw);
     return () => void stdout.off("resize", redraw);
   }, [stdout]);
-  const height = (stdout.rows || 24) - 1;
+  const height = () => (stdout.rows || 24) - 1;
+
+  const isOver = useRef(false);
+
+  function leave(): void {
+    isOver.current = true;
+    exit();
+  }
 
   async function run(action: Action | undefined): Promise<void> {
     try {
@@ -77,31 +87,30 @@ function SettingsScreen({ state, options }: { state: State; options: SettingsOpt
       state.asking = undefined;
       state.status = failure(error);
     }
-    if (state.toEdit) exit();
+    if (state.toEdit) leave();
     else redraw();
   }
 
-  function change(changes: Partial<State>): void {
+  function change(changes: Partial<State>): Promise<void> {
     Object.assign(state, changes);
-    void run(undefined);
+    return run(undefined);
   }
 
-  function answer(asking: Asking, input: string, key: Key): void {
+  async function answer(asking: Asking, input: string, key: Key): Promise<void> {
     state.asking = key.return || key.escape ? undefined : afterKey(asking, input, key);
-    if (key.return) void run(() => asking.step.answer(answerSoFar(asking)));
+    if (key.return) await run(() => asking.step.answer(answerSoFar(asking)));
     else redraw();
   }
 
-  useInput((input, key) => {
+  async function press(input: string, key: Key): Promise<void> {
+    if (key.ctrl && input === "c") return leave();
     if (state.asking) return answer(state.asking, input, key);
+    if (key.ctrl) return;
     const actions = state.rows[state.at]?.actions;
-    const page = listHeight(height);
+    const page = listHeight(height());
     const moves: [boolean, number][] = [
-      // A held key can arrive as one run of letters.
-      [/^k+$/.test(input), -input.length],
-      [/^j+$/.test(input), input.length],
-      [key.upArrow, -1],
-      [key.downArrow, 1],
+      [key.upArrow || input === "k", -1],
+      [key.downArrow || input === "j", 1],
       [key.pageUp, -page],
       [key.pageDown, page],
       [key.home || input === "g", -state.rows.length],
@@ -111,19 +120,36 @@ function SettingsScreen({ state, options }: { state: State; options: SettingsOpt
     if (move) {
       state.at = Math.max(0, Math.min(state.rows.length - 1, state.at + move));
       redraw();
-    } else if (key.return) void run(actions?.change);
-    else if (input === "d") void run(actions?.remove);
-    else if (input === " ") void run(actions?.toggle);
-    else if (key.tab) change({ tab: state.tab === "Settings" ? "Catalogue" : "Settings", at: 0, rows: [] });
+    } else if (key.return) await run(actions?.change);
+    else if (input === "d") await run(actions?.remove);
+    else if (input === " ") await run(actions?.toggle);
+    else if (key.tab)
+      await change({ tab: state.tab === "Settings" ? "Catalogue" : "Settings", at: 0, rows: [] });
     else if (input === "w" && options.repo)
-      change({ layer: LAYERS[(LAYERS.indexOf(state.layer) + 1) % LAYERS.length] });
-    else if (input === "q" || key.escape) exit();
+      await change({ layer: LAYERS[(LAYERS.indexOf(state.layer) + 1) % LAYERS.length] });
+    else if (input === "q" || key.escape) leave();
+  }
+
+  async function paste(text: string, key: Key): Promise<void> {
+    if (state.asking?.step.kind === "text") await answer(state.asking, text, key);
+  }
+
+  const [onKey] = useState(() => {
+    let last = Promise.resolve();
+    /** What a key means depends on the question that the one before it may still be opening. */
+    const inTurn =
+      (handle: typeof press): OnKey =>
+      (input, key) => {
+        last = last.then(() => (isOver.current ? undefined : handle(input, key)));
+      };
+    return keystrokes({ press: inTurn(press), paste: inTurn(paste) });
   });
+  useInput(onKey);
 
   const question = state.asking && <Question {...state.asking} />;
   const title = state.tab === "Settings" ? `writing to: ${LAYER_TITLES[state.layer]}` : "";
   const keys = keysFor(state, options.repo !== undefined);
-  return <View {...state} {...{ title, height, question, keys }} color={options.color} />;
+  return <View {...state} {...{ title, question, keys }} height={height()} color={options.color} />;
 }
 
 function visitEditor(state: State, file: Editable, options: SettingsOptions): void {
@@ -144,11 +170,11 @@ export async function showSettings(options: SettingsOptions): Promise<void> {
     state.toEdit = undefined;
     // Ink draws before it takes the keyboard, and a key pressed in between would be echoed and changed.
     process.stdin.setRawMode(true);
-    process.stdout.write(ALTERNATE_SCREEN);
+    process.stdout.write(TAKE_SCREEN);
     try {
-      await render(<SettingsScreen {...{ state, options }} />, { patchConsole: false }).waitUntilExit();
+      await render(<SettingsScreen {...{ state, options }} />, INK).waitUntilExit();
     } finally {
-      process.stdout.write(MAIN_SCREEN);
+      process.stdout.write(GIVE_SCREEN);
       process.stdin.setRawMode(false);
     }
   } while (state.toEdit);

@@ -12,8 +12,8 @@ import { inputFilter } from "./input.ts";
 import { TerminalModes } from "./modes.ts";
 
 export interface ConnectOptions {
-  /** Sees each piece of input first. It returns what the program gets, or `detach`. */
-  filterInput?: (keys: Buffer) => Buffer | "detach";
+  /** Ctrl-C leaves the program. Not every login listens for it. */
+  interruptible?: boolean;
   /** Called when the program first shows something. */
   onShown?: () => void;
 }
@@ -66,16 +66,13 @@ export async function connectTerminal(
   const onClosed = () => onSignal("SIGHUP");
   const onResize = () => attachment.resize(terminalSize());
   const passOn = inputFilter({
-    detachKey: process.env.OMH_DETACH_KEY,
+    detachKeys: [process.env.OMH_DETACH_KEY, options.interruptible ? "c" : undefined],
     type: attachment.type,
     detach: () => leave(0),
     deliver: async (paste) => (await import("../../access/pasted-images.ts")).deliverImages(sandbox, paste),
   });
-  const onKeys = (keys: Buffer | string) => {
-    const filtered = options.filterInput?.(Buffer.from(keys)) ?? Buffer.from(keys);
-    if (filtered === "detach") leave(0);
-    else passOn(filtered);
-  };
+  // Ink leaves standard input set to give text.
+  const onKeys = (keys: Buffer | string) => passOn(Buffer.from(keys));
 
   for (const signal of ENDING_SIGNALS) process.on(signal, onSignal);
   stdout.on("resize", onResize).on("error", onClosed);

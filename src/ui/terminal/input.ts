@@ -6,8 +6,8 @@ const IMAGE_PATHS = /^['"]?(\/|~\/|file:|[a-z]:\\).*\.(png|jpe?g|gif|webp)['"]?\
 const OPEN_ANSWER = new RegExp(`${ESC}[\\]P_][^${ESC}\x07]*$`);
 
 export interface InputHandlers {
-  /** The character that detaches when pressed with Ctrl. */
-  detachKey: string | undefined;
+  /** The characters that detach when pressed with Ctrl. */
+  detachKeys: (string | undefined)[];
   type(keys: Buffer): void;
   detach(): void;
   /** Given a paste that looks like paths of images, it returns what the program should get in its place. */
@@ -23,8 +23,8 @@ function withCtrl(character: string | undefined): RegExp | undefined {
 }
 
 /** Passes keys straight on, but for the detach key and a paste that is only paths of images. */
-export function inputFilter({ detachKey, type, detach, deliver }: InputHandlers): (keys: Buffer) => void {
-  const detaching = withCtrl(detachKey);
+export function inputFilter({ detachKeys, type, detach, deliver }: InputHandlers): (keys: Buffer) => void {
+  const detaching = detachKeys.map(withCtrl);
   let [inPaste, inAnswer] = [false, false];
   /** While an image is on its way, later keys wait behind it. */
   let queue: Promise<void> | undefined;
@@ -43,7 +43,7 @@ export function inputFilter({ detachKey, type, detach, deliver }: InputHandlers)
     const isTyped = !inPaste && start < 0;
     if (start >= 0 || end >= 0) inPaste = start > end;
     inAnswer = OPEN_ANSWER.test(text) || (inAnswer && !/\p{Cc}/u.test(text));
-    if (isTyped && detaching?.test(text)) return detach();
+    if (isTyped && detaching.some((key) => key?.test(text))) return detach();
 
     const isBracketed = start >= 0 && end > start;
     const [from, to] = isBracketed ? [start + PASTE_START.length, end] : [0, text.length];

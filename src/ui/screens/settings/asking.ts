@@ -31,14 +31,8 @@ export function afterKey(asking: Asking, input: string, key: Key): Asking {
   if (key.home || (key.ctrl && input === "a")) return { ...asking, at: 0 };
   if (key.end || (key.ctrl && input === "e")) return { ...asking, at: typed.length };
   if (key.ctrl) return input === "u" ? { step, typed: typed.slice(at), at: 0 } : asking;
-  const erase = ({ typed, at }: Asking) =>
-    at === 0 ? { step, typed, at } : { step, typed: typed.toSpliced(at - 1, 1), at: at - 1 };
-  if (key.backspace || key.delete) return erase(asking);
-  // A paste or a held key arrives as one run of characters.
-  return [...input].reduce((sofar, character) => {
-    if (character === "\x7f") return erase(sofar);
-    return /\p{Cc}/u.test(character)
-      ? sofar
-      : { step, typed: sofar.typed.toSpliced(sofar.at, 0, character), at: sofar.at + 1 };
-  }, asking);
+  if (key.backspace || key.delete)
+    return at === 0 ? asking : { step, typed: typed.toSpliced(at - 1, 1), at: at - 1 };
+  const added = [...input.replace(/\p{Cc}/gu, "")];
+  return { step, typed: [...typed.slice(0, at), ...added, ...typed.slice(at)], at: at + added.length };
 }
