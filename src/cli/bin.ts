@@ -11,10 +11,15 @@ const args = process.argv.slice(2);
 const [first = "", second = ""] = args.filter((word) => /^(--new|[a-z]+)$/.test(word));
 const command = first === "s" || first === "--new" ? `${first}-${second}` : first;
 
-function keep(script: Script, path: string): void {
+/** One run leaves out what it did not reach, as a session's first launch does a rejoin. */
+const RUNS_TO_LEARN_FROM = 3;
+/** It holds the count of runs. V8 copies bytecode that does not start on a word. */
+const HEADER = 8;
+
+function keep(script: Script, path: string, runs: number): void {
   if (process.exitCode || args.includes("--dry-run") || !existsSync(inHome("engine.json"))) return;
   try {
-    writeAtomic(path, script.createCachedData());
+    writeAtomic(path, Buffer.concat([Buffer.alloc(HEADER, runs), script.createCachedData()]));
   } catch {
     // The next run is only slower for it.
   }
@@ -27,9 +32,11 @@ function load(bundle: string): unknown {
   const filename = join(import.meta.dirname, bundle);
   const { ino, ctimeMs } = statSync(filename);
   const cache = inHome("cache", "bytecode", `${ino}-${ctimeMs}`, `${command}-${bundle}`);
-  const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
+  const kept = existsSync(cache) ? readFileSync(cache) : undefined;
+  const cachedData = kept?.subarray(HEADER);
   const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
-  if (!cachedData || script.cachedDataRejected) process.once("exit", () => keep(script, cache));
+  const runs = script.cachedDataRejected ? 0 : (kept?.[0] ?? 0);
+  if (runs < RUNS_TO_LEARN_FROM) process.once("exit", () => keep(script, cache, runs + 1));
   const module = { exports: {} };
   loaded.set(bundle, module);
   const requireOrLoad = (name: string) => (name.endsWith(".bundle.js") ? load(name) : require(name));

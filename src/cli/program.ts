@@ -1,3 +1,4 @@
+import { isatty } from "node:tty";
 import { commands, sessionVerbs } from "omh:commands";
 import { type Command, CommanderError, Option } from "commander";
 import { UsageError } from "../core/errors.ts";
@@ -73,7 +74,7 @@ export async function runCommand({
 }: Invocation & { kind: "command" }): Promise<void> {
   const words = spelledOut(typed);
   const cli = new Cli(globals, session);
-  const hasScreen = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
+  const hasScreen = isatty(0) && isatty(1) && process.env.TERM !== "dumb";
   if (words.length === 0 && hasScreen && !globals.json)
     return (await import("./launcher.ts")).runLauncher(cli);
   const program = await buildProgram(cli, words);

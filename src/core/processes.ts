@@ -22,10 +22,15 @@ function fromProc(read: (path: string, encoding: "utf8") => string, path: string
 /** Empty outside Linux. */
 export const bootId = (): string => fromProc(readFileSync, "sys/kernel/random/boot_id") ?? "";
 
+let ownSpace: string | undefined;
+
 /** The same for two processes only if a pid means the same to both: a container has pids of its own. */
 export function pidSpace(): string {
-  if (process.platform !== "linux") return hostname();
-  return `${bootId()} ${fromProc(readlinkSync, "self/ns/pid") ?? `unknown to ${Math.random()}`}`;
+  ownSpace ??=
+    process.platform === "linux"
+      ? `${bootId()} ${fromProc(readlinkSync, "self/ns/pid") ?? `unknown to ${Math.random()}`}`
+      : hostname();
+  return ownSpace;
 }
 
 /** What Linux says of a process that has not ended. `birth` tells it from a later one with the same pid. */

@@ -1,4 +1,4 @@
-import { Agent } from "node:http";
+import { Agent, type AgentOptions } from "node:http";
 import { release } from "node:os";
 import Docker from "dockerode";
 import { OmhError } from "../core/errors.ts";
@@ -29,7 +29,10 @@ export interface EngineFacts {
   cpus: number;
 }
 
-function clientFor(address: EngineAddress, apiVersion?: string, agent = new Agent()): Docker {
+/** With no `servername`, Node works one out with a pattern for IPv6 that takes 7 ms to compile. */
+const newAgent = () => new Agent({ servername: "" } as AgentOptions);
+
+function clientFor(address: EngineAddress, apiVersion?: string, agent = newAgent()): Docker {
   const socketPath = socketPathOf(address);
   const version = apiVersion && `v${apiVersion}`;
   if (socketPath) return new Docker({ socketPath, host: undefined, version, agent } as Docker.DockerOptions);
@@ -53,7 +56,7 @@ async function ping(address: EngineAddress): Promise<void> {
 
 export class Engine {
   private readonly client: Docker;
-  private readonly connections = new Agent();
+  private readonly connections = newAgent();
 
   constructor(
     readonly address: EngineAddress,

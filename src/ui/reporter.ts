@@ -1,9 +1,10 @@
+import { isatty } from "node:tty";
 import type { Reporter } from "../core/reporter.ts";
 import { printable } from "../core/text.ts";
 import type { Output } from "./output.ts";
 
 async function ask(question: string): Promise<string | undefined> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
+  if (!isatty(0) || !isatty(2)) return undefined;
   const { createInterface } = await import("node:readline");
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
   prompt.on("SIGINT", () => {

@@ -1,7 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { rootCertificates } from "node:tls";
 import { promisify } from "node:util";
 import { readText } from "../../core/files.ts";
 import { certificatesIn, unwrapped } from "../../core/pem.ts";
@@ -18,6 +17,7 @@ const LOOPBACK = /(?<=\/\/|@|^)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)/;
 /** Every certificate that the host trusts. */
 export function hostCertificates(extraFiles: string[] = []): string {
   const files = [...CA_VARIABLES.map((name) => process.env[name] ?? ""), ...SYSTEM_BUNDLES, ...extraFiles];
+  const { rootCertificates } = process.getBuiltinModule("node:tls");
   const texts = [...rootCertificates, ...files.filter(existsSync).map(readText)];
   const certificates = new Map(certificatesIn(texts.join("\n")).map((each) => [unwrapped(each), each]));
   return `${[...certificates.values()].join("\n")}\n`;

@@ -1,4 +1,4 @@
-import { isIP } from "node:net";
+import { isIPv4, isIPv6 } from "node:net";
 
 export interface Endpoint {
   /** Canonical: lower case, punycode, no final dot, and an IPv6 address in brackets. */
@@ -19,7 +19,8 @@ const AUTHORITY = /^(\[[\da-f:.]+\]|[^\s/\\:*@?#%,[\]]+)(?::(\d{1,5}))?$/i;
 const NAME = /^(?=.{1,253}$)[\w-]{1,63}(?:\.[\w-]{1,63})*$/;
 
 export const bare = (host: string): string => host.replace(/^\[|\]$/g, "");
-export const isAddress = (host: string): boolean => isIP(bare(host)) !== 0;
+/** Node's pattern for IPv6 is slow to compile, so a name never reaches it. */
+export const isAddress = (host: string): boolean => (host.includes(":") ? isIPv6 : isIPv4)(bare(host));
 export const isLoopback = (host: string): boolean => LOOPBACK.test(host);
 
 /** The user's machine has several names, and a port on it is one service under all of them. */
