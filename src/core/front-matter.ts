@@ -6,21 +6,22 @@ export interface Markdown {
 
 /** Front matter in the wild is often not YAML (`description: Use when: ...`), so it is only cut up by key. */
 export function splitFrontMatter(source: string): Markdown {
-  const text = source.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
-  const [whole = "", front = ""] = /^---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n+|$)/.exec(text) ?? [];
-  const blocks = front.split(/^(?=[\w-]+:)/m).flatMap((block) => {
+  const text = source.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  const [whole = "", front = ""] = /^---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n+|$)/.exec(text) ?? [];
+  const blocks = front.split(/(?<=\n)(?=[\w-]+:)/).flatMap((block) => {
     const key = /^([\w-]+):/.exec(block)?.[1];
     return key ? [[key, block.trimEnd()] as const] : [];
   });
   return { blocks: new Map(blocks), body: text.slice(whole.length) };
 }
 
-/** The text of one key, on one line. */
+/** The text of one key, on one line and without the comment lines that follow it. */
 export function scalarOf({ blocks }: Markdown, key: string): string | undefined {
   const value = blocks
     .get(key)
     ?.slice(key.length + 1)
-    .replace(/^ *[|>][+-]?\n/, "")
+    .replace(/\n#[^\n]*/g, "")
+    .replace(/^ *[|>][+-]? *\n/, "")
     .replace(/\s*\n\s*/g, " ")
     .trim();
   if (!value) return undefined;

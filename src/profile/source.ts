@@ -62,7 +62,7 @@ export function readVerbatim(path: string, limit?: number): string | undefined {
 }
 
 export function withoutBomOrCrlf(text: string): string {
-  return text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+  return text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
 }
 
 /** A file that a person writes, the same whichever editor saved it. */
@@ -72,7 +72,13 @@ export function readSource(path: string, limit?: number): string | undefined {
 }
 
 // The line itself is never quoted: these files hold tokens, and errors end up in logs.
-function syntaxError(path: string, format: string, line: number, column: number, fault: string): OmhError {
+export function syntaxError(
+  path: string,
+  format: string,
+  line: number,
+  column: number,
+  fault: string,
+): OmhError {
   return new OmhError(`${path}:${line}:${column}: not valid ${format}: ${fault}`, {
     remedy: `Fix line ${line}, then run the command again.`,
   });

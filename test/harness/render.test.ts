@@ -59,10 +59,14 @@ test.each([
   ['description: "Say \\"hi\\""', 'Say "hi"'],
   ["description: 'It''s fine'", "It's fine"],
   ["description: >-\n  Two\n  lines\nmodel: opus", "Two lines"],
+  ["description: | \n  Mine\n# model: opus", "Mine"],
+  ["description: One\u2028line: only", "One\u2028line: only"],
   ["model: opus", undefined],
 ])("front matter %j is described as %j", (front, description) => {
-  const markdown = splitFrontMatter(`\ufeff---\n${front}\n---\n\nBody\n---\n`.replaceAll("\n", "\r\n"));
-  expect([scalarOf(markdown, "description"), markdown.body]).toEqual([description, "Body\n---\n"]);
+  for (const end of ["\n", "\r\n", "\r"]) {
+    const markdown = splitFrontMatter(`\ufeff---\n${front}\n---\n\nBody\n---\n`.replaceAll("\n", end));
+    expect([scalarOf(markdown, "description"), markdown.body]).toEqual([description, "Body\n---\n"]);
+  }
 });
 
 test("one command is rendered in each harness's format", () => {

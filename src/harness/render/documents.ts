@@ -9,7 +9,7 @@ import { fill } from "../template.ts";
 export function renderRules(rules: readonly Document[]): string {
   const sections = rules.map(({ name, origin, text }) => {
     const source = origin === "yours" ? `rules/${name}.md` : name;
-    return `<!-- omh: ${source} -->\n${text.replaceAll("\r\n", "\n").trim()}\n`;
+    return `<!-- omh: ${source} -->\n${text.trim()}\n`;
   });
   return sections.join("\n");
 }

@@ -98,7 +98,7 @@ export function promote(
     const written: string[] = [];
     try {
       for (const { key, text } of chosen) {
-        if (!writeFile(team, `${key}.md`, printable(text.replaceAll("\r\n", "\n")))) {
+        if (!writeFile(team, `${key}.md`, printable(text.replace(/\r\n?/g, "\n")))) {
           throw new OmhError(`${pathOf(team, `${key}.md`)} is in the way`, {
             remedy: "Nothing was promoted. Move it aside.",
           });
