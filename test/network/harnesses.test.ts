@@ -8,8 +8,7 @@ test.for<KeyedTurn>([
     variables: ["OPENAI_API_KEY", "OPENAI_BASE_URL"],
     header: "authorization",
     path: "/v1",
-    // With plugins on, it asks GitHub for their list if the turn lasts long enough.
-    args: ["exec", "-c", "features.plugins=false", "-m", "standin", "look around"],
+    args: ["exec", "-m", "standin", "look around"],
   },
   {
     harness: "opencode",
