@@ -39,7 +39,7 @@ function entryPath(capability: FileCapability, name: string): string {
   }
   const path = inHome(capability, name + EXTENSIONS[capability]);
   if (EXTENSIONS[capability] !== ".md" || lstatSync(path, { throwIfNoEntry: false })) return path;
-  return documentFiles(inHome(capability)).find((file) => file.name === name)?.listedAt ?? path;
+  return documentFiles(inHome(capability)).files.find((file) => file.name === name)?.listedAt ?? path;
 }
 
 export function editable(capability: Capability | undefined, name: string | undefined): Editable {

@@ -7,7 +7,7 @@ import type { Document, Entry, Hook, Skill } from "./types.ts";
 /** In one skill, or in one folder of the catalogue with those below it. */
 export const MAX_FILES = 10_000;
 const MAX_SKILL_BYTES = 256 << 20;
-const MAX_DOCUMENTS_BYTES = 32 << 20;
+export const MAX_DOCUMENTS_BYTES = 32 << 20;
 
 function tooMany(folder: string): OmhError {
   return new OmhError(`${folder} has more than ${MAX_FILES} files`, {
@@ -58,8 +58,11 @@ interface DocumentFile {
   listedAt: string;
 }
 
-/** The Markdown files at any depth. `web/review.md` is named `web-review`, since not every harness has folders. */
-export function documentFiles(top: string): DocumentFile[] {
+/**
+ * The Markdown files at any depth, and the count that MAX_FILES limits. `web/review.md` is named `web-review`,
+ * since not every harness has folders.
+ */
+export function documentFiles(top: string): { files: DocumentFile[]; count: number } {
   let count = 0;
   const walk = (folder: string, prefix: string, above: string[]): DocumentFile[] =>
     contentsOf(folder).flatMap(({ name, path, isFolder }) => {
@@ -71,13 +74,13 @@ export function documentFiles(top: string): DocumentFile[] {
         ? []
         : walk(listedAt, `${prefix}${name}-`, seen);
     });
-  return walk(top, "", []);
+  return { files: walk(top, "", []), count };
 }
 
 export function documentsIn(folder: string, origin: Entry["origin"]): Document[] {
   const taken = new Map<string, string>();
   let bytes = 0;
-  return documentFiles(folder).map(({ name, path, listedAt }) => {
+  return documentFiles(folder).files.map(({ name, path, listedAt }) => {
     if (taken.has(name)) {
       throw new OmhError(`${taken.get(name)} and ${listedAt} are both called ${name}`, {
         remedy: "Rename one.",

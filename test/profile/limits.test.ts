@@ -63,8 +63,10 @@ test("import writes nothing that a launch would refuse, and follows no circle of
   expect(outcomes).toMatchObject([
     { kind: "rules", status: "skipped", note: tooLarge },
     { kind: "skills", status: "skipped", note: tooLarge },
+    { name: "one", status: "added" },
+    { name: "two", status: "skipped", note: tooLarge },
   ]);
-  expect(unread).toMatchObject([{ message: tooLarge }]);
+  expect(unread).toEqual([]);
   await importSetup({ adapter: loadAdapter("codex"), dryRun: false });
   const { rules, mcp, skills } = loadProfile(repo);
   expect([rules, mcp, skills].map(own)).toEqual([["codex"], ["one"], []]);

@@ -2,13 +2,14 @@ import { readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import { inHome } from "../../core/paths.ts";
-import { documentsIn } from "../../profile/entries.ts";
+import { documentFiles, documentsIn } from "../../profile/entries.ts";
 import { saveSource } from "../../profile/save.ts";
 import { reading, readSource, requireSize, statSource, tomlOf } from "../../profile/source.ts";
 import type { Binding } from "../schema.ts";
 import { slotOf } from "../template.ts";
 import { onHost } from "./host.ts";
 import { type Importing, isPlainName, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
+import { Room } from "./room.ts";
 
 type DocumentKind = "rules" | "commands" | "subagents";
 
@@ -77,6 +78,11 @@ export async function importDocuments(
     ? filesUnder(path, extension)
     : [[single, path]];
   const held = new Map(documentsIn(inHome(kind), "yours").map(({ name, text }) => [name, text]));
+  const room = new Room(inHome(kind), {
+    files: documentFiles(inHome(kind)).count,
+    bytes: [...held.values()].reduce((sum, text) => sum + Buffer.byteLength(text), 0),
+  });
+  const placeOf = (name: string) => inHome(kind, `${name}.md`);
 
   const add = (wanted: string, file: string): Result[] => {
     const text = binding ? asMarkdown(binding, file) : withInclusions(file, home);
@@ -85,9 +91,11 @@ export async function importDocuments(
     const names = plugin ? [wanted, `${plugin.name}-${wanted}`] : [wanted];
     const same = (kind === "rules" ? [...held.keys()] : names).find((one) => held.get(one) === text);
     if (same) return [{ name: same, status: "present" }];
-    const name = names.find((one) => !held.has(one));
+    // Where the disk ignores case, `Review` would replace `review`.
+    const name = names.find((one) => !held.has(one) && !statSource(placeOf(one)));
     if (!name) return [skipped(wanted, "your catalogue has another of that name")];
-    if (!dryRun) saveSource(inHome(kind, `${name}.md`), text, 0o600);
+    room.take(Buffer.byteLength(text));
+    if (!dryRun) saveSource(placeOf(name), text, 0o600);
     held.set(name, text);
     const note = text.includes("PLUGIN_ROOT")
       ? "it names files of its plugin, which no sandbox has"

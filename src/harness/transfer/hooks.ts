@@ -1,18 +1,21 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../core/digest.ts";
 import { inHome } from "../../core/paths.ts";
 import { isTree, merged, type Tree, valueAt } from "../../core/tree.ts";
 import { inCheckout, requireInside } from "../../profile/checkout.ts";
 import { editSettings } from "../../profile/edit.ts";
+import { filesIn } from "../../profile/entries.ts";
+import { parseHook } from "../../profile/hooks.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import { saveSource } from "../../profile/save.ts";
-import { readJson } from "../../profile/source.ts";
+import { readJson, statSource } from "../../profile/source.ts";
 import { HOOK_MOMENTS, TOOL_KINDS } from "../../profile/types.ts";
 import { useEntries } from "../../profile/use.ts";
 import type { Adapter } from "../adapter.ts";
 import { hostPathIn, portable, readNative } from "./host.ts";
-import { type Importing, type Result, type Source, skipped } from "./outcome.ts";
+import { type Importing, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
+import { Room } from "./room.ts";
 
 interface NativeHook {
   event: string;
@@ -27,17 +30,25 @@ const HOST_ONLY = /\b(osascript|afplay|terminal-notifier|notify-send|paplay|powe
 
 const tables = (value: unknown): Tree[] => (Array.isArray(value) ? value.filter(isTree) : []);
 
+/** As omh stores it. TOML has no null, and a harness takes one for a key that is not there. */
+const withoutNulls = (handler: Tree): Tree =>
+  JSON.parse(JSON.stringify(handler, (_key, value) => value ?? undefined));
+
 function nativeHooks(declared: unknown): NativeHook[] {
   if (!isTree(declared)) {
-    return tables(declared).map(({ event, matcher = "", ...handler }) => ({
+    return tables(declared).map(({ event, matcher, ...handler }) => ({
       event: `${event}`,
-      matcher: `${matcher}`,
-      handler,
+      matcher: `${matcher ?? ""}`,
+      handler: withoutNulls(handler),
     }));
   }
   return Object.entries(declared).flatMap(([event, groups]) =>
-    tables(groups).flatMap(({ matcher = "", hooks }) =>
-      tables(hooks).map((handler) => ({ event, matcher: `${matcher}`, handler })),
+    tables(groups).flatMap(({ matcher, hooks }) =>
+      tables(hooks).map((handler) => ({
+        event,
+        matcher: `${matcher ?? ""}`,
+        handler: withoutNulls(handler),
+      })),
     ),
   );
 }
@@ -71,11 +82,13 @@ function translate(adapter: Adapter, { event, matcher, handler }: NativeHook): T
 async function addNeutral(name: string, hook: Tree, { repo, dryRun }: Importing): Promise<Result> {
   const file = join(repo ? inCheckout(repo, "hooks") : inHome("hooks"), `${name}.json`);
   if (repo) for (const path of [inCheckout(repo), inCheckout(repo, "hooks"), file]) requireInside(repo, path);
-  const held = readJson(file);
-  if (held !== undefined)
-    return isDeepStrictEqual(held, hook)
-      ? { name, status: "present" }
-      : skipped(name, "there is another of that name");
+  // Under any name: the user may have renamed it, or the harness have reordered its keys, and it must not run twice.
+  const same = filesIn(dirname(file), ".json").find(({ path }) => isDeepStrictEqual(readJson(path), hook));
+  if (same) return { name: same.name, status: "present" };
+  if (statSource(file)) return skipped(name, "there is another of that name");
+  // A hook that the catalogue refuses would stop every launch.
+  parseHook(name, hook, "as a hook", "yours");
+  new Room(dirname(file)).take();
   if (!dryRun) saveSource(file, `${JSON.stringify(hook, null, 2)}\n`, repo ? 0o644 : 0o600);
   if (!dryRun && repo) await useEntries(repo, "hooks", [name], false);
   return { name, status: "added" };
@@ -96,7 +109,7 @@ async function addNative(
       ? [{ event, ...matching, ...handler }]
       : { [event]: [{ ...matching, hooks: [handler] }] };
   const held = loadSettings(undefined).harness[adapter.name]?.[key];
-  if (nativeHooks(held).some((one) => JSON.stringify(one) === JSON.stringify({ event, matcher, handler })))
+  if (nativeHooks(held).some((one) => isDeepStrictEqual(one, { event, matcher, handler })))
     return { name, status: "present" };
   const { value } = merged({ value: ours }, held ? { value: held } : {});
   const change = isTree(value) ? { path: [key, event], value: value[event] } : { path: [key], value };
@@ -129,11 +142,11 @@ export async function importHooks({ path, plugin }: Source, importing: Importing
     }
     const hook = { ...found, handler: { ...found.handler, ...(command ? { command } : {}) } };
     const neutral = translate(adapter, hook);
-    results.push(
-      await (typeof neutral === "string"
+    const add = () =>
+      typeof neutral === "string"
         ? addNative(name, neutral, hook, importing)
-        : addNeutral(name, neutral, importing)),
-    );
+        : addNeutral(name, neutral, importing);
+    results.push(...(await orSkipped(name, async () => [await add()])));
   }
   return results;
 }

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
-import { reading, readJson, readSource, readToml } from "../../profile/source.ts";
+import { reading, readJson, readSource, readToml, syntaxError } from "../../profile/source.ts";
 
 /** The variables with which users move a harness's folder. */
 const MOVED_BY = [
@@ -41,8 +41,11 @@ const MAX_JSON_BYTES = 200 << 20;
 async function parsed(path: string): Promise<unknown> {
   if (path.endsWith(".toml")) return readToml(path);
   if (!/\.ya?ml$/.test(path)) return readJson(path, MAX_JSON_BYTES);
-  const { parse } = (await import("yaml")).default;
-  return reading(path, () => parse(readSource(path) ?? "", { prettyErrors: false }));
+  const document = (await import("yaml")).default.parseDocument(readSource(path) ?? "");
+  const [error] = document.errors;
+  if (!error) return reading(path, () => document.toJS());
+  const [{ line, col }] = error.linePos ?? [{ line: 1, col: 1 }];
+  throw syntaxError(path, "YAML", line, col, error.code.toLowerCase().replaceAll("_", " "));
 }
 
 /** A harness's settings file, in whichever format its name says. */

@@ -5,7 +5,7 @@ import { readServers } from "../../profile/mcp.ts";
 import { addServers } from "../../profile/servers.ts";
 import { parseServers, type ServerSpec } from "../render/mcp.ts";
 import { hostPathIn, readNative } from "./host.ts";
-import { type Importing, type Result, type Source, skipped } from "./outcome.ts";
+import { type Importing, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
 
 /** Keys that need no word in omh's own format. */
 const UNDERSTOOD = ["enabled", "disabled", "bearer_token_env_var"];
@@ -56,13 +56,16 @@ export async function importServers(
     else if (held.some((one) => isDeepStrictEqual(one, JSON.parse(JSON.stringify(server)))))
       results.push({ name, status: "present" });
     else {
-      const [refused] = (await addServers({ [name]: inOurWords(server) }, path, dryRun)).skipped;
       const notes = [
         hostPath && `it names ${hostPath}, which no sandbox has`,
         lost.length > 0 && `without its ${lost.join(", ")}`,
       ];
       const note = notes.filter(Boolean).join("; ") || undefined;
-      results.push(refused ? skipped(name, refused.reason) : { name, status: "added", note });
+      const add = async (): Promise<Result[]> => {
+        const [refused] = (await addServers({ [name]: inOurWords(server) }, path, dryRun)).skipped;
+        return [refused ? skipped(name, refused.reason) : { name, status: "added", note }];
+      };
+      results.push(...(await orSkipped(name, add)));
     }
   }
   return results;

@@ -15,6 +15,7 @@ import { inHome } from "../../core/paths.ts";
 import { fingerprintOf, MAX_FILES } from "../../profile/entries.ts";
 import { reading, statSource } from "../../profile/source.ts";
 import { type Importing, isPlainName, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
+import { Room } from "./room.ts";
 
 /**
  * A skill's files, by their paths in it. A dotfile manager links the skill, or each file to its twin in another
@@ -54,13 +55,15 @@ function copy(skill: string, files: string[], to: string): void {
       copyFileSync(join(skill, file), join(draft, file));
       chmodSync(join(draft, file), (statSource(join(skill, file))?.mode ?? 0) & 0o100 ? 0o755 : 0o644);
     }
+    // A folder that two links lead to is in the copy twice.
+    fingerprintOf(draft);
     renameSync(draft, to);
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }
 }
 
-function importSkill(skill: string, plugin: Source["plugin"], dryRun: boolean): Result[] {
+function importSkill(skill: string, plugin: Source["plugin"], room: Room, dryRun: boolean): Result[] {
   const wanted = basename(skill);
   if (!statSource(skill)?.isDirectory() || !statSource(join(skill, "SKILL.md"))) return [];
   if (!isPlainName(wanted)) return [skipped(wanted, "its name is like a path")];
@@ -74,6 +77,7 @@ function importSkill(skill: string, plugin: Source["plugin"], dryRun: boolean): 
     const to = inHome("skills", name);
     if (files.every(isAt(to))) return [{ name, status: "present" }];
     if (statSource(to)) continue;
+    room.take();
     if (!dryRun) copy(skill, files, to);
     return [{ name, status: "added" }];
   }
@@ -87,10 +91,13 @@ export async function importSkills({ path, plugin }: Source, { dryRun }: Importi
     : reading(path, names)
         .sort()
         .map((name) => join(path, name));
+  const room = new Room(inHome("skills"));
   const results = [];
   for (const skill of skills) {
     results.push(
-      ...(await orSkipped(basename(skill), () => reading(skill, () => importSkill(skill, plugin, dryRun)))),
+      ...(await orSkipped(basename(skill), () =>
+        reading(skill, () => importSkill(skill, plugin, room, dryRun)),
+      )),
     );
   }
   return results;

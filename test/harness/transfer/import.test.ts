@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
@@ -164,6 +164,61 @@ test("other harnesses' formats are translated, and a broken file is an error tha
     codex: { model: "gpt" },
     omp: { theme: { dark: "moss" } },
   });
+});
+
+test("what would take the catalogue past a limit is skipped, and launches go on", async () => {
+  const w = newWorld();
+  const full = (letter: string) => letter.repeat((1 << 20) - 10);
+  for (let at = 0; at < 31; at++) w.write(join(w.home, `rules/${at}.md`), full("x"));
+  for (const [folder, count] of Object.entries({ "commands/old": 9998, skills: 9999, hooks: 9999 })) {
+    const first = join(w.home, folder, "0");
+    w.write(first, "");
+    for (let at = 1; at < count; at++) linkSync(first, `${first}${at}`);
+  }
+  const server = (letter: string) => ({ command: "run", args: [letter.repeat(600_000)] });
+  put(w, {
+    ...{ ".claude/rules/a.md": full("a"), ".claude/rules/b.md": full("b"), ".claude/rules/c.md": "Short.\n" },
+    ...{ ".claude/commands/a.md": "A\n", ".claude/commands/b.md": "B\n" },
+    ...{ ".claude/skills/a/SKILL.md": SKILL, ".claude/skills/b/SKILL.md": SKILL },
+    ".claude.json": { mcpServers: { a: server("a"), b: server("b"), c: { command: "run" } } },
+    ".claude/settings.json": {
+      hooks: {
+        SessionStart: command("make\u00a0news"),
+        Stop: command("make lint"),
+        PostToolUse: command("make fmt"),
+      },
+    },
+  });
+  const tooMany = expect.stringMatching(/^skipped: .* limit of 10000 files$/);
+  const added = ["rules/a", "rules/c", "commands/a", "skills/a", "mcp/a", "mcp/c", "hooks/claude-stop"];
+  expect(await imported(w, "claude")).toEqual({
+    ...Object.fromEntries(added.map((name) => [name, "added"])),
+    ...{ "commands/b": tooMany, "skills/b": tooMany, "hooks/claude-post-tool-use": tooMany },
+    "rules/b": expect.stringMatching(/^skipped: .* limit of 32 MiB$/),
+    "mcp/b": expect.stringMatching(/^skipped: .* too large/),
+    "hooks/claude-session-start": expect.stringMatching(/^skipped: .* no-break space/),
+  });
+  await w.ok(["--dry-run", "claude"]);
+});
+
+test("a hook that its harness saved again in another form is not imported twice", async () => {
+  const w = newWorld();
+  const save = (handler: (command: string) => object) => {
+    const [Stop, PreToolUse] = ["make lint", "exit 2"].map((text) => [
+      { matcher: null, hooks: [handler(text)] },
+    ]);
+    put(w, { ".claude/settings.json": { hooks: { Stop, PreToolUse } } });
+  };
+  save((command) => ({ type: "command", command, timeout: null }));
+  expect(Object.values(await imported(w, "claude"))).toEqual(["added", expect.stringMatching(/^added/)]);
+  save((command) => ({ command, type: "command" }));
+  expect(Object.values(await imported(w, "claude"))).toEqual(["present", "present"]);
+});
+
+test("broken YAML is named by its line", async () => {
+  const w = newWorld();
+  put(w, { ".omp/agent/config.yml": "theme:\r\tdark: moss\r" });
+  expect((await w.omh(["import", "omp"])).stderr).toContain("config.yml:2:1: not valid YAML: tab as indent");
 });
 
 test("hooks that are imported by name go to the repository, and are selected", async () => {
