@@ -27,7 +27,7 @@ function whole({ id, model, text, call, usage }: Reply) {
       content: [{ type: "output_text", text }],
     });
   }
-  if (call) output.push(callItem(call));
+  if (call) output.push({ id: `fc_${id}`, status: "completed", ...callItem(call) });
   const tokens = {
     input_tokens: usage.input,
     output_tokens: usage.output,
@@ -45,10 +45,14 @@ export const responses: Protocol = {
   stream(reply) {
     const response = whole(reply);
     return [
-      typed("response.created", { response: { id: reply.id } }),
-      ...response.output.map((item, index) =>
-        typed("response.output_item.done", { output_index: index, item }),
-      ),
+      typed("response.created", { response: { id: reply.id, model: reply.model, created_at: 0 } }),
+      ...response.output.flatMap((item, output_index) => [
+        typed("response.output_item.added", { output_index, item: { ...item, content: [] } }),
+        ...(item.content
+          ? [typed("response.output_text.delta", { item_id: item.id, delta: reply.text })]
+          : []),
+        typed("response.output_item.done", { output_index, item }),
+      ]),
       typed("response.completed", { response }),
     ];
   },
