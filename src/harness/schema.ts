@@ -119,6 +119,8 @@ export function adapterSchema() {
               expires: text,
               lifetime: optional(text),
               save: map(text),
+              /** Where its access token is sent as a bearer's, for a gateway that holds it. */
+              api: optional(table({ "base-url": text, "base-url-variable": optional(text), also: words })),
             },
           }),
         ),

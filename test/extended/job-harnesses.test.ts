@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { KEY, newCrew, result } from "../jobs/crew.ts";
+import { expectLoginOutside } from "../jobs/seats/subscription.ts";
 
 const ANTHROPIC = { key: "ANTHROPIC_API_KEY", url: "ANTHROPIC_BASE_URL" };
 const CASES = [
@@ -47,4 +48,8 @@ test.for(CASES)(
     });
     expect(asked("saw-hi")).not.toEqual([]);
   },
+);
+
+test("opencode's ChatGPT login pays for a seat that has none of its tokens", { timeout: 600_000 }, () =>
+  expectLoginOutside("opencode"),
 );

@@ -22,6 +22,8 @@ export interface Credential {
   keys?: Key[];
   /** Whether the harness uses its own login, whose files the sandbox holds or is about to. */
   login?: true;
+  /** Set where `keys` are a login's access tokens: its files, by their path, with placeholders in them. */
+  decoys?: Record<string, string>;
   /** The key variables, as the sandbox sees them. */
   env: Record<string, string>;
   /** Says who pays, or that nobody does. */
@@ -40,6 +42,11 @@ export const NO_CREDENTIAL: Credential = { keys: [], env: {} };
 /** For a sandbox in which a login is being made. */
 export const NEW_LOGIN: Credential = { ...NO_CREDENTIAL, login: true };
 
+export function placeholderFor(value: string, seed: string): string {
+  // Some harnesses tell a subscription's token from a key by how it begins.
+  return `${/^sk-ant-oat\d\d-/.exec(value)?.[0] ?? ""}omh-placeholder-${digest(seed, 24)}`;
+}
+
 function keyFor(adapter: Adapter, variable: string, value: string, account = ""): Key {
   const provider = adapter.providers.find(({ keys }) => keys.includes(variable));
   if (!provider) {
@@ -48,9 +55,7 @@ function keyFor(adapter: Adapter, variable: string, value: string, account = "")
     });
   }
   const baseUrl = process.env[provider["base-url-variable"] ?? ""] || provider["base-url"];
-  // Some harnesses tell a subscription's token from a key by how it begins.
-  const kind = /^sk-ant-oat\d\d-/.exec(value)?.[0] ?? "";
-  const placeholder = `${kind}omh-placeholder-${digest(`${adapter.name}/${account}/${variable}`, 24)}`;
+  const placeholder = placeholderFor(value, `${adapter.name}/${account}/${variable}`);
   return { variable, provider, baseUrl, value, placeholder };
 }
 

@@ -19,7 +19,7 @@ export function requireSupported({ input: { profile, credential, network, adapte
     throw new OmhError("the Kubernetes runner does not start `services`", {
       remedy: `Unset them, ${orDocker}`,
     });
-  if (credential.login)
+  if (credential.login || credential.decoys)
     throw new OmhError(
       `${adapter?.name}'s login would have to be inside the pod, and only keys can stay outside it`,
       {

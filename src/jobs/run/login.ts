@@ -3,8 +3,10 @@ import { GUEST } from "../../core/paths.ts";
 import { type Tree, valueAt } from "../../core/tree.ts";
 import { readUntrusted } from "../../core/untrusted.ts";
 import { expiryAt, hasToken, MAX_TOKEN_FILE_BYTES, parseTokens } from "../../guest/login/tokens.ts";
+import { accessTokens } from "../../harness/accounts/held.ts";
 import { homeOf } from "../../harness/places.ts";
 import { Deferral } from "../faults.ts";
+import { holdingLogin } from "../seats/login.ts";
 import { eventsOf } from "../store/events.ts";
 import type { Workplace } from "./runner.ts";
 import type { Shift } from "./shift.ts";
@@ -25,16 +27,24 @@ function loginIn({ session, input: { adapter, credential } }: Workplace): Tree[]
 
 const holdsToken = (place: Workplace) => loginIn(place).some(hasToken);
 
+function expired({ input: { adapter, credential } }: Workplace, end: number, why: string): Deferral {
+  const message = `the login ${credential.account} expired at ${new Date(end).toISOString()}, and ${why}`;
+  const remedy = `Log in again: omh auth ${adapter?.name} ${credential.account}`;
+  return new Deferral("runtime_auth", message, { remedy });
+}
+
 /** A harness would only say that it could not authenticate. */
 export function requireLiveLogin(place: Workplace): void {
   const { adapter, credential } = place.input;
+  if (!adapter || !credential.account) return;
+  for (const { ends, canRenew } of credential.decoys ? accessTokens(adapter, credential.account) : []) {
+    if (ends <= Date.now())
+      throw expired(place, ends, canRenew ? "could not be renewed" : "has no refresh token");
+  }
   for (const tree of loginIn(place)) {
-    for (const { token, expires } of adapter?.auth.refresh ?? []) {
+    for (const { token, expires } of adapter.auth.refresh) {
       const end = expiryAt(tree, expires) ?? Infinity;
-      if (end > Date.now() || valueAt(tree, token)) continue;
-      const message = `the login ${credential.account} expired at ${new Date(end).toISOString()}, and has no refresh token`;
-      const remedy = `Log in again: omh auth ${adapter?.name} ${credential.account}`;
-      throw new Deferral("runtime_auth", message, { remedy });
+      if (end <= Date.now() && !valueAt(tree, token)) throw expired(place, end, "has no refresh token");
     }
   }
 }
@@ -45,6 +55,9 @@ export async function watchingLogin(
   place: Workplace,
   work: () => Promise<void>,
 ): Promise<void> {
+  const { adapter, credential } = place.input;
+  if (adapter && credential.account && credential.decoys)
+    return holdingLogin(shift, adapter, credential.account, work);
   const hadToken = holdsToken(place);
   try {
     await work();

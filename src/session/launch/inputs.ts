@@ -60,7 +60,7 @@ function credentialFor({
   if (loggingIn) return NEW_LOGIN;
   const required = harness !== SHELL;
   const credential = chooseCredential(adapter, { account: account ?? profile.settings.account, required });
-  return seat ? seatCredential(credential, adapter, required, seat) : credential;
+  return seat ? seatCredential(credential, adapter, required, seat, profile.settings) : credential;
 }
 
 /** Reads all that a plan needs, and makes it. The session need not exist, and nothing is written. */

@@ -1,8 +1,10 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import type { WorkspaceSettings } from "../../git/fill.ts";
-import type { Credential } from "../../harness/accounts/credential.ts";
+import { type Credential, NO_CREDENTIAL } from "../../harness/accounts/credential.ts";
+import { heldLogin } from "../../harness/accounts/held.ts";
 import type { Adapter } from "../../harness/adapter.ts";
+import type { Provider } from "../../harness/schema.ts";
 import type { NetworkInput } from "../../plan/network.ts";
 import type { Seat } from "../../plan/seat.ts";
 import { hostVariableOf } from "../../profile/host-env.ts";
@@ -85,22 +87,36 @@ export function withheldFrom(whole: Profile, narrow: Profile, harness: string): 
   ];
 }
 
+function loginOutside(adapter: Adapter, { account = "" }: Credential, needsLogin: boolean): Credential {
+  const held = heldLogin(adapter, account);
+  if (held || !needsLogin) return held ?? NO_CREDENTIAL;
+  throw new OmhError(
+    `the gateway cannot hold ${adapter.name}'s login ${account}, and in a seat the code under review could read it`,
+    {
+      remedy: `Store a key: omh auth set ${adapter.name} reviews\nThen use it here: omh repo set account reviews`,
+    },
+  );
+}
+
+/** A model server of the user's own may take no key. A fork is not let near one. */
+function needsKey({ providers }: Adapter, { fork }: Seat, env: Settings["env"]): boolean {
+  const isOwn = ({ "base-url-variable": name = "" }: Provider) => Boolean(env[name] || process.env[name]);
+  return providers.length > 0 && (fork || !providers.some(isOwn));
+}
+
 export function seatCredential(
-  credential: Credential,
+  given: Credential,
   adapter: Adapter,
   needsLogin: boolean,
   seat: Seat,
+  settings: Settings,
 ): Credential {
-  const lacksKey = credential.login || (needsLogin && !credential.keys?.length);
-  if (seat.fork && lacksKey && adapter.providers.length > 0) {
-    const { account } = credential;
-    const why = account
-      ? `the account ${account} is a login, which the fork's code could read`
-      : "there is none";
+  const credential = given.login ? loginOutside(adapter, given, needsLogin) : given;
+  if (needsLogin && !credential.keys?.length && needsKey(adapter, seat, settings.env)) {
     throw new OmhError(
-      `a fork's review needs a key for ${adapter.name} that stays in the gateway, and ${why}`,
+      `a seat needs a key or login for ${adapter.name} that stays in the gateway, and there is none`,
       {
-        remedy: `Store a key or a long-lived token: omh auth set ${adapter.name}`,
+        remedy: `Log in: omh auth ${adapter.name}\nOr store a key: omh auth set ${adapter.name}`,
       },
     );
   }

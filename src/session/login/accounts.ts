@@ -2,6 +2,7 @@ import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
+import { heldLogin } from "../../harness/accounts/held.ts";
 import { type Source, sourcesOf } from "../../harness/accounts/status.ts";
 import {
   accountFolder,
@@ -14,7 +15,7 @@ import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { adapterNames } from "../../harness/names.ts";
 import { rotateKeys } from "../../network/grants.ts";
 import { loadSettings } from "../../profile/profile.ts";
-import { probeAccount } from "./probe.ts";
+import { probeAccount, probeForSeats } from "./probe.ts";
 
 export const NOTHING_STORED = "Log in: omh auth claude\nOr store a key: omh auth set claude";
 
@@ -69,11 +70,9 @@ export async function probeAccounts(
   for (const [title, { harness, account }] of wanted) {
     reporter.notice(`${dryRun ? "would ask" : "asking"} one short question through ${title}`);
     if (dryRun) continue;
-    probes.push({
-      harness,
-      account,
-      ...(await probeAccount(loadAdapter(harness), account ?? undefined, repo, reporter)),
-    });
+    const adapter = loadAdapter(harness);
+    const probe = account && heldLogin(adapter, account) ? probeForSeats : probeAccount;
+    probes.push({ harness, account, ...(await probe(adapter, account ?? undefined, repo, reporter)) });
   }
   return probes;
 }

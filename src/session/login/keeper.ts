@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { digest } from "../../core/digest.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { withLock } from "../../core/lock.ts";
@@ -8,6 +8,7 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
+import { writeUntrusted } from "../../core/untrusted.ts";
 import {
   type ContainerDetails,
   createContainer,
@@ -94,6 +95,8 @@ export async function keepLogins(
   const { engine, session, input } = sandbox;
   const { adapter, credential, standIn } = input;
   if (!adapter || standIn) return;
+  for (const [path, text] of Object.entries(credential.decoys ?? {}))
+    writeUntrusted(homeOf(session, adapter.name), posix.relative(GUEST.home, path), text, 0o600);
   const logins = loginsOf(adapter, credential, session.repo);
   if (input.seat) delete logins.servers;
   const record = join(recordsOf(session), `${adapter.name}.json`);

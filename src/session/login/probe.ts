@@ -2,8 +2,10 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
 import { finish } from "../../engine/exec.ts";
+import { chooseCredential } from "../../harness/accounts/credential.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { argsFor } from "../../harness/command.ts";
+import type { Seat } from "../../plan/seat.ts";
 import { programFor, startProgram } from "../sandbox/run.ts";
 import { keepLogins, stopKeeper } from "./keeper.ts";
 import { withBareSandbox } from "./scratch.ts";
@@ -29,8 +31,9 @@ export function probeAccount(
   account: string | undefined,
   repo: Repo | undefined,
   reporter: Reporter,
+  seat?: Seat,
 ): Promise<Verdict> {
-  return withBareSandbox({ repo, harness: adapter.name, account }, reporter, async (sandbox) => {
+  return withBareSandbox({ repo, harness: adapter.name, account, seat }, reporter, async (sandbox) => {
     await keepLogins(sandbox, reporter);
     const args = argsFor(adapter, "headless", { prompt: QUESTION });
     const { command } = programFor(sandbox, adapter.name, args);
@@ -54,4 +57,18 @@ export function probeAccount(
     const late = TIMED_OUT.includes(code) ? `no answer in ${PATIENCE_SECONDS} s: ` : "";
     return { status: late || code === 0 ? "unknown" : "fails", detail: `${late}${said.slice(0, 300)}` };
   });
+}
+
+/** The same, and then by a seat's route if that is another. The first question renews a login that is due. */
+export async function probeForSeats(
+  adapter: Adapter,
+  account: string | undefined,
+  repo: Repo | undefined,
+  reporter: Reporter,
+): Promise<Verdict> {
+  const verdict = await probeAccount(adapter, account, repo, reporter);
+  if (verdict.status !== "works" || !chooseCredential(adapter, { account, required: true }).login)
+    return verdict;
+  const { status, detail } = await probeAccount(adapter, account, repo, reporter, { fork: false });
+  return { status, detail: status === "works" ? `${detail}, in a seat too` : `in a seat: ${detail}` };
 }

@@ -13,7 +13,7 @@ import type { LaunchRequest } from "../launch/request.ts";
 import { withScratchSession } from "../launch/scratch.ts";
 import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 
-export interface BareRequest extends Pick<LaunchRequest, "harness" | "account"> {
+export interface BareRequest extends Pick<LaunchRequest, "harness" | "account" | "seat"> {
   loggingIn?: true;
   /** The checkout that the user is in, if any. Only its way to the network is used. */
   repo: Repo | undefined;
@@ -54,9 +54,9 @@ export async function withBareSandbox<T>(
   reporter: Reporter,
   work: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
-  const { harness, account, loggingIn } = request;
+  const { harness, account, loggingIn, seat } = request;
   const adjust = (profile: Profile) => bare(profile, request);
-  const launch = { repo: await emptyRepo(), harness, account, loggingIn, adjust };
+  const launch = { repo: await emptyRepo(), harness, account, loggingIn, seat, adjust };
   return withScratchSession(launch, reporter, ({ sandbox }) => {
     closeDoor(sandbox);
     return work(sandbox);

@@ -111,19 +111,24 @@ test("a seat runs the tests, sees no secret, and leaves nothing for the next, wh
   expect(await second.sh(ask(`${registry.url}/add/-/add-1.0.0.tgz`))).toBe("401");
 });
 
-test("a fork's review with no key for the gateway is refused before anything is made", async () => {
-  const world = newWorld();
-  await expect(takeSeat(world, { fork: true })).rejects.toMatchObject({
-    message: expect.stringContaining("needs a key for claude that stays in the gateway"),
-    remedy: expect.stringContaining("omh auth set claude"),
-  });
-  expect(existsSync(join(world.home, "worktrees"))).toBe(false);
-});
+test.each([true, false])(
+  "with no credential, a seat is refused before anything is made (fork: %s)",
+  async (fork) => {
+    const world = newWorld();
+    await expect(takeSeat(world, { fork })).rejects.toMatchObject({
+      message: expect.stringContaining("needs a key or login for claude that stays in the gateway"),
+      remedy: expect.stringContaining("omh auth set claude"),
+    });
+    expect(existsSync(join(world.home, "worktrees"))).toBe(false);
+  },
+);
 
 test("a diff or verdicts that cannot be made are events, and the seat opens", {
   timeout: 600_000,
 }, async () => {
   const world = newWorld();
+  // A model server of the user's own needs no key.
+  world.env.ANTHROPIC_BASE_URL = "http://127.0.0.1:9";
   world.git(["branch", "topic", world.git(["commit-tree", "-m", "Unrelated", "HEAD^{tree}"])]);
   const { events, preamble } = await takeSeat(world, { verdicts: () => JSON.parse("{") });
   expect(events.pr_diff_unavailable).toContain("shares no history with main");
