@@ -1,8 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
 import type { Limits, Mount, User } from "../core/sandbox.ts";
 import { requireLocal } from "./addresses.ts";
 import type { Engine } from "./engine.ts";
-import { tolerate } from "./errors.ts";
+import { EngineRefusal, tolerate } from "./errors.ts";
 import { LABEL, type Labels, labelFilter } from "./labels.ts";
 
 export interface ContainerSpec {
@@ -47,6 +48,7 @@ export const HOSTS_FILE = "/etc/hosts";
 export const HEADER_BYTES = 8;
 const LIST_PATIENCE_MS = 30_000;
 const STOP_GRACE_SECONDS = 5;
+const CONFLICT = { tries: 300, pauseMs: 100 };
 
 export const variableList = (env: Record<string, string>): string[] =>
   Object.entries(env).map(([name, value]) => `${name}=${value}`);
@@ -94,6 +96,31 @@ export function hostConfig(
   };
 }
 
+/**
+ * The engine finishes a request after its sender has been killed, and refuses others for that container meanwhile.
+ * After each such refusal, `canClear` says whether to ask again.
+ */
+async function pastConflict<T>(request: () => Promise<T>, canClear = async () => true): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await request();
+    } catch (error) {
+      const isConflict = error instanceof EngineRefusal && error.status === 409;
+      if (!isConflict || tries === CONFLICT.tries || !(await canClear())) throw error;
+      await sleep(CONFLICT.pauseMs);
+    }
+  }
+}
+
+/** Frees a name that a container of this home holds and never ran under. False if it is held for good. */
+async function freeName(engine: Engine, { name, labels }: ContainerSpec): Promise<boolean> {
+  const holder = await inspectContainer(engine, name);
+  if (!holder) return true;
+  if (Date.parse(holder.startedAt) > 0 || holder.labels[LABEL.home] !== labels[LABEL.home]) return false;
+  await removeContainer(engine, holder.id);
+  return true;
+}
+
 /** Every container that omh makes is unprivileged and has a PID 1 that reaps. Returns its id. */
 export async function createContainer(engine: Engine, spec: ContainerSpec): Promise<string> {
   requireLocal(engine.address);
@@ -113,8 +140,8 @@ export async function createContainer(engine: Engine, spec: ContainerSpec): Prom
   };
   // Given one object, dockerode would put all of it in the URL as well.
   const request = { _query: { name: spec.name }, _body: body } as Docker.ContainerCreateOptions;
-  const { id } = await engine.ask(`create ${spec.name}`, (client) => client.createContainer(request));
-  return id;
+  const create = () => engine.ask(`create ${spec.name}`, (client) => client.createContainer(request));
+  return (await pastConflict(create, () => freeName(engine, spec))).id;
 }
 
 /** Undefined means that the engine said there is none. */
@@ -174,9 +201,9 @@ export async function stopContainer(engine: Engine, name: string): Promise<void>
 }
 
 export async function removeContainer(engine: Engine, name: string): Promise<void> {
-  await engine
-    .ask(`remove ${name}`, (client) => client.getContainer(name).remove({ force: true, v: true }))
-    .catch(tolerate(404));
+  const remove = () =>
+    engine.ask(`remove ${name}`, (client) => client.getContainer(name).remove({ force: true, v: true }));
+  await pastConflict(remove).catch(tolerate(404));
 }
 
 /** Resolves when the container stops. It may be days, and a sleeping laptop is no failure, so there is no watchdog. */

@@ -2,13 +2,15 @@ import { Agent, type AgentOptions } from "node:http";
 import { release } from "node:os";
 import Docker from "dockerode";
 import { OmhError } from "../core/errors.ts";
+import { afterSilence } from "../core/patience.ts";
 import { type EngineAddress, PRIVATE_ENGINE, socketPathOf } from "./addresses.ts";
 import { EngineRefusal, EngineUnreachable } from "./errors.ts";
 
 /** The newest API that omh's requests were written for. */
 const NEWEST_API = "1.47";
 const FIRST_PING_MS = 500;
-const PING_TIMEOUT_MS = 3000;
+/** An engine that has answered this process before is more likely busy than hung. */
+const PING_PATIENCE_MS = { unheard: 3000, heard: 15_000 };
 const DEFAULT_PATIENCE_MS = 120_000;
 
 export interface EngineFacts {
@@ -45,13 +47,23 @@ function statusOf(error: unknown): number | undefined {
   return error instanceof Error && "statusCode" in error ? Number(error.statusCode) : undefined;
 }
 
+const heard = new Set<string>();
+
 async function ping(address: EngineAddress): Promise<void> {
-  const abortSignal = AbortSignal.timeout(PING_TIMEOUT_MS);
+  const silent = new AbortController();
+  const abortSignal = silent.signal;
+  const answered = afterSilence(PING_PATIENCE_MS[heard.has(address.url) ? "heard" : "unheard"], () =>
+    silent.abort(),
+  );
   const client = clientFor(address) as unknown as { ping(options: object): Promise<unknown> };
-  await client.ping({ abortSignal }).catch((error) => {
-    const silence = new Error("it accepted the connection and then said nothing");
-    throw new EngineUnreachable(address, abortSignal.aborted ? silence : error);
-  });
+  await client
+    .ping({ abortSignal })
+    .finally(answered)
+    .catch((error) => {
+      const silence = new Error("it accepted the connection and then said nothing");
+      throw new EngineUnreachable(address, abortSignal.aborted ? silence : error);
+    });
+  heard.add(address.url);
 }
 
 export class Engine {
@@ -86,7 +98,9 @@ export class Engine {
       check();
     });
     try {
-      return await Promise.race([request(this.client), hung]);
+      const answer = await Promise.race([request(this.client), hung]);
+      heard.add(this.address.url);
+      return answer;
     } catch (error) {
       const status = statusOf(error);
       if (status) throw new EngineRefusal(action, status, error);

@@ -21,7 +21,7 @@ const BUILD_WAIT_MS = 3_600_000;
 
 type Maker = typeof import("./make.ts");
 
-/** Under a lock that all of the user's homes share, so that two launches at once build once. */
+/** Under a lock that all of the user's homes share, whatever their address for the engine, so that it is built once. */
 async function makeOnce(
   engine: Engine,
   tag: string,
@@ -37,7 +37,7 @@ async function makeOnce(
     if (!(await inspectImage(engine, tag))) await make(await import("./make.ts"));
     return inspectImage(engine, tag);
   };
-  const image = await withLock(digest(`${engine.address.url} ${tag}`), work, lock);
+  const image = await withLock(digest(tag), work, lock);
   if (image) return image;
   throw new OmhError(`the engine stopped before it had made ${tag}`, { remedy: "Run the command again." });
 }

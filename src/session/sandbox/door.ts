@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { OmhError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
@@ -9,6 +10,7 @@ import { type Exec, finish, startExec } from "../../engine/exec.ts";
 
 const GREETING = "omh-ready";
 const LONGEST_LINE = 16_384;
+const ENDING = { looks: 20, pauseMs: 500 };
 
 /** images/guest/enter, waiting inside a sandbox to be told what to run. Send it something, or close it. */
 export interface Door {
@@ -71,9 +73,25 @@ export async function doorAfter(line: string, session: Session, exec: Exec): Pro
   };
 }
 
+/** The engine calls a container running for a while after it has ended, in which no command starts there. */
+async function settledState(engine: Engine, container: string) {
+  const takesCommands = () =>
+    startExec(engine, container, ["true"])
+      .then(finish)
+      .then(
+        ({ code }) => code === 0,
+        () => false,
+      );
+  for (let looks = 1; ; looks++) {
+    const found = await inspectContainer(engine, container);
+    if (!found?.running || found.paused || looks === ENDING.looks || (await takesCommands())) return found;
+    await sleep(ENDING.pauseMs);
+  }
+}
+
 /** If the container has ended, that is the news, and its last words say why. */
 async function explained(engine: Engine, { id, container }: Session, error: unknown): Promise<unknown> {
-  const found = error instanceof EngineUnreachable ? undefined : await inspectContainer(engine, container);
+  const found = error instanceof EngineUnreachable ? undefined : await settledState(engine, container);
   if (!found || found.running) return error;
   return new OmhError(`${id}'s sandbox has stopped, with status ${found.exitCode}`, {
     evidence: found.outOfMemory ? "it ran out of memory" : await lastOutput(engine, container, 8),
