@@ -4,6 +4,8 @@
 
 # Node's raw mode still turns LF into CRLF, which would move a full-screen program's cursor.
 stty -onlcr <&3
+# omh shows nothing until this closes.
+exec >/dev/null
 
 undo=
 while IFS= read -r line; do

@@ -2,6 +2,7 @@ import { closeSync, constants, fstatSync, openSync, rmSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { Readable } from "node:stream";
+import { afterSilence } from "../core/patience.ts";
 import type { Mount } from "../core/sandbox.ts";
 import type { Session } from "../core/session.ts";
 import type { Exec } from "../engine/exec.ts";
@@ -11,7 +12,8 @@ import type { Exec } from "../engine/exec.ts";
 
 const INSIDE = "/omh/door";
 const O_PATH = 0o10000000;
-const PATIENCE_MS = 1000;
+/** On a busy machine the engine would be slower still, so only a paused sandbox is given up on early. */
+const PATIENCE_MS = { paused: 1000, busy: 15_000 };
 const HANGUP = 129;
 
 const folderOf = ({ run }: Session) => join(run, "door");
@@ -48,6 +50,12 @@ async function statusOf(session: Session, pid: string): Promise<number> {
   return status ? Number(status) : HANGUP;
 }
 
+async function isPaused({ container }: Session): Promise<boolean> {
+  const engine = (await import("../engine/discovery.ts")).knownEngine();
+  const { findContainer } = await import("../engine/containers.ts");
+  return !engine || (await findContainer(engine, container))?.paused !== false;
+}
+
 /** images/guest/enter, about to greet, with its two outputs as one. That suits only a program on a terminal. */
 export function knockAtSideDoor(session: Session): Promise<Exec | undefined> | undefined {
   const socket = process.platform === "linux" ? dial(session) : undefined;
@@ -56,13 +64,17 @@ export function knockAtSideDoor(session: Session): Promise<Exec | undefined> | u
   const closed = new Promise((resolve) => socket.on("error", () => {}).on("close", resolve));
   void closed.then(() => stdout.push(null));
   socket.on("data", (chunk) => stdout.push(chunk) || socket.pause());
-  socket.setTimeout(PATIENCE_MS, () => socket.destroy());
+  const giveUp = () => socket.bytesRead === 0 && socket.destroy();
+  const waits = [
+    afterSilence(PATIENCE_MS.paused, () => isPaused(session).then((paused) => paused && giveUp(), giveUp)),
+    afterSilence(PATIENCE_MS.busy, giveUp),
+  ];
   return new Promise((resolve) => {
     void closed.then(() => resolve(undefined));
     socket.once("data", (greeting) => {
       const pid = /^omh-ready (\d+) /.exec(`${greeting}`)?.[1];
       if (!pid) return socket.destroy();
-      socket.setTimeout(0);
+      for (const callOff of waits) callOff();
       const exitCode = () => closed.then(() => statusOf(session, pid));
       resolve({ stdin: socket, stdout, stderr: Readable.from([]), exitCode, close: () => socket.destroy() });
     });

@@ -1,11 +1,15 @@
 import { createHash, randomBytes } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { pauseContainer } from "../../src/engine/containers.ts";
+import { testEngine } from "../support/teardown.ts";
 import { Terminal } from "../support/terminal.ts";
 import { BIN, newWorld } from "../support/world.ts";
 
 const PROMPT = /:\/work[#$] ?$/;
 const CLIENTS = "pgrep -fc '^socat .*/omh/sock/' || true";
+/** dtach keeps a socket executable while it has a client. */
+const UNTIL_UNWATCHED = "while [[ $(find /omh/sock -type s -perm -u+x) ]]; do sleep 0.05; done";
 
 test("size, locale, Ctrl-C and the exit code are as on the host", async () => {
   const world = newWorld();
@@ -25,7 +29,7 @@ test("size, locale, Ctrl-C and the exit code are as on the host", async () => {
   expect(terminal.raw).not.toMatch(/dtach|EOF|\[H|setlocale/);
 });
 
-test("a rejoin keeps Ctrl-C and the exit code, and follows no link that the agent leaves at its socket", async () => {
+test("a rejoin keeps Ctrl-C and the exit code, wakes a paused sandbox, and follows no link that the agent leaves at its socket", async () => {
   const world = newWorld();
   await world.sh("until test -S /omh/door/socket; do sleep 0.05; done");
   const script =
@@ -37,6 +41,9 @@ test("a rejoin keeps Ctrl-C and the exit code, and follows no link that the agen
     return terminal.exited;
   };
   expect(await interrupted(/in s01 by [1-9]/)).toBe(9);
+
+  await pauseContainer(await testEngine(), (await world.json(["s"])).sessions[0].container);
+  expect(await interrupted(/in s01 by/)).toBe(9);
 
   await world.sh("until test -S /omh/door/socket; do sleep 0.05; done", ["--new"]);
   const [key] = readdirSync(`${world.home}/run`);
@@ -61,22 +68,41 @@ test("a closed or killed terminal leaves the program running and no client behin
   const world = newWorld();
   const first = world.terminal(["shell"]);
   await first.waitFor(PROMPT);
-  first.type("kept=42; echo $((kept + 1))\r");
-  await first.waitFor("43");
+  first.type("kept=42; echo is-$((kept + 1))\r");
+  await first.waitFor("is-43");
   expect(await world.sh(CLIENTS)).toBe("1\n");
   await first.close("SIGKILL");
   await expect.poll(() => world.sh(CLIENTS)).toBe("0\n");
+  await world.sh(UNTIL_UNWATCHED);
 
   const second = world.terminal(["shell"]);
   await second.waitFor(PROMPT);
-  second.type("echo $((kept * 2))\r");
-  await second.waitFor("84");
+  second.type("echo is-$((kept * 2))\r");
+  await second.waitFor("is-84");
   const other = world.terminal(["shell"]);
   await other.waitFor(PROMPT);
   other.type("echo [$kept]\r");
   await other.waitFor("[]");
   expect(await Promise.all([second.close(), other.close()])).toEqual([129, 129]);
   await expect.poll(() => world.sh(CLIENTS)).toBe("0\n");
+});
+
+test("a program that is slow to react still redraws for a rejoin, and ends up at the right size", async () => {
+  const world = newWorld();
+  const first = world.terminal(["shell"]);
+  await first.waitFor(PROMPT);
+  first.type("echo $$ >/tmp/pid; echo no''ted\r");
+  await first.waitFor(/noted\n.*:\/work[#$] ?$/);
+  await first.close();
+  // Its supervisor would wake it.
+  await world.sh(`${UNTIL_UNWATCHED}; pkill -STOP -x supervise; kill -STOP $(</tmp/pid)`);
+
+  const second = world.terminal(["shell"]);
+  await world.sh(`until [[ $(stty size </proc/$(</tmp/pid)/fd/0) == "30 99" ]]; do sleep 0.05; done
+    sleep 1; pkill -CONT -x supervise`);
+  await second.waitFor(PROMPT);
+  second.type("until [ \"$(stty size)\" = '30 100' ]; do sleep 0.05; done; echo re''stored\r");
+  await second.waitFor("restored");
 });
 
 test.each(["TERM", "KILL"])("the terminal is restored when omh gets SIG%s", async (signal) => {
@@ -88,13 +114,12 @@ test.each(["TERM", "KILL"])("the terminal is restored when omh gets SIG%s", asyn
   const terminal = new Terminal("sh", command, { cwd: world.repo, env: world.env });
   await terminal.waitFor("full screen");
   expect(terminal.emulator.buffer.active.type).toBe("alternate");
-  // By the time that another command has run, the modes have been saved.
-  await world.sh("true");
   process.kill(Number(readFileSync(`${world.dir}/pid`, "utf8")), `SIG${signal}`);
   await terminal.waitFor("cooked");
   expect(terminal.emulator.buffer.active.type).toBe("normal");
   expect(terminal.emulator.modes).toMatchObject({ mouseTrackingMode: "none", bracketedPasteMode: false });
   await terminal.close("SIGKILL");
+  await world.sh(UNTIL_UNWATCHED);
 
   const rejoined = world.terminal(["shell"]);
   await expect.poll(() => rejoined.emulator.modes.mouseTrackingMode).toBe("vt200");

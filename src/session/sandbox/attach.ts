@@ -23,7 +23,8 @@ export interface Attachment {
 }
 
 const UNWATCHED_SIZE: Size = { rows: 40, columns: 120 };
-const REDRAW_WAIT_MS = 400;
+/** A program that sees both changes of size at once sees none, so one that is slow to react is waited for. */
+const REDRAW_WAIT_MS = 10_000;
 const REDRAW_GAP_MS = 30;
 
 function sharing({ name, command }: Program): string {

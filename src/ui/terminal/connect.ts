@@ -50,11 +50,11 @@ export async function connectTerminal(
     const changed = modes.observe(output);
     // First, so that no mode is set on the terminal that a kill would leave there.
     if (changed) terminal.onDeathPrint(modes.undoing());
-    stdout.write(output);
     // Only a later rejoin's modes depend on it, which is no reason to end this one.
     try {
       if (changed) savedModes.write(modesFile, { setting: modes.setting() });
     } catch {}
+    stdout.write(output);
   };
 
   let leftWith: number | undefined;

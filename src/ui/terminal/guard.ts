@@ -8,14 +8,15 @@ export interface RawTerminal {
 }
 
 /** Makes the terminal raw, with a small process standing by to restore it however omh ends. */
-export function makeRaw(): RawTerminal {
+export async function makeRaw(): Promise<RawTerminal> {
   process.stdin.setRawMode(true);
   const guard = spawn("sh", [shipped("images", "host", "terminal-guard.sh")], {
-    stdio: ["pipe", "ignore", "ignore", 0],
+    stdio: ["pipe", "pipe", "ignore", 0],
     detached: true,
   });
   const gone = new Promise((resolve) => guard.on("exit", resolve).on("error", resolve));
   guard.stdin?.on("error", () => {});
+  await Promise.race([gone, new Promise((ready) => guard.stdout?.on("end", ready).resume())]);
   return {
     onDeathPrint: (text) => void guard.stdin?.write(`${text}\n`),
     async restore() {
