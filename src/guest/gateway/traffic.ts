@@ -30,8 +30,9 @@ export class Traffic {
     this.rows.set(keyOf(row), { ...row, count, last: new Date().toISOString() });
     const alike = count > 1 ? [] : [...this.rows].filter(([, other]) => other.verdict === verdict);
     for (const [key] of alike.slice(0, -MAX_ROWS)) this.rows.delete(key);
-    const wait = Math.max(0, this.savedAt + SAVE_AFTER_MS - Date.now());
-    this.timer ??= setTimeout(() => this.save(), wait);
+    // Whoever is refused a new host may fail at once, and omh then names that host. A flood goes the slow way.
+    if (verdict === "blocked" && count === 1 && alike.length < MAX_ROWS) this.save();
+    else this.timer ??= setTimeout(() => this.save(), Math.max(0, this.savedAt + SAVE_AFTER_MS - Date.now()));
   }
 
   close(): void {
@@ -39,6 +40,7 @@ export class Traffic {
   }
 
   private save(): void {
+    clearTimeout(this.timer);
     this.timer = undefined;
     this.savedAt = Date.now();
     this.attempt(() => trafficStore.write(this.path, { rows: [...this.rows.values()] }));

@@ -136,12 +136,15 @@ describe("a tunnel", () => {
 
   test("that is refused says what to ask for, and is counted", async () => {
     await gateway.grant({});
+    const rows = () => trafficStore.read(join(gateway.traffic, "s01.json"))?.rows;
+    await gateway.connect("earlier.invalid:443");
     await gateway.connect("unlisted.invalid:443");
+    expect(rows()?.map(({ host }) => host)).toEqual(["earlier.invalid", "unlisted.invalid"]);
     const { status, reason } = await gateway.connect("Unlisted.invalid.:443");
     expect([status, reason]).toEqual([403, expect.stringContaining("omh allow unlisted.invalid")]);
     await expect
-      .poll(() => trafficStore.read(join(gateway.traffic, "s01.json"))?.rows, PATIENCE)
-      .toMatchObject([{ host: "unlisted.invalid", port: 443, verdict: "blocked", count: 2 }]);
+      .poll(rows, PATIENCE)
+      .toMatchObject([{ count: 1 }, { host: "unlisted.invalid", port: 443, verdict: "blocked", count: 2 }]);
     for (const target of ["no-port.invalid", "a.invalid:99999", "*.invalid:443", "a@b.invalid:443"])
       expect(await gateway.connect(target)).toMatchObject({ status: 400 });
   });
