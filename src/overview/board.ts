@@ -11,8 +11,8 @@ import { type Watch, watchBranches, watchEdits, watchSessions } from "./watch.ts
 
 /** chokidar drops a file's changes for 50 ms after one, so each is followed by a second look. */
 const SECOND_LOOK_MS = 70;
-/** A harness may write its transcript a little after its turn has ended. */
-const TRANSCRIPT_LAG_MS = 1500;
+/** A harness may write its transcript a little after its turn has ended, and long after on a busy machine. */
+const TRANSCRIPT_LAGS_MS = [1500, 15_000];
 /** Keeps ages fresh, and ends a `starting` that never started. */
 const TICK_MS = 30_000;
 const MOST_STUDIES = 2;
@@ -132,7 +132,8 @@ export class Board extends EventEmitter<{ change: []; attention: [Entry] }> {
 
   private turnEnded(entry: Entry): void {
     this.emit("attention", entry);
-    setTimeout(() => this.refresh((session) => session === entry.session), TRANSCRIPT_LAG_MS).unref();
+    for (const lag of TRANSCRIPT_LAGS_MS)
+      setTimeout(() => this.refresh((session) => session === entry.session), lag).unref();
   }
 
   private track(session: Session): Tracked {
