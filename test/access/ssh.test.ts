@@ -1,11 +1,12 @@
-import { execFile, execFileSync } from "node:child_process";
-import { existsSync, lstatSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { lstatSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { defaultEditor } from "../../src/access/editors.ts";
 import { includesAliases, writeAliases } from "../../src/access/ssh-config.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { replaceAliases } from "../../src/session/ssh-aliases.ts";
+import { findProgram, installFromDebian } from "../support/programs.ts";
 import { Terminal } from "../support/terminal.ts";
 import { World } from "../support/world.ts";
 
@@ -25,15 +26,9 @@ function run(program, args) {
 }
 const ssh = (...args) => run("ssh", ["-F", config, ...args]);
 
-function install(program, debianPackage) {
-  if (process.env.PATH!.split(":").some((folder) => existsSync(join(folder, program)))) return;
-  const apt = `${process.getuid!() === 0 ? "" : "sudo -n "}apt-get -o DPkg::Lock::Timeout=300`;
-  execFileSync("sh", ["-c", `${apt} update; ${apt} install -y --no-install-recommends ${debianPackage}`]);
-}
-
 beforeAll(async () => {
-  install("ssh", "openssh-client");
-  install("rsync", "rsync");
+  if (!findProgram("ssh")) await installFromDebian("openssh-client");
+  if (!findProgram("rsync")) await installFromDebian("rsync");
   w.write(join(w.home, "settings.toml"), '[env]\nPLAIN = "plain"\nWORD = "$HOST_WORD"\n');
   await w.sh("true", [], { env });
   ({ alias, config } = await w.json(["s", "attach"], { env }));

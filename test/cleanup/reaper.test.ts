@@ -22,9 +22,10 @@ test("a launch stops an idle sandbox, and leaves those that are watched, busy or
     );
   expect(await verdicts()).toEqual(new Array(4).fill("idle_timeout is off"));
 
-  await w.ok(["repo", "set", "idle_timeout", "3s"]);
+  // Longer than a busy machine keeps the writer waiting.
+  await w.ok(["repo", "set", "idle_timeout", "12s"]);
   await expect
-    .poll(verdicts)
+    .poll(verdicts, { interval: 1000, timeout: 120_000 })
     .toEqual(["would stop", "somebody is connected", "could not be asked", "files were written"]);
   const launch = await w.omh(["s04", "shell", "-c", "echo only this"]);
   expect(launch).toMatchObject({ code: 0, stdout: "only this\n", stderr: "" });

@@ -44,7 +44,10 @@ async function holder(name: string, first = "") {
 }
 
 const tryLock = (name: string) => withLock(name, async () => "taken", { directory, waitMs: -1 });
-const silence = (name: string) => utimesSync(join(directory, `${name}.lock`), 0, 0);
+const lastBeat = (name: string, at: Date) => utimesSync(join(directory, `${name}.lock`), at, at);
+const silence = (name: string) => lastBeat(name, new Date(0));
+/** However long this test takes. */
+const keepFresh = (name: string) => lastBeat(name, new Date(Date.now() + 3_600_000));
 
 test("a killed holder's lock is taken at once, and by one waiter at a time", async () => {
   const { child, kill } = await holder("killed");
@@ -71,6 +74,7 @@ test("a holder that may live on elsewhere, or whose program still runs, keeps it
   renameSync(join(directory, "elsewhere.lock", entry), join(directory, "elsewhere.lock", inContainer));
   await (await holder("orphan", 'cp.spawn("sleep", ["100"])')).kill();
   for (const name of ["elsewhere", "orphan"]) {
+    keepFresh(name);
     await expect(tryLock(name)).rejects.toThrow("is still working");
     silence(name);
     expect(await tryLock(name)).toBe("taken");
@@ -79,11 +83,13 @@ test("a holder that may live on elsewhere, or whose program still runs, keeps it
 
 test("an empty lock, as a login keeper from an earlier omh holds, counts until it is silent", async () => {
   mkdirSync(join(directory, "nameless.lock"));
+  keepFresh("nameless");
   await expect(tryLock("nameless")).rejects.toThrow("another omh is still working on nameless");
   silence("nameless");
   expect(await tryLock("nameless")).toBe("taken");
 });
 
+// Only Linux says that a process is the one that took the lock, and that it is suspended.
 test.runIf(process.platform === "linux")(
   "a silent holder that lives keeps it, and is named if suspended",
   async () => {

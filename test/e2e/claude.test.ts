@@ -32,7 +32,7 @@ test("Claude Code's own screen: prompt, commit, terminal closed, rejoin, harvest
   expect(await world.sh("touch /tmp/closed; git log -1 --format=%s HEAD~0 -- one.txt")).toBe("Add one\n");
   await expect.poll(() => world.sh("git log -1 --format=%s")).toBe("Add two\n");
 
-  const second = world.terminal(["claude"]);
+  const second = world.terminal(["claude"], { cols: 110 });
   await second.waitFor("Both files are committed.");
   await second.waitFor("bypass permissions on");
   expect(second.emulator.modes.bracketedPasteMode).toBe(true);

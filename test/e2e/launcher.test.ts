@@ -6,7 +6,9 @@ import { newWorld, type World } from "../support/world.ts";
 
 const commit = (name: string) => `echo ${name} >${name}.txt && git add . && git commit -qm 'Add ${name}'`;
 const GATE = "until test -e /tmp/go; do sleep 0.05; done";
-const MODELS = '[harness.claude]\nmodel = "claude-sonnet-4-6"\n[harness.codex]\nmodel = "unpriced"\n';
+/** Claude Code would otherwise give up at the gate after two minutes, and end its turn. */
+const SETTINGS = `[harness.claude]\nmodel = "claude-sonnet-4-6"\nenv.BASH_DEFAULT_TIMEOUT_MS = "600000"
+[harness.codex]\nmodel = "unpriced"\n`;
 const DETACH = "\x1d";
 
 async function useModel(world: World, script: any) {
@@ -14,7 +16,7 @@ async function useModel(world: World, script: any) {
   onTestFinished(model.close);
   world.env.ANTHROPIC_API_KEY = world.env.OPENAI_API_KEY = "sk-ant-api03-made-up-for-this-test-0123456789";
   Object.assign(world.env, { ANTHROPIC_BASE_URL: model.url, OPENAI_BASE_URL: `${model.url}/v1` });
-  world.write(join(world.home, "settings.toml"), MODELS);
+  world.write(join(world.home, "settings.toml"), SETTINGS);
 }
 
 test("start two agents, see one finish, enter it, come back, keep two of its three commits", async () => {
@@ -132,7 +134,7 @@ test("it shows an agent's escapes as text, outlives its engine, and passes a dro
 test("a race shows each harness's diff, checks, time and cost side by side", async () => {
   const world = newWorld();
   await useModel(world, [{ shell: 'echo "made in $OMH_SESSION" >result.txt' }, { say: "Done." }]);
-  world.write(join(world.home, "settings.toml"), `checks = ["grep -q s01 result.txt"]\n${MODELS}`);
+  world.write(join(world.home, "settings.toml"), `checks = ["grep -q s01 result.txt"]\n${SETTINGS}`);
   expect((await world.omh(["race", "claude,cdoex", "Go"])).code).toBe(2);
   expect((await world.json(["s"])).sessions).toEqual([]);
 

@@ -119,7 +119,8 @@ test("a login that is given up stores nothing and leaves nothing", async () => {
 test("a session that began as a shell is offered the login when a harness first starts in it", async () => {
   const { w } = await setUp();
   await w.sh("true");
-  await w.terminal(["claude"]).waitFor("has no login yet");
+  const terminal = w.terminal(["claude"]);
+  await expect.poll(() => terminal.raw).toContain("has no login yet");
 });
 
 test("a login to an MCP server serves its repository alone", async () => {
@@ -146,6 +147,8 @@ test("probe tells a key that works from one that is refused", async () => {
     });
     await model.close();
     expect([code, JSON.parse(stdout).probes[0].status]).toEqual([Number(status === "fails"), status]);
-    expect(model.requests.at(-1)?.headers["x-api-key"]).toBe("made-up-key");
+    expect(model.requests.findLast(({ method }) => method === "POST")?.headers["x-api-key"]).toBe(
+      "made-up-key",
+    );
   }
 });

@@ -121,7 +121,7 @@ test("a running program gains and loses a host's port, and outlives the gateway"
   const port = await servers.listen(createServer((socket) => socket.end("pong\n")));
   const terminal = world.terminal(["shell"]);
   const ask = `{ read -r answer </dev/tcp/127.0.0.1/${port}; } 2>/dev/null || answer=nothing`;
-  await expect.poll(() => terminal.screen(), PATIENCE).toContain("/work");
+  await terminal.waitFor(":/work");
   terminal.type(`while :; do ${ask}; echo "$$ $((++turn)) $answer" >>answers; sleep 0.05; done\r`);
   const [{ worktree }] = (await world.json(["s"])).sessions;
   const answers = () => readFileSync(join(worktree, "answers"), "utf8").trim().split("\n");

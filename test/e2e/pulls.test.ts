@@ -45,10 +45,10 @@ test("Claude Code implements and fixes, Codex reviews, and the gate merges", {
   await world.ok(["watch", "add", "acme/app"]);
   await daemon("--poll", "1s");
 
+  let read = 0;
   async function nextReply(): Promise<string> {
-    const { length } = hosted.replies(1);
-    await expect.poll(() => hosted.replies(1).length, PATIENT).toBeGreaterThan(length);
-    return hosted.replies(1)[length];
+    await expect.poll(() => hosted.replies(1).length, PATIENT).toBeGreaterThan(read);
+    return hosted.replies(1)[read++];
   }
   const command = (body: string) => hosted.comment(1, body) && nextReply();
 

@@ -18,5 +18,7 @@ export function openSample(format: number): World {
   const world = emptySampleWorld();
   rmSync(world.repo, { recursive: true });
   execFileSync("tar", ["-xzf", sampleArchive(format), "--no-same-owner", "-C", SAMPLE_PLACE]);
+  // An old date would start a reaper, which could outlive this test and meet the next sample at the same path.
+  world.write(join(world.home, "reaped-at"), "");
   return world;
 }

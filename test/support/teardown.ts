@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { removeTree } from "../../src/core/remove.ts";
 import { discoverEngine } from "../../src/engine/discovery.ts";
 import type { Engine } from "../../src/engine/engine.ts";
@@ -20,7 +21,15 @@ export async function holdings(home: string) {
   return listHoldings(await testEngine(), { [LABEL.home]: home });
 }
 
+/** What a test has killed, or left in the background, may still be making a container or a file. */
 export async function destroyWorld({ dir, home }: { dir: string; home: string }): Promise<void> {
-  if (existsSync(`${home}/engine.json`)) await removeHoldings(await testEngine(), { [LABEL.home]: home });
-  await removeTree(dir);
+  const usedEngine = existsSync(`${home}/engine.json`);
+  for (const deadline = Date.now() + 60_000; ; await sleep(200)) {
+    try {
+      if (usedEngine) await removeHoldings(await testEngine(), { [LABEL.home]: home });
+      return await removeTree(dir);
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
 }

@@ -11,7 +11,7 @@ test("the settings screen runs the commands' operations", async () => {
   const screen = world.terminal(["config"], { cols: 80, rows: 24, env: { EDITOR: "echo More. >>" } });
   const press = async (keys: string, shown: string | RegExp) => {
     screen.type(keys);
-    await screen.waitFor(shown, 20_000);
+    await screen.waitFor(shown);
   };
   await screen.waitFor("› account");
   await press("\r", "account >");

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { accountStore } from "../../../src/guest/login/account.ts";
 import { Keeper } from "../../../src/guest/login/keeper.ts";
 import type { Refresh } from "../../../src/guest/login/refresh.ts";
@@ -127,6 +127,8 @@ test("a file that is half written is left to its writer, and a linked folder is 
   const { step, save, keeper, file, home } = session("a");
   await step();
   save('{"claudeAi');
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
   await keeper.step();
   expect(readFileSync(file, "utf8")).toBe('{"claudeAi');
   rmSync(join(home, ".claude"), { recursive: true });
