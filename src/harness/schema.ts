@@ -125,7 +125,17 @@ export function adapterSchema() {
           }),
         ),
         mirror: optional(table({ file: document, run: text })),
-        mcp: optional(table({ args: words, token: place, only: words })),
+        mcp: optional(
+          table({
+            args: words,
+            token: place,
+            only: words,
+            /** Where a server's login is in the token file, and the paths of its parts. */
+            refresh: optional(
+              table({ under: optional(text), client: text, token: text, expires: text, save: map(text) }),
+            ),
+          }),
+        ),
       }),
       {},
     ),

@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startModel } from "../../src/guest/model/server.ts";
-import { LONG_TOKEN, startProvider } from "../support/oauth.ts";
+import { approve, LONG_TOKEN, recordPages, startProvider } from "../support/oauth.ts";
+import { expectServerLoginRefreshed } from "../support/server-login.ts";
 import { holdings } from "../support/teardown.ts";
 import { newWorld, type World } from "../support/world.ts";
 
@@ -26,18 +27,8 @@ https_proxy = "${provider.url}"
 NODE_TLS_REJECT_UNAUTHORIZED = "0"
 `,
   );
-  w.env.BROWSER = join(w.dir, "browser");
-  w.write(w.env.BROWSER, '#!/bin/sh\nprintf %s "$1" >"$0.new" && mv "$0.new" "$0.page"\n', 0o755);
+  recordPages(w);
   return { w, provider };
-}
-
-/** What a provider's page does once the user has agreed. */
-async function approve(w: World, screen: () => string): Promise<void> {
-  const page = join(w.dir, "browser.page");
-  await expect.poll(() => existsSync(page) || screen(), { timeout: 240_000 }).toBe(true);
-  const { searchParams } = new URL(readFileSync(page, "utf8"));
-  const callback = `${searchParams.get("redirect_uri")}?code=made-up&state=${searchParams.get("state")}`;
-  await fetch(callback, { redirect: "manual" }).catch(() => {});
 }
 
 const accountFile = (w: World, name = "default") => join(w.home, "creds/claude", name, "account.json");
@@ -133,6 +124,9 @@ test("a login to an MCP server serves its repository alone", async () => {
   expect(await w.ok(list)).toContain("Connected");
   expect(await w.ok(list, { cwd: w.makeRepo("other", { "a.txt": "a" }) })).toContain("Needs authentication");
 });
+
+test("omh refreshes a login to an MCP server under a running harness", () =>
+  expectServerLoginRefreshed("claude", "-p", "Hello"));
 
 test("probe tells a key that works from one that is refused", async () => {
   const w = newWorld();

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startProvider } from "../support/oauth.ts";
+import { expectServerLoginRefreshed } from "../support/server-login.ts";
 import { editAdapter } from "../support/stand-in.ts";
 import { newWorld } from "../support/world.ts";
 
@@ -88,3 +89,8 @@ test.each(["omp", "omh"])(
     expect(provider.state).toMatchObject({ issued: 2, reused: 0 });
   },
 );
+
+test.each([
+  ["codex", "exec", "Hello"],
+  ["opencode", "run", "--title", "t", "Hello"],
+])("omh refreshes a login to an MCP server under a running %s", expectServerLoginRefreshed);

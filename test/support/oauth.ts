@@ -1,10 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import type { World } from "./world.ts";
 
 export const LONG_TOKEN = `sk-ant-oat01-${"made-up_Token".repeat(8)}`;
 
@@ -34,10 +37,14 @@ export async function startProvider() {
   function serverReply({ id, method, params }: any): [number, object] {
     const serverInfo = { name: "tracker", version: "1" };
     const hello = { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo };
-    return [
-      id === undefined ? 202 : 200,
-      { jsonrpc: "2.0", id, result: method === "initialize" ? hello : { tools: [] } },
-    ];
+    const results: Record<string, object> = {
+      initialize: hello,
+      "tools/list": {
+        tools: [{ name: "tickets", description: "Lists them", inputSchema: { type: "object" } }],
+      },
+      "tools/call": { content: [{ type: "text", text: `Seen with access-${state.issued}` }] },
+    };
+    return [id === undefined ? 202 : 200, { jsonrpc: "2.0", id, result: results[method] ?? {} }];
   }
 
   function answer({ url: path = "", headers, method }: IncomingMessage, body: string): [number, object] {
@@ -69,7 +76,7 @@ export async function startProvider() {
         },
       ];
     }
-    if (path === "/mcp" && !headers.authorization?.startsWith("Bearer access-")) return [401, {}];
+    if (path === "/mcp" && headers.authorization !== `Bearer access-${state.issued}`) return [401, {}];
     if (path === "/mcp") return method === "POST" ? serverReply(form) : [405, {}];
     return [path.includes("well-known") ? 404 : 200, {}];
   }
@@ -79,6 +86,11 @@ export async function startProvider() {
       `${request.url} ${request.headers.authorization ?? request.headers["x-api-key"] ?? ""}`.trim(),
     );
     const [status, body] = answer(request, await text(request));
+    if (status === 401)
+      response.setHeader(
+        "www-authenticate",
+        `Bearer error="invalid_token", resource_metadata="${url}/.well-known/oauth-protected-resource"`,
+      );
     response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
   }
 
@@ -95,4 +107,19 @@ export async function startProvider() {
   const { port } = server.address() as AddressInfo;
   url = `http://127.0.0.1:${port}`;
   return { url, port, state };
+}
+
+/** Gives the user a browser that only notes the page that it is sent to. */
+export function recordPages(w: World): void {
+  w.env.BROWSER = join(w.dir, "browser");
+  w.write(w.env.BROWSER, '#!/bin/sh\nprintf %s "$1" >"$0.new" && mv "$0.new" "$0.page"\n', 0o755);
+}
+
+/** What a provider's page does once the user has agreed. */
+export async function approve(w: World, screen: () => string): Promise<void> {
+  const page = join(w.dir, "browser.page");
+  await expect.poll(() => existsSync(page) || screen(), { timeout: 240_000 }).toBe(true);
+  const { searchParams } = new URL(readFileSync(page, "utf8"));
+  const callback = `${searchParams.get("redirect_uri")}?code=made-up&state=${searchParams.get("state")}`;
+  await fetch(callback, { redirect: "manual" }).catch(() => {});
 }

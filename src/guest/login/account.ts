@@ -1,4 +1,5 @@
 import { jsonStore } from "../../core/store.ts";
+import type { Refresh } from "./refresh.ts";
 
 /** A harness's own login files in base64, by their path in the sandbox. */
 export type LoginFiles = Record<string, string>;
@@ -7,6 +8,8 @@ export type LoginFiles = Record<string, string>;
 export interface Account {
   key?: { variable: string; value: string };
   files?: LoginFiles;
+  /** For logins to MCP servers: how to refresh each, by the server's name. */
+  servers?: Record<string, Refresh | undefined>;
   /** When the user stored it. A renewal leaves it as it is, so it also tells one login from the next. */
   savedAt: string;
 }

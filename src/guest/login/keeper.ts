@@ -5,8 +5,9 @@ import { digest } from "../../core/digest.ts";
 import { withLock } from "../../core/lock.ts";
 import { GUEST } from "../../core/paths.ts";
 import { jsonStore } from "../../core/store.ts";
-import { merged, type Tree } from "../../core/tree.ts";
+import { isTree, merged, type Tree, without } from "../../core/tree.ts";
 import { inFolder, readUntrusted, writeUntrusted } from "../../core/untrusted.ts";
+import { formatOf } from "../settle/formats.ts";
 import { ACCOUNT_FILE, ACCOUNT_LOCK, type Account, accountStore } from "./account.ts";
 import { type Mirror, mirrored, stampOf, withJournals } from "./mirror.ts";
 import { isDue, type Refresh, refreshed } from "./refresh.ts";
@@ -18,6 +19,10 @@ export interface KeptLogin {
   /** Those of its files that hold tokens. The others are placed once and never read back. */
   tokens: string[];
   refresh: Refresh[];
+  /** The session's MCP servers. Its gateway would refuse a refresh for any other. */
+  servers?: string[];
+  /** The harness's settings. A login that includes this file only adds to it. */
+  settings?: string | undefined;
   mirror?: Mirror | undefined;
 }
 
@@ -28,8 +33,11 @@ export interface KeeperTask {
   logins: Record<string, KeptLogin>;
 }
 
-/** `keys` are the top-level keys that omh put in a JSON token file, which may hold other things too. */
-type Placed = Record<string, { version: string; keys?: string[] }>;
+/**
+ * For files that hold other things too: `keys` are the top-level keys that omh put in a token file, and `added` is
+ * what it put in the settings.
+ */
+type Placed = Record<string, { version: string; keys?: string[]; added?: Tree }>;
 type Given = Record<string, { savedAt: string; placed: Placed }>;
 
 const records = jsonStore<{ given: Given }>(1);
@@ -42,6 +50,17 @@ const accountOf = ({ folder }: KeptLogin) => accountStore.read(join(folder, ACCO
 const bytesIn = (account: Account, path: string) => Buffer.from(account.files?.[path] ?? "", "base64");
 const tokensIn = (account: Account, path: string) => parseTokens(path, bytesIn(account, path)) ?? {};
 const inHome = (path: string) => posix.relative(GUEST.home, path);
+
+/** Broken settings count as none, since the harness would not start on them. */
+async function settingsIn(path: string, read: () => Buffer | undefined): Promise<Tree> {
+  const { parse } = await formatOf(path);
+  try {
+    const tree = parse(`${read() ?? ""}`);
+    return isTree(tree) ? tree : {};
+  } catch {
+    return {};
+  }
+}
 
 /** Keeps one session's home and the stored logins in step. The home is untrusted; the stores are shared. */
 export class Keeper {
@@ -73,9 +92,9 @@ export class Keeper {
   private async keep(id: string, asking: boolean, patient: boolean): Promise<void> {
     const login = this.task.logins[id];
     const account = login && accountOf(login);
-    if (this.given[id]?.savedAt !== account?.savedAt) this.withdraw(id);
+    if (this.given[id]?.savedAt !== account?.savedAt) await this.withdraw(id);
     if (!login || !account?.files) return;
-    const placed = this.given[id]?.placed ?? this.give(id, login, account);
+    const placed = this.given[id]?.placed ?? (await this.give(id, login, account));
     this.mirror(login, placed);
     for (const path of login.tokens.filter((one) => one in placed)) {
       await this.collect(login, account, path, placed);
@@ -116,12 +135,16 @@ export class Keeper {
     if (!isDeepStrictEqual(tree, held)) this.write(mirror.file, tokenBytes(mirror.file, tree));
   }
 
-  private give(id: string, login: KeptLogin, account: Account): Placed {
+  private async give(id: string, login: KeptLogin, account: Account): Promise<Placed> {
     const placed: Placed = {};
     for (const path of Object.keys(account.files ?? {})) {
       placed[path] = { version: "" };
       if (login.tokens.includes(path)) this.supply(path, tokensIn(account, path), placed, false);
-      else {
+      else if (path === login.settings) {
+        const ours = await settingsIn(path, () => bytesIn(account, path));
+        const found = await this.changeSettings(path, (theirs) => merged(theirs, ours));
+        placed[path] = { version: "", added: without(ours, found) };
+      } else {
         this.remove(path);
         this.write(path, bytesIn(account, path));
       }
@@ -130,8 +153,19 @@ export class Keeper {
     return placed;
   }
 
-  private withdraw(id: string): void {
-    for (const [path, { keys }] of Object.entries(this.given[id]?.placed ?? {})) {
+  /** Returns the settings as they were. */
+  private async changeSettings(path: string, next: (found: Tree) => Tree): Promise<Tree> {
+    const found = await settingsIn(path, () => readUntrusted(this.task.home, inHome(path)));
+    this.write(path, Buffer.from((await formatOf(path)).stringify(next(found))));
+    return found;
+  }
+
+  private async withdraw(id: string): Promise<void> {
+    for (const [path, { keys, added }] of Object.entries(this.given[id]?.placed ?? {})) {
+      if (added) {
+        await this.changeSettings(path, (found) => without(found, added));
+        continue;
+      }
       const rest = Object.entries((keys && this.found(path)) ?? {}).filter(([key]) => !keys?.includes(key));
       if (rest.length > 0) this.write(path, tokenBytes(path, Object.fromEntries(rest)));
       else this.remove(path);
@@ -170,8 +204,11 @@ export class Keeper {
   }
 
   private async refresh(login: KeptLogin, account: Account, path: string): Promise<void> {
-    for (const refresh of login.refresh.filter(({ file = path }) => file === path)) {
-      const key = `${path} ${refresh.token}`;
+    const ofServers = Object.entries(account.servers ?? {}).flatMap(([name, refresh]) =>
+      refresh && login.servers?.includes(name) ? refresh : [],
+    );
+    for (const refresh of [...login.refresh, ...ofServers].filter(({ file = path }) => file === path)) {
+      const key = `${path} ${refresh.entry} ${refresh.token}`;
       const { failures = 0, nextAt = 0 } = this.askings.get(key) ?? {};
       if (Date.now() < nextAt || !isDue(refresh, tokensIn(account, path))) continue;
       await this.change(login, account, path, async (current) => {

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { merged, type Tree, treeWith, valueAt } from "../../core/tree.ts";
+import { isTree, merged, type Tree, treeWith, valueAt } from "../../core/tree.ts";
 import { expiryAt, parseTokens } from "./tokens.ts";
 
 /** How to trade a refresh token for new tokens. `token`, `expires` and the keys of `save` are dotted paths. */
@@ -7,6 +7,10 @@ export interface Refresh {
   url: string;
   /** The token file that it is for, if not all. */
   file?: string | undefined;
+  /** The keys that lead to the login, in a file that holds several. The paths start there. */
+  entry?: string[];
+  /** How long before its end it is due, if not as usual. */
+  aheadMs?: number;
   form: boolean;
   body: Record<string, string>;
   token: string;
@@ -17,13 +21,27 @@ export interface Refresh {
   save: Record<string, string>;
 }
 
+export interface TokenEndpoint {
+  url: string;
+  /** What the server calls itself, which a request for its tokens repeats. */
+  resource: string | undefined;
+}
+
 /** Well before the five minutes at which the harnesses refresh by themselves. */
 const AHEAD_MS = 20 * 60_000;
 const SHARE_AHEAD = 0.6;
 
-export function isDue({ token, expires, lifetime }: Refresh, login: Tree): boolean {
+/** For a token that may live only minutes, and would otherwise always be due. */
+export const aheadFor = (lifeMs: number): number => Math.min(AHEAD_MS, lifeMs * SHARE_AHEAD);
+
+const loginIn = (file: Tree, { entry = [] }: Refresh): Tree =>
+  entry.reduce((tree, key) => (isTree(tree[key]) ? tree[key] : {}), file);
+
+export function isDue(refresh: Refresh, file: Tree): boolean {
+  const { token, expires, lifetime, aheadMs = AHEAD_MS } = refresh;
+  const login = loginIn(file, refresh);
   const left = (expiryAt(login, expires) ?? Number.POSITIVE_INFINITY) - Date.now();
-  const ahead = (lifetime && Number(valueAt(login, lifetime)) * 1000 * SHARE_AHEAD) || AHEAD_MS;
+  const ahead = (lifetime && Number(valueAt(login, lifetime)) * 1000 * SHARE_AHEAD) || aheadMs;
   return Boolean(valueAt(login, token)) && left < ahead;
 }
 
@@ -37,9 +55,9 @@ function post(url: string, type: string, body: string): Promise<Buffer | undefin
   });
 }
 
-/** The login with new tokens, or undefined if the provider gave none. */
-export async function refreshed(refresh: Refresh, login: Tree): Promise<Tree | undefined> {
-  const token = String(valueAt(login, refresh.token));
+/** The file with new tokens, or undefined if the provider gave none. */
+export async function refreshed(refresh: Refresh, file: Tree): Promise<Tree | undefined> {
+  const token = String(valueAt(loginIn(file, refresh), refresh.token));
   const fields = { grant_type: "refresh_token", refresh_token: token, ...refresh.body };
   const bytes = await (refresh.form
     ? post(refresh.url, "application/x-www-form-urlencoded", `${new URLSearchParams(fields)}`)
@@ -53,7 +71,11 @@ export async function refreshed(refresh: Refresh, login: Tree): Promise<Tree | u
     expires_at_seconds: Math.floor(ends / 1000),
     now: new Date().toISOString(),
   };
-  return Object.entries({ ...refresh.save, [refresh.token]: "refresh_token" })
+  const changes = Object.entries({ ...refresh.save, [refresh.token]: "refresh_token" })
     .filter(([, field]) => values[field])
-    .reduce((tree, [path, field]) => merged(tree, treeWith(path, values[field])), login);
+    .reduce((tree, [path, field]) => merged(tree, treeWith(path, values[field])), {});
+  return merged(
+    file,
+    (refresh.entry ?? []).reduceRight((inner, key) => ({ [key]: inner }), changes),
+  );
 }

@@ -1,16 +1,12 @@
 import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { dirname, extname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { writeAtomic } from "../../core/files.ts";
 import { isTree, merged, type Tree, valueAt, without } from "../../core/tree.ts";
+import { formatOf } from "./formats.ts";
 import type { Manifest } from "./manifest.ts";
 import { bridgedRules } from "./project-rules.ts";
 import { expandVariables } from "./variables.ts";
-
-interface Format {
-  parse(text: string): unknown;
-  stringify(tree: Tree): string;
-}
 
 /** What the last start put in the home, so that this one can take back what the profile no longer has. */
 interface Settled {
@@ -23,12 +19,6 @@ export interface Surroundings {
   work: string;
   env: NodeJS.ProcessEnv;
   warn(text: string): void;
-}
-
-async function formatOf(path: string): Promise<Format> {
-  if (extname(path) === ".toml") return import("smol-toml");
-  if (extname(path) !== ".json") return (await import("yaml")).default;
-  return { parse: JSON.parse, stringify: (tree) => `${JSON.stringify(tree, null, 2)}\n` };
 }
 
 const entryAt = (path: string) => lstatSync(path, { throwIfNoEntry: false });

@@ -27,20 +27,26 @@ export async function removeServerLogins(repo: Repo, harness: string, dryRun: bo
 }
 
 /** The stored logins that a session of this harness holds as files. */
-export function loginsOf(adapter: Adapter, credential: Credential, repo: Repo): Record<string, KeptLogin> {
+export function loginsOf(
+  adapter: Adapter,
+  credential: Credential,
+  repo: Repo,
+  servers: string[],
+): Record<string, KeptLogin> {
   const { name, token, auth } = adapter;
   const logins: Record<string, KeptLogin> = {};
   if (credential.login && credential.account) {
     logins.account = {
       folder: accountFolder(name, credential.account),
       tokens: auth.mirror ? [...token, auth.mirror.file] : token,
+      settings: adapter.settings,
       mirror: auth.mirror,
       refresh: auth.refresh,
     };
   }
   const folder = serverLoginFolder(repo, name);
   if (auth.mcp && existsSync(join(folder, ACCOUNT_FILE))) {
-    logins.servers = { folder, tokens: [auth.mcp.token], refresh: [] };
+    logins.servers = { folder, tokens: [auth.mcp.token], refresh: [], servers };
   }
   return logins;
 }

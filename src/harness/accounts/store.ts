@@ -44,7 +44,7 @@ export function requireAccount(harness: string, name: string): Account {
 /** Under the lock that a session takes to renew the login. What a newer omh stored is refused, not replaced. */
 export function changeAccount(
   folder: string,
-  next: (before: Account | undefined) => Pick<Account, "key" | "files"> | undefined,
+  next: (before: Account | undefined) => Omit<Account, "savedAt"> | undefined,
 ): Promise<void> {
   const file = join(folder, ACCOUNT_FILE);
   const work = async () => {

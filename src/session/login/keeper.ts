@@ -97,7 +97,12 @@ export async function keepLogins(
   if (!adapter || standIn) return;
   for (const [path, text] of Object.entries(credential.decoys ?? {}))
     writeUntrusted(homeOf(session, adapter.name), posix.relative(GUEST.home, path), text, 0o600);
-  const logins = loginsOf(adapter, credential, session.repo);
+  const logins = loginsOf(
+    adapter,
+    credential,
+    session.repo,
+    input.profile.mcp.map(({ name }) => name),
+  );
   if (input.seat) delete logins.servers;
   const record = join(recordsOf(session), `${adapter.name}.json`);
   const isWanted = Object.keys(logins).length > 0;

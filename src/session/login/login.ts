@@ -27,6 +27,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { browsing, withBrowser } from "./browser.ts";
 import { withBareSandbox } from "./scratch.ts";
 import { tokenShown } from "./screen.ts";
+import { refreshFor } from "./server-refresh.ts";
 
 export interface LoginContext {
   repo: Repo | undefined;
@@ -143,13 +144,17 @@ export async function logInToServer(
   const { args = [], token = "", only = [] } = adapter.auth.mcp ?? {};
   const retry = `omh auth mcp ${server.name}\nIf it was refused a host, allow that first: omh allow <host>`;
   const request = { repo, harness: adapter.name, server, loggingIn: true } as const;
-  const tree = await withBareSandbox(request, reporter, async (sandbox) => {
+  const { tree, refresh } = await withBareSandbox(request, reporter, async (sandbox) => {
     await perform(sandbox, { adapter, args: fill(args, { name: server.name }), retry }, context);
-    return tokensAt(homeReader(sandbox, adapter), token, only);
+    const tree = tokensAt(homeReader(sandbox, adapter), token, only);
+    if (!tree) throw failure(adapter, "saved no token", retry);
+    return { tree, refresh: await refreshFor(sandbox, adapter, server, tree) };
   });
-  if (!tree) throw failure(adapter, "saved no token", retry);
   await changeAccount(serverLoginFolder(repo, adapter.name), (before) => {
     const earlier = parseTokens(token, Buffer.from(before?.files?.[token] ?? "", "base64"));
-    return { files: { [token]: encoded(token, merged(earlier ?? {}, tree)) } };
+    return {
+      files: { [token]: encoded(token, merged(earlier ?? {}, tree)) },
+      servers: { ...before?.servers, [server.name]: refresh },
+    };
   });
 }

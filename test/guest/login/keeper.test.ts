@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
+import { parse, stringify } from "smol-toml";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { accountStore } from "../../../src/guest/login/account.ts";
 import { Keeper } from "../../../src/guest/login/keeper.ts";
@@ -61,6 +62,55 @@ test.each([
   expect(provider.state).toMatchObject({ issued: 2, reused: 0 });
   expect(JSON.stringify(stored())).toMatch(/access-2.*refresh-2/);
   for (const { held } of sessions) expect(held()).toEqual(stored());
+});
+
+test("sessions refresh an MCP login once between them, and only for a server that they have", async () => {
+  const [w, provider] = [newWorld(), await startProvider()];
+  const [path, folder] = ["/home/agent/tokens.json", join(w.dir, "account")];
+  const due = { refresh: "refresh-1", expires: Date.now() };
+  const refreshOf = (key: string): Refresh => ({
+    ...{ url: `${provider.url}/token`, form: true, body: {}, entry: [key] },
+    ...{ token: "refresh", expires: "expires", save: { expires: "expires_at" } },
+  });
+  accountStore.write(join(folder, "account.json"), {
+    savedAt: "first",
+    files: { [path]: btoa(JSON.stringify({ "other|1": due, "docs.v2|2": due })) },
+    servers: { other: refreshOf("other|1"), "docs.v2": refreshOf("docs.v2|2") },
+  });
+  const logins = { servers: { folder, tokens: [path], refresh: [], servers: ["docs.v2"] } };
+  const session = async (name: string) => {
+    const home = join(w.dir, name);
+    mkdirSync(home);
+    await new Keeper({ home, record: `${home}.json`, logins }).step({ patient: false });
+    return JSON.parse(readFileSync(join(home, "tokens.json"), "utf8"));
+  };
+  for (const held of await Promise.all(["a", "b", "c"].map(session)))
+    expect(held).toMatchObject({ "other|1": due, "docs.v2|2": { refresh: "refresh-2" } });
+  expect(provider.state).toMatchObject({ issued: 2, reused: 0 });
+});
+
+test("a login that includes the harness's settings adds to a session's, and takes back only its own", async () => {
+  const w = newWorld();
+  const [path, folder, file] = [
+    "/home/agent/config.toml",
+    join(w.dir, "account"),
+    join(w.repo, "config.toml"),
+  ];
+  const own = { theme: "dark", hooks: [{ event: "Stop" }], providers: { mine: { url: "here" } } };
+  w.write(file, stringify(own));
+  const logins = { account: { folder, tokens: [], refresh: [], settings: path } };
+  const held = async () => {
+    await new Keeper({ home: w.repo, record: join(w.dir, "record.json"), logins }).step();
+    return parse(readFileSync(file, "utf8"));
+  };
+  for (const region of ["east", "west"]) {
+    const providers = { [region]: { url: region } };
+    const files = { [path]: btoa(stringify({ hooks: own.hooks, providers })) };
+    accountStore.write(join(folder, "account.json"), { savedAt: region, files });
+    expect(await held()).toEqual({ ...own, providers: { ...own.providers, ...providers } });
+  }
+  rmSync(join(folder, "account.json"));
+  expect(await held()).toEqual(own);
 });
 
 test("a login that its provider refuses does not hold up another in the same file", async () => {
