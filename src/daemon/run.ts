@@ -13,6 +13,7 @@ import type { Settings } from "../profile/settings-schema.ts";
 import { DUTIES } from "./duties.ts";
 import { every } from "./duty.ts";
 import { writeLog } from "./log.ts";
+import { systemdRestart } from "./systemd.ts";
 
 export interface DaemonOptions extends Omit<Scope, "workers"> {
   overrides: Partial<Settings["daemon"]>;
@@ -60,7 +61,13 @@ export async function runDaemon(
   };
   const onError = (error: unknown) => daemon.log(`error: ${reasonOf(error)}`);
   const dispatcher = new Dispatcher(store, daemon.scope, onError);
-  const identity = { owner: thisProcess(), pid: process.pid, started_at: Date.now(), args };
+  const identity = {
+    owner: thisProcess(),
+    pid: process.pid,
+    started_at: Date.now(),
+    args,
+    restart: systemdRestart(),
+  };
 
   process.on("SIGHUP", () => {
     try {

@@ -3,6 +3,7 @@ import { plural } from "../../core/text.ts";
 import { startDaemon, stopDaemon } from "../../daemon/control.ts";
 import { logFile, logWarning, readLog } from "../../daemon/log.ts";
 import { AlreadyRunning, type DaemonOptions, runDaemon } from "../../daemon/run.ts";
+import { refuseIfSupervised } from "../../daemon/systemd.ts";
 import { runningDaemon } from "../../jobs/store/daemon.ts";
 import type { Store } from "../../jobs/store/database.ts";
 import { countJobs, requireJob } from "../../jobs/store/jobs.ts";
@@ -143,6 +144,7 @@ const daemonCommand: DefineCommand = (command, cli) => {
   ).action(async (flags: Flags) => {
     const store = await storeFor(cli);
     const { args } = await optionsFrom(store, flags);
+    refuseIfSupervised(runningDaemon(store));
     const before = cli.dryRun ? runningDaemon(store) : await stopDaemon(store);
     await start(cli, store, args.length > 0 ? args : (before?.args ?? []));
   });

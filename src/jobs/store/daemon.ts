@@ -9,6 +9,8 @@ export interface DaemonRecord {
   scope: Scope;
   /** The flags that it was given, for a restart. */
   args: string[];
+  /** The command that restarts it, where that is not omh's to do. */
+  restart?: string | undefined;
 }
 
 export function runningDaemon(store: Store): DaemonRecord | undefined {
