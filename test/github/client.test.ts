@@ -10,6 +10,8 @@ import { slugOfRemote } from "../../src/github/slug.ts";
 import { faultsOf, shaped } from "../support/github/description.ts";
 import { hostedRepo } from "../support/github/server.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
+import { findProgram, installFromDebian } from "../support/programs.ts";
+import { newWorld } from "../support/world.ts";
 
 const SLUG = "acme/app";
 
@@ -97,6 +99,18 @@ test("a report reuses the open issue with its fingerprint", async () => {
   repo.issues[0].state = "closed";
   expect((await report("aa")).created).toBe(true);
   expect(repo.issues[0].body).toHaveLength(65_536);
+});
+
+test("with no variable, the token is the one that gh holds for that host", async () => {
+  if (!findProgram("gh")) await installFromDebian("gh");
+  const world = newWorld();
+  const hosts = "github.com:\n  oauth_token: made-up\ngit.example.invalid:\n  oauth_token: made-up-too\n";
+  world.write(`${world.userHome}/.config/gh/hosts.yml`, hosts);
+  const login = (GITHUB_API_URL?: string) =>
+    findLogin({ ...world.env, GH_NO_UPDATE_NOTIFIER: "1", GITHUB_API_URL });
+  expect(await login()).toMatchObject({ token: "made-up", source: "gh auth token" });
+  expect(await login("https://git.example.invalid/api/v3")).toMatchObject({ token: "made-up-too" });
+  await expect(login("https://other.invalid/api/v3")).rejects.toThrow("no login for other.invalid");
 });
 
 test("a bad login is named without showing the token", async () => {
