@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { OmhError } from "../core/errors.ts";
 import { kindAt, placeUntrusted, writeUntrusted } from "../core/untrusted.ts";
-import { type Change, diffTrees } from "./changes.ts";
-import type { Sync } from "./ledger.ts";
+import { type Change, diffTrees, type Edit } from "./changes.ts";
+import type { MarkedFile, Sync } from "./ledger.ts";
 import { mergeCommits } from "./merge-trees.ts";
 import { withReader } from "./object-reader.ts";
 import { writeCommit } from "./objects.ts";
@@ -19,12 +19,19 @@ export interface FileMerge {
   /** The files before, and after, with conflict markers. */
   before: string;
   after: string;
+  /** `before`, but with the session's own version of each file that was still in conflict. */
+  checkpoint: string;
   /** `after`, but with the session's own version of each conflicted file. */
   settled: string;
   changes: Change[];
-  /** Raw paths. */
-  conflicts: string[];
+  /** Those of an earlier sync too, if they still stand. */
+  conflicts: MarkedFile[];
+  /** Raw paths at which the merge has conflicted with the markers themselves. Such a merge is not fit to write. */
+  tangled: string[];
 }
+
+/** A file that still has the markers of an earlier sync, with its entries in the sandbox's HEAD and on disk. */
+export type OpenConflict = Change & { record: MarkedFile | undefined };
 
 /** Git would overwrite an ignored file without a word. */
 async function requireRoom({ session }: Scratch, before: Tree, changes: Change[]): Promise<void> {
@@ -63,22 +70,62 @@ export async function pathsLacking(
   return [...new Set([...conflicts, ...(await diffTrees(store, files, tree)).map(({ path }) => path)])];
 }
 
-export async function mergeIntoFiles(
+/** The conflicts that can be made afresh: nobody has begun on them, and this move carries on from their sync. */
+async function renewable(store: Store, { from, to }: Move, open: OpenConflict[]): Promise<MarkedFile[]> {
+  if (open.length === 0) return [];
+  const moved = new Map((await diffTrees(store, from.tree, to.tree)).map((change) => [change.path, change]));
+  return open.flatMap(({ path, before, after, record }) => {
+    const trunks = moved.get(path);
+    const isUntouched = record?.own && record.own === before && record.written === after;
+    return isUntouched && trunks && [trunks.before, trunks.after].includes(record.theirs) ? record : [];
+  });
+}
+
+export function mergeIntoFiles(
   scratch: Scratch,
   store: Store,
   files: string,
   move: Move,
+  open: OpenConflict[],
 ): Promise<FileMerge> {
-  const { tree: after, conflicts } = await mergeMove(scratch, store, files, move);
-  const conflicted = new Set(conflicts);
-  const changes = await diffTrees(store, files, after);
   return withReader(store, async (reader) => {
-    const before = Tree.at(reader, files);
-    await requireRoom(scratch, before, changes);
-    const pack = new PackWriter(files);
-    const settled = (await before.with(changes.filter(({ path }) => !conflicted.has(path)))).write(pack);
-    await pack.flush(store);
-    return { before: files, after, settled, changes, conflicts };
+    const treeAt = (id: string) => Tree.at(reader, id);
+    const edited = async (id: string, edits: Edit[]) => {
+      const pack = new PackWriter(id);
+      const tree = (await treeAt(id).with(edits)).write(pack);
+      await pack.flush(store);
+      return tree;
+    };
+    const renewed = await renewable(store, move, open);
+    const backTo = (side: "own" | "base") => renewed.map((file) => ({ path: file.path, after: file[side] }));
+    const [ours, fork] = [await edited(files, backTo("own")), await edited(move.from.tree, backTo("base"))];
+    const merged = await mergeMove(scratch, store, ours, { ...move, from: { ...move.from, tree: fork } });
+    const changes = await diffTrees(store, files, merged.tree);
+    await requireRoom(scratch, treeAt(files), changes);
+
+    const sides = [fork, ours, move.to.tree, merged.tree].map(treeAt);
+    const describe = async (path: string): Promise<MarkedFile> => {
+      const [base, own, theirs, written] = await Promise.all(sides.map((tree) => tree.get(path)));
+      return { path, base, own, theirs, written };
+    };
+    const isRenewed = new Set(renewed.map(({ path }) => path));
+    const standing = open.filter(({ path }) => !isRenewed.has(path));
+    const conflicted = new Set(merged.conflicts);
+    const conflicts = await Promise.all([...conflicted].map(describe));
+    const tangled: string[] = [];
+    for (const { path, record } of standing) {
+      const now = await describe(path);
+      if (conflicted.has(path) || !now.written) tangled.push(path);
+      conflicts.push(record ?? { ...now, own: undefined });
+      conflicted.add(path);
+    }
+    const checkpoint = await edited(
+      files,
+      open.map(({ path, before }) => ({ path, after: before })),
+    );
+    const clean = changes.filter(({ path }) => !conflicted.has(path));
+    const settled = await edited(checkpoint, clean);
+    return { before: files, after: merged.tree, checkpoint, settled, changes, conflicts, tangled };
   });
 }
 

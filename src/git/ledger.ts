@@ -1,6 +1,7 @@
 import { OmhError } from "../core/errors.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import type { Entry } from "./changes.ts";
 import type { Checkout } from "./dirty.ts";
 
 /** A commit of the user's, and its tree as a sandbox sees it (see plain.ts). */
@@ -17,6 +18,16 @@ export interface Sync {
   /** The merge base. */
   from: Mirrored;
   to: Mirrored;
+}
+
+/** A file that a sync wrote with conflict markers, and the three versions that it made that from. */
+export interface MarkedFile {
+  /** Raw. */
+  path: string;
+  base: Entry;
+  own: Entry;
+  theirs: Entry;
+  written: Entry;
 }
 
 /** What omh knows about a session's history. The sandbox cannot reach it. */
@@ -42,6 +53,8 @@ export interface Ledger {
   syncs?: Sync[];
   /** The syncs whose merge the branch does not hold yet. */
   owed: Sync[];
+  /** What the last sync left in conflict. The agent may have resolved any of it since. */
+  conflicts?: MarkedFile[];
   /** Raw paths that somebody else changed on the branch, each with the entry that the session has there. */
   foreign: [path: string, entry: string | null][];
   /** Raw paths of the submodules, whose files the sandbox has as ordinary ones. */

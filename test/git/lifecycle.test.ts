@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { readLedger, writeLedger } from "../../src/git/ledger.ts";
 import { readWork } from "../../src/git/work-state.ts";
 import { mergeSession } from "../../src/session/work/merge.ts";
@@ -53,6 +53,100 @@ test.each(["keep", "squash"])(
     expect(rig.user("sed -n 5,6p shared; cat new")).toBe("agent\ntrunk\nnew");
   },
 );
+
+describe("a sync while the last one's conflict stands", () => {
+  const markers = (trunk: string) => `<<<<<<< s01\nagent\n=======\n${trunk}\n>>>>>>> main`;
+  const conflictIn = (rig: Rig) => rig.agent("sed -n '/^</,/^>/p' shared");
+  const everCommitted = (rig: Rig) => rig.agent("git log --all -p");
+
+  async function beforeConflict(): Promise<Rig> {
+    const rig = await newRig(FILES).start();
+    rig.agent("sed -i s/5/agent/ shared; save mine");
+    rig.user("sed -i s/5/trunk/ shared; save theirs");
+    return rig;
+  }
+
+  test("brings the rest, and shows the conflict against the newest trunk until that withdraws it", async () => {
+    const rig = await beforeConflict();
+    await rig.sync();
+    expect(await rig.sync()).toMatchObject({ outcome: "up to date" });
+    expect(rig.said).toEqual(["s01 still has conflicts from its last sync:\nshared"]);
+
+    rig.agent("echo loose > loose");
+    for (const [change, trunk] of [
+      ["touch new", "trunk"],
+      ["sed -i s/trunk/newer/ shared", "newer"],
+      ["sed -i s/newer/newest/ shared", "newest"],
+    ]) {
+      rig.user(`${change}; save theirs`);
+      expect(await rig.sync()).toMatchObject({ outcome: "conflicts", files: 1, conflicts: ["shared"] });
+      expect(conflictIn(rig)).toBe(markers(trunk));
+      expect(rig.agent("git status --short")).toBe(" M shared");
+    }
+    rig.user("sed -i 's/newest/5/; s/1/first/' shared; save withdrawn");
+    expect(await rig.sync()).toMatchObject({ outcome: "merged", conflicts: [] });
+    expect(everCommitted(rig)).not.toContain("<<<<<<<");
+    await rig.keep();
+    expect(await merge(rig)).toMatchObject({ outcome: "fast-forward" });
+    expect(rig.user("echo $(cat shared loose; ls new)")).toBe("first 2 3 4 agent 6 7 8 9 loose new");
+  });
+
+  test.each([true, false])("keeps what the agent has begun (conflicts listed: %s)", async (isListed) => {
+    const rig = await beforeConflict();
+    await rig.sync();
+    if (!isListed) writeLedger(rig.session, { ...readLedger(rig.session), conflicts: undefined });
+    rig.agent("sed -i s/9/begun/ shared");
+    rig.user("sed -i s/1/first/ shared; save theirs");
+    expect(await rig.sync()).toMatchObject({ conflicts: ["shared"] });
+    const text = `first\n2\n3\n4\n${markers("trunk")}\n6\n7\n8\nbegun`;
+    expect(rig.agent("cat shared")).toBe(text);
+
+    for (const change of ["sed -i s/trunk/newer/ shared", "git reset -q --hard HEAD~; git mv shared moved"]) {
+      rig.user(`${change}; save theirs`);
+      expect(await refusalOf(rig.sync())).toMatch(/main has changed what s01 is still resolving.*\nshared\n/);
+      expect(rig.agent("cat shared")).toBe(text);
+    }
+    rig.agent("sed -i '/^[<=>]/d' shared");
+    expect(await rig.sync()).toMatchObject({ outcome: "merged" });
+    expect(everCommitted(rig)).not.toContain("<<<<<<<");
+    await rig.keep();
+    expect(rig.show("moved")).toBe("first\n2\n3\n4\nagent\ntrunk\n6\n7\n8\nbegun");
+  });
+
+  test.each(["its ledger", "the sandbox's branch"])(
+    "finishes one that was killed before writing %s",
+    async (step) => {
+      const rig = await beforeConflict();
+      const before = readLedger(rig.session);
+      await rig.sync();
+      if (step === "its ledger")
+        writeLedger(rig.session, { ...before, conflicts: readLedger(rig.session).conflicts });
+      rig.agent("git reset -q --soft HEAD~");
+      expect(await rig.sync()).toMatchObject({ conflicts: ["shared"] });
+      expect(conflictIn(rig)).toBe(markers("trunk"));
+      rig.agent("sed -i '/^[<=>]/d' shared; save resolved");
+      await rig.keep();
+      expect(rig.subjects()).toEqual(["mine", "Merge main into omh/s01", "resolved"]);
+    },
+  );
+
+  test("does not drop trunk's side for that of another branch", async () => {
+    const rig = await beforeConflict();
+    await rig.sync();
+    rig.user("git switch -q -c other HEAD~; sed -i s/5/other/ shared; save other");
+    expect(await refusalOf(rig.sync("other"))).toContain("still resolving");
+    expect(conflictIn(rig)).toBe(markers("trunk"));
+  });
+
+  test("takes markers that no sync wrote for ordinary work", async () => {
+    const rig = await beforeConflict();
+    await rig.sync();
+    rig.agent("cp shared fixture; sed -i '/^[<=>]/d' shared");
+    rig.user("touch new; save theirs");
+    expect(await rig.sync()).toMatchObject({ outcome: "merged" });
+    expect(rig.agent("git show HEAD:fixture")).toContain(markers("trunk"));
+  });
+});
 
 test("going back to before a sync cannot reverse trunk, and a second sync mends it", async () => {
   const rig = await newRig(FILES).start();

@@ -9,6 +9,7 @@ import {
   type FileMerge,
   handToSandbox,
   mergeIntoFiles,
+  type OpenConflict,
   setShadowRef,
   writeMerge,
 } from "../../git/file-merge.ts";
@@ -19,7 +20,7 @@ import { newlyMarked, pathList } from "../../git/harvest/refusals.ts";
 import { Replay } from "../../git/harvest/replay.ts";
 import { readChanges, readHistory } from "../../git/history.ts";
 import { lensOf } from "../../git/layout.ts";
-import { type FilledLedger, type Sync, writeLedger } from "../../git/ledger.ts";
+import { type FilledLedger, readLedger, type Sync, writeLedger } from "../../git/ledger.ts";
 import { heldBy, type LostSync, lostSyncs, syncsOf } from "../../git/lost-syncs.ts";
 import { withReader } from "../../git/object-reader.ts";
 import { writeCommit } from "../../git/objects.ts";
@@ -47,19 +48,30 @@ export interface Synced {
 /** A sync to make. One with `markers` is made again, because the agent went back to before those. */
 type Move = Omit<Sync, "marker"> & { label: string; markers?: string[] };
 
-async function requireResolved(
-  { session, ledger, secrets }: WorkContext,
+/** A ledger that lists no conflicts may have had some in any file. */
+const mayHaveConflicts = ({ conflicts, markers }: FilledLedger) => (conflicts ?? markers).length > 0;
+
+async function openConflicts(
+  { ledger }: WorkContext,
   { store, tree, files }: Capture,
-): Promise<void> {
-  if (ledger.markers.length === 0) return;
-  const marked = await withReader(store, async (reader) =>
-    newlyMarked(reader, await diffTrees(store, tree, files)),
-  );
-  if (marked.length === 0) return;
-  throw new OmhError(`${session.id} still has conflicts from its last sync`, {
-    evidence: pathList(secrets, marked),
-    remedy: `Have the agent resolve them first: omh ${session.id} resume`,
+): Promise<OpenConflict[]> {
+  if (!mayHaveConflicts(ledger)) return [];
+  const suspects = (await diffTrees(store, tree, files)).flatMap((change) => {
+    const records = ledger.conflicts?.filter(({ path }) => path === change.path);
+    const record = records?.find(({ written }) => written === change.after) ?? records?.[0];
+    return records && !record ? [] : { ...change, record };
   });
+  const marked = new Set(await withReader(store, (reader) => newlyMarked(reader, suspects)));
+  return suspects.filter(({ path }) => marked.has(path));
+}
+
+async function warnOfConflicts(context: WorkContext, reporter: Reporter): Promise<void> {
+  const { session, ledger, secrets } = context;
+  if (!mayHaveConflicts(ledger)) return;
+  const open = await openConflicts(context, await withFiles(context, await survey(context)));
+  const paths = open.map(({ path }) => path);
+  if (paths.length > 0)
+    reporter.warn(`${session.id} still has conflicts from its last sync:\n${pathList(secrets, paths)}`);
 }
 
 function noteForAgent({ name, to }: Move, { changes, conflicts }: FileMerge): string {
@@ -69,7 +81,10 @@ function noteForAgent({ name, to }: Move, { changes, conflicts }: FileMerge): st
   )}\n`;
   return conflicts.length === 0
     ? merged
-    : `${merged}These have conflicts, which you should resolve and commit first:\n${listed(conflicts, 40)}\n`;
+    : `${merged}These have conflicts, which you should resolve and commit first:\n${listed(
+        conflicts.map(({ path }) => path),
+        40,
+      )}\n`;
 }
 
 function withSync(
@@ -92,11 +107,12 @@ function withSync(
 /** Each step leaves a state from which the same sync can simply be run again. */
 async function applyMerge(
   { session, scratch, ledger }: WorkContext,
-  { store, history, files }: Capture,
+  { store, history }: Capture,
   merge: FileMerge,
   move: Move,
 ): Promise<FilledLedger> {
   const { ref } = requireSettled(session);
+  const { checkpoint: files, conflicts } = merge;
   const checkpoint =
     files === history.tree
       ? history.head
@@ -108,11 +124,13 @@ async function applyMerge(
   });
   await handToSandbox(scratch, store, marker, history.head);
   setShadowRef(scratch, ref, checkpoint);
+  if (conflicts.length > 0)
+    writeLedger(session, { ...readLedger(session), conflicts: [...(ledger.conflicts ?? []), ...conflicts] });
   await writeMerge(scratch, store, merge);
 
   const isLanded = checkpoint !== history.head && history.pending.length === 0 && files === ledger.tip.tree;
   const landed = isLanded ? { ...ledger.landed, [checkpoint]: ledger.tip.commit } : ledger.landed;
-  const moved = withSync({ ...ledger, landed }, move, marker);
+  const moved = withSync({ ...ledger, landed, conflicts }, move, marker);
   writeLedger(session, moved);
   for (const name of [ref, BASE_REF]) setShadowRef(scratch, name, marker);
   writeUntrusted(session.shadow, "omh-note", noteForAgent(move, merge));
@@ -189,8 +207,19 @@ async function moveTo(
 async function makeMove(context: WorkContext, move: Move, dryRun: boolean, reporter: Reporter) {
   const { session, scratch, ledger } = context;
   const found = await withFiles(context, await survey(context, requireSettled(session).commit));
-  await requireResolved(context, found);
-  const merge = await mergeIntoFiles(scratch, found.store, found.files, move);
+  const merge = await mergeIntoFiles(
+    scratch,
+    found.store,
+    found.files,
+    move,
+    await openConflicts(context, found),
+  );
+  if (merge.tangled.length > 0) {
+    throw new OmhError(`${move.name} has changed what ${session.id} is still resolving from its last sync`, {
+      evidence: pathList(context.secrets, merge.tangled),
+      remedy: `Have the agent finish these first: omh ${session.id} resume`,
+    });
+  }
   if (dryRun) return { merge, ledger };
   const mustWait =
     move.markers || merge.conflicts.length > 0 || ledger.owed.length > 0 || (await needsOldBase(found, move));
@@ -222,7 +251,10 @@ export function syncSession(
       ...(next ? [next.move] : []),
     ];
     const base = `${target.name} at ${short(target.commit)}`;
-    if (moves.length === 0) return { id, base, outcome: "up to date", files: 0, conflicts: [] };
+    if (moves.length === 0) {
+      await warnOfConflicts(context, reporter);
+      return { id, base, outcome: "up to date", files: 0, conflicts: [] };
+    }
 
     const makeAll = async (): Promise<Synced> => {
       const changed = new Set<string>();
@@ -232,7 +264,7 @@ export function syncSession(
         const made = await makeMove({ ...context, ledger }, move, dryRun, reporter);
         ledger = made.ledger;
         for (const { path } of made.merge.changes) changed.add(path);
-        const conflicts = made.merge.conflicts.map(context.secrets.show);
+        const conflicts = made.merge.conflicts.map(({ path }) => context.secrets.show(path));
         if (conflicts.length === 0) continue;
         return {
           id,
