@@ -5,6 +5,7 @@ import { listNames } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
 import { isAlive } from "../core/processes.ts";
 import { plural } from "../core/text.ts";
+import { trashed } from "../core/trash.ts";
 import { guestDirectory } from "../session/launch/stage.ts";
 import { type Finding, filesFinding, removable } from "./finding.ts";
 
@@ -46,6 +47,7 @@ function unusedGuests(mounted: string[]): string[] {
 export function leftoverFindings(mounted: string[] | undefined): Promise<Finding[]> {
   const groups: [noun: string, reason: string, paths: string[]][] = [
     ["temporary file", "left by an omh that was killed", [...abandonedDrafts(), ...abandonedBuilds()]],
+    ["discarded folder", "of a session that was removed", trashed()],
     ["lock", "left by an omh that was killed", entriesOf(inHome("locks")).filter(olderThan(24 * HOUR_MS))],
     ["log", "over a week old", entriesOf(inHome("logs")).filter(olderThan(WEEK_MS))],
     ["start-up cache", "over a week old", entriesOf(inHome("cache", "bytecode")).filter(olderThan(WEEK_MS))],

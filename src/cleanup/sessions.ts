@@ -18,7 +18,7 @@ import { strandedWork } from "./stranded-work.ts";
 /** A check or a login is over long before this, unless somebody is still connected to it. */
 const SCRATCH_LIFE_MS = 30 * 60_000;
 
-const workOf = ({ worktree, shadow, ledger }: Session) => [worktree, shadow, ledger];
+const foldersOf = ({ worktree, shadow, run }: Session) => [worktree, shadow, run];
 
 async function judge(
   session: Session,
@@ -70,12 +70,14 @@ export async function sessionFinding(
       throw new OmhError("it has changed since it was looked at", { remedy: "Run the command again." });
     }
     await dismantle(engine, session);
+    // Not through the trash: what prune reports as removed has gone.
+    for (const path of foldersOf(session)) await removeTree(path);
     if (checkout.state === "live" && readRecord(session)?.scratch) await discardWorkspace(session);
     else if (checkout.state === "live") unregister(session);
-    for (const path of workOf(session)) await removeTree(path);
+    await removeTree(session.ledger);
     await forgetSession(session);
   };
-  const onDisk = await bytesOnDisk([...workOf(session), session.run]);
+  const onDisk = await bytesOnDisk([...foldersOf(session), session.ledger]);
   return {
     ...{ kind: "session", name: session.container, ...judgement },
     bytes: onDisk === undefined ? undefined : held.reduce((sum, { bytes = 0 }) => sum + bytes, onDisk),

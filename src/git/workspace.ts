@@ -1,9 +1,9 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { makeDirectory } from "../core/files.ts";
-import { removeTree } from "../core/remove.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
+import { discardTree } from "../core/trash.ts";
 import { writeExcludes } from "./excludes.ts";
 import { fill, type WorkspaceSettings } from "./fill.ts";
 import { branchRef, lensOf } from "./layout.ts";
@@ -70,6 +70,6 @@ export async function discardWorkspace(session: Session): Promise<void> {
     await git(usersRepo(session.repo), ["update-ref", "-d", branchRef(session), start], { allow: [1, 128] });
   unregister(session);
   for (const path of [session.worktree, session.shadow, session.ledger, lensOf(session).gitDir]) {
-    await removeTree(path);
+    await discardTree(path);
   }
 }

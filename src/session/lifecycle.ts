@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
-import { removeTree } from "../core/remove.ts";
 import type { Session } from "../core/session.ts";
+import { discardTree } from "../core/trash.ts";
 import {
   inspectContainer,
   listContainers,
@@ -95,7 +95,7 @@ export async function dismantle(engine: Engine, session: Session): Promise<void>
 export async function forgetSession(session: Session): Promise<void> {
   revokeGrant(session);
   rmSync(trafficFile(session), { force: true });
-  await removeTree(session.run);
+  await discardTree(session.run);
   rmSync(session.record, { force: true });
 }
 

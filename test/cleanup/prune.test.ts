@@ -82,7 +82,13 @@ test("prune finds what a killed omh or an unreachable engine left", async () => 
   const unasked = await w.omh(["--json", "prune"], dead);
   expect([unasked.code, JSON.parse(unasked.stdout).items]).toMatchObject([1, [{ outcome: "unreadable" }]]);
 
-  const stale = ["engine.json.99999999.tmp", "guest/0123456789ab", "locks/ids-x.lock", "logs/build-old.log"];
+  const stale = [
+    "engine.json.99999999.tmp",
+    "guest/0123456789ab",
+    "locks/ids-x.lock",
+    "logs/build-old.log",
+    "trash/1-x/file",
+  ];
   const kept = [`engine.json.${process.pid}.tmp`, "skills/mine/notes.99999999.tmp"];
   for (const path of [...stale, ...kept]) {
     w.write(join(w.home, path), "left");

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { removeTree } from "../../src/core/remove.ts";
+import { discardTree, trashed } from "../../src/core/trash.ts";
 import { newWorld } from "../support/world.ts";
 
 test("a tree goes however deep it is, and what its links point at stays", async () => {
@@ -13,5 +15,28 @@ test("a tree goes however deep it is, and what its links point at stays", async 
   await removeTree(join(dir, "tree"));
   await removeTree(join(dir, "tree"));
   expect(existsSync(join(dir, "tree"))).toBe(false);
+  expect(readdirSync(repo)).toContain("README.md");
+});
+
+test("a small tree is gone at once, and a large one goes through the trash with what a crash left there", async () => {
+  const world = newWorld();
+  const { dir, repo, home } = world;
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("OMH_HOME", home);
+  const script = `mkdir -p small large/locked; ln -s "$1" large/link; ln -s ../large small/link
+    (cd large/locked; touch $(seq 1001)); chmod 500 large/locked; mkfifo gate`;
+  execFileSync("bash", ["-ec", script, "-", repo], { cwd: dir });
+  await discardTree(join(dir, "small"));
+  expect([existsSync(join(dir, "small")), existsSync(join(home, "trash"))]).toEqual([false, false]);
+
+  world.write(join(home, "trash/1-abandoned/file"), "");
+  const held = `#!/bin/sh\ncat ${dir}/gate; PATH=\${PATH#*:}; rm ${dir}/bin/rm; exec rm "$@"`;
+  world.write(join(dir, "bin/rm"), held, 0o755);
+  vi.stubEnv("PATH", `${dir}/bin:${process.env.PATH}`);
+  await discardTree(join(dir, "large"));
+  const waiting = trashed();
+  await writeFile(join(dir, "gate"), "");
+  expect([existsSync(join(dir, "large")), waiting.length]).toEqual([false, 2]);
+  await expect.poll(trashed).toEqual([]);
   expect(readdirSync(repo)).toContain("README.md");
 });

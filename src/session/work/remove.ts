@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
-import { removeTree } from "../../core/remove.ts";
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { plural, printableLine } from "../../core/text.ts";
+import { discardTree } from "../../core/trash.ts";
 import { branchCommit, isOnItsBranch } from "../../git/branch.ts";
 import { readAsides, readHistory } from "../../git/history.ts";
 import { branchRef, lensOf } from "../../git/layout.ts";
@@ -140,7 +140,7 @@ export function removeSession(
     if (dryRun) return removed;
 
     const { stayed } = await removeSandbox(session, async () => {
-      const failure = await removeTree(session.worktree).then(() => "", messageOf);
+      const failure = await discardTree(session.worktree).then(() => "", messageOf);
       if (existsSync(session.worktree)) {
         throw new OmhError(`${session.worktree} could not be removed`, {
           evidence: failure,
@@ -149,7 +149,7 @@ export function removeSession(
       }
       unregister(session);
       if (tip && !branchKept) await git(usersRepo(repo), ["update-ref", "-d", branchRef(session), tip]);
-      for (const path of [session.shadow, session.ledger]) await removeTree(path);
+      for (const path of [session.shadow, session.ledger]) await discardTree(path);
     });
     return { ...removed, stayed };
   });
