@@ -1,182 +1,64 @@
-import { existsSync } from "node:fs";
 import { OmhError } from "../core/errors.ts";
-import { listNames } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
-import { removeTree } from "../core/remove.ts";
-import { isSessionId, sessionOf } from "../core/session.ts";
+import type { Reporter } from "../core/reporter.ts";
+import { plural } from "../core/text.ts";
 import { reasonOf } from "../engine/errors.ts";
-import { LABEL } from "../engine/labels.ts";
-import { mountedSources } from "../engine/usage.ts";
-import { unpinCheckout } from "../git/moved.ts";
-import { withIdLock } from "../session/locks.ts";
-import { replaceAliases } from "../session/ssh-aliases.ts";
-import { engineFor } from "../session/state.ts";
-import {
-  CHECKOUT_FOLDERS,
-  type Checkout,
-  knownCheckouts,
-  recordedSessions,
-  SESSION_FOLDERS,
-  sessionsWithTraces,
-} from "./checkouts.ts";
-import { bytesOnDisk, type Finding, filesFinding, inUse, type Judgement, removable } from "./finding.ts";
-import { type Holding, type Holdings, readHoldings } from "./holdings.ts";
-import { imageFindings } from "./images.ts";
-import { leftoverFindings } from "./leftovers.ts";
-import { sessionFinding } from "./sessions.ts";
+import type { Finding } from "./finding.ts";
+import { survey } from "./survey.ts";
 
-/** What a checkout's sessions share is kept as long as any of them is, and for the same cause. */
-function sharedFate({ state, reason }: Checkout, sessions: Finding[]): Judgement {
-  if (state === "live") return inUse(reason);
-  const kept = sessions.filter(({ verdict }) => verdict !== "removable");
-  const keeper = kept.find(({ verdict }) => verdict === "in use") ?? kept[0];
-  if (keeper) return { verdict: keeper.verdict, reason: `kept with ${keeper.name}` };
-  return state === "gone" ? removable(reason) : { verdict: state, reason };
-}
-
-/** A checkout's notes are the user's work. The rest of its state can be made again. */
-async function stateFindings(checkout: Checkout, fate: Judgement): Promise<Finding[]> {
-  const { key } = checkout.repo;
-  const notes = inHome("notes", key);
-  const hasNotes = listNames(inHome("notes", key, "local")).length > 0;
-  // Notes that stay need the record of whose they are.
-  const folders = CHECKOUT_FOLDERS.filter((folder) => !(hasNotes && ["notes", "checkouts"].includes(folder)));
-  const paths = folders
-    .flatMap((folder) => [inHome(folder, key), inHome(folder, `${key}.json`)])
-    .filter(existsSync);
-  const remove = async () => {
-    requireNoSessions(checkout);
-    await replaceAliases(checkout.repo, undefined);
-    for (const path of paths) await removeTree(path);
-    if (!hasNotes) unpinCheckout(key);
-  };
-  // Its sessions are measured in rows of their own.
-  const bytes = await bytesOnDisk(
-    paths.filter((path) => !SESSION_FOLDERS.some((folder) => path === inHome(folder, key))),
-  );
-  const state: Finding = { kind: "files", name: `the state of ${key}`, bytes, remove, ...fate };
-  const held = { verdict: "holding work", reason: "the notes of a checkout that omh cannot find" } as const;
-  return [
-    ...(paths.length > 0 ? [state] : []),
-    ...(hasNotes ? [await filesFinding(notes, [notes], fate.verdict === "in use" ? fate : held)] : []),
-  ];
-}
-
-function requireNoSessions({ repo }: Checkout): void {
-  const [session] = sessionsWithTraces(repo);
-  if (session) throw new OmhError(`${session.container} still needs it`);
-}
-
-function sharedFinding(holding: Holding, checkout: Checkout, sessions: Finding[]): Finding {
-  const { kind, name, bytes } = holding;
-  // Caches are worth their space while the checkout lives. A network or a gateway is made again in a moment.
-  const isSpare =
-    checkout.state === "live" &&
-    kind !== "volume" &&
-    sessions.every(({ verdict }) => verdict === "removable");
-  const remove = () =>
-    withIdLock(checkout.repo, async () => {
-      requireNoSessions(checkout);
-      await holding.remove();
-    });
-  return {
-    kind,
-    name,
-    bytes,
-    remove,
-    ...(isSpare ? removable("its checkout has no sessions") : sharedFate(checkout, sessions)),
-  };
-}
-
-async function checkoutFindings(checkout: Checkout, holdings: Holdings): Promise<Finding[]> {
-  const { repo } = checkout;
-  const held = holdings.own.filter(({ labels }) => labels[LABEL.repo] === repo.key);
-  const idOf = ({ labels }: Holding) => labels[LABEL.session] ?? "";
-  const ids = new Set([
-    ...sessionsWithTraces(repo).map(({ id }) => id),
-    ...held.map(idOf).filter(isSessionId),
-  ]);
-  const sessions = await Promise.all(
-    [...ids].map((id) =>
-      sessionFinding(
-        sessionOf(repo, id),
-        checkout,
-        holdings,
-        held.filter((holding) => idOf(holding) === id),
-      ),
-    ),
-  );
-  return [
-    ...sessions,
-    ...held.filter((holding) => !idOf(holding)).map((holding) => sharedFinding(holding, checkout, sessions)),
-    ...(checkout.state === "live" ? [] : await stateFindings(checkout, sharedFate(checkout, sessions))),
-  ];
-}
-
-/** Undefined if a session has no container on this engine, since it may have one on another. */
-async function allMounts({ engine, containers }: Holdings): Promise<string[] | undefined> {
-  const own = containers.filter(({ labels }) => labels[LABEL.home] === inHome());
-  if (!recordedSessions().every(({ container }) => own.some(({ name }) => name === container)))
-    return undefined;
-  return mountedSources(
-    engine,
-    own.map(({ id }) => id),
-  );
-}
-
-/** Looks at all that this home holds, and changes nothing. The findings come in an order fit for removal. */
-export async function survey(): Promise<Finding[]> {
-  let holdings: Holdings;
-  try {
-    holdings = await readHoldings(await engineFor(undefined));
-  } catch (error) {
-    const name = "every session, container, volume and image";
-    const unasked: Finding = {
-      kind: "container",
-      name,
-      bytes: undefined,
-      verdict: "unreadable",
-      reason: reasonOf(error),
-    };
-    return [unasked, ...(await leftoverFindings(undefined))];
-  }
-  const checkouts = knownCheckouts(holdings.own.map(({ labels }) => labels));
-  const findings = (
-    await Promise.all(checkouts.map((checkout) => checkoutFindings(checkout, holdings)))
-  ).flat();
-  const leaving = findings.filter(({ verdict }) => verdict === "removable").map(({ name }) => name);
-  return [
-    ...findings,
-    ...(await imageFindings(holdings, checkouts, leaving)),
-    ...(await leftoverFindings(await allMounts(holdings))),
-  ];
-}
-
-/** What only --dangerously-include-unsafe removes. What is in use never is. */
-export const isUnsafe = ({ verdict, remove }: Finding): boolean =>
-  remove !== undefined && verdict !== "removable" && verdict !== "in use";
+export const UNSAFE = "--dangerously-include-unsafe";
 
 export interface Pruned extends Omit<Finding, "remove" | "verdict"> {
   outcome: Exclude<Finding["verdict"], "removable"> | "removed" | "would remove" | "would not go";
 }
 
-/** One failure does not stop the rest. */
-export async function prune(
-  findings: Finding[],
-  { unsafe, dryRun }: { unsafe: boolean; dryRun: boolean },
-): Promise<Pruned[]> {
-  const results: Pruned[] = [];
-  for (const finding of findings) {
-    const { remove, verdict, ...item } = finding;
-    if (verdict !== "removable" && !(unsafe && isUnsafe(finding)))
-      results.push({ ...item, outcome: verdict });
-    else if (dryRun) results.push({ ...item, outcome: "would remove" });
-    else {
-      const failure = await remove?.().then(() => undefined, reasonOf);
-      results.push(
-        failure ? { ...item, outcome: "would not go", reason: failure } : { ...item, outcome: "removed" },
-      );
-    }
-  }
-  return results;
+export interface PruneOptions {
+  unsafe: boolean;
+  dryRun: boolean;
+  /** The lines that show what is about to be lost. */
+  list(findings: Finding[]): string[];
+}
+
+export interface Pruning {
+  items: Pruned[];
+  advice: string | undefined;
+  /** Whether everything could be read, and all that was to go has gone. */
+  isComplete: boolean;
+}
+
+/** What is in use is never removed. */
+const isUnsafe = ({ verdict, remove }: Finding): boolean =>
+  remove !== undefined && verdict !== "removable" && verdict !== "in use";
+
+async function requireConsent(lost: Finding[], { list }: PruneOptions, reporter: Reporter): Promise<void> {
+  if (lost.length === 0) return;
+  reporter.warn(["these may hold the only copy of somebody's work:", ...list(lost)].join("\n"));
+  const agreed = await reporter.confirm(`Remove ${plural(lost.length, "item")} for good?`);
+  if (agreed) return;
+  throw new OmhError(agreed === undefined ? `${UNSAFE} needs a terminal to ask on` : "nothing was removed", {
+    remedy: "Remove only what is safe: omh prune",
+  });
+}
+
+async function settle(finding: Finding, { unsafe, dryRun }: PruneOptions): Promise<Pruned> {
+  const { remove, verdict, ...item } = finding;
+  if (verdict !== "removable" && !(unsafe && isUnsafe(finding))) return { ...item, outcome: verdict };
+  if (dryRun) return { ...item, outcome: "would remove" };
+  const failure = await remove?.().then(() => undefined, reasonOf);
+  return failure ? { ...item, outcome: "would not go", reason: failure } : { ...item, outcome: "removed" };
+}
+
+/** Removes what nothing needs. One failure does not stop the rest. */
+export async function prune(options: PruneOptions, reporter: Reporter): Promise<Pruning> {
+  const findings = await reporter.progress("Measuring", survey);
+  if (options.unsafe && !options.dryRun) await requireConsent(findings.filter(isUnsafe), options, reporter);
+  const items: Pruned[] = [];
+  for (const finding of findings) items.push(await settle(finding, options));
+  const has = (wanted: Pruned["outcome"]) => items.some(({ outcome }) => outcome === wanted);
+  return {
+    items,
+    advice: has("holding work")
+      ? `if a checkout has only moved, run omh s in its new place. To discard its work: omh prune ${UNSAFE}`
+      : undefined,
+    isComplete: !has("unreadable") && !has("would not go"),
+  };
 }
