@@ -13,7 +13,8 @@ export interface Holding {
   name: string;
   labels: Labels;
   running: boolean;
-  bytes: number | undefined;
+  /** The engine is slow to measure, so other work goes on meanwhile. */
+  bytes(): Promise<number | undefined>;
   remove(): Promise<void>;
 }
 
@@ -28,21 +29,23 @@ export interface Holdings {
 }
 
 export async function readHoldings(engine: Engine): Promise<Holdings> {
-  const [{ containers, volumes, networks }, sizes] = await Promise.all([
-    listHoldings(engine, {}),
-    engineSizes(engine),
-  ]);
+  const { containers, volumes, networks } = await listHoldings(engine, {});
+  let sizes: Promise<Map<string, number>> | undefined;
+  const sizeOf = (key: string) => async () => {
+    sizes ??= engineSizes(engine);
+    return (await sizes).get(key);
+  };
   const all: Holding[] = [
     ...containers.map(({ id, name, labels, running }) => ({
-      ...{ kind: "container" as const, name, labels, running, bytes: sizes.get(id) },
+      ...{ kind: "container" as const, name, labels, running, bytes: sizeOf(id) },
       remove: () => removeContainer(engine, id),
     })),
     ...volumes.map(({ name, labels }) => ({
-      ...{ kind: "volume" as const, name, labels, running: false, bytes: sizes.get(name) },
+      ...{ kind: "volume" as const, name, labels, running: false, bytes: sizeOf(name) },
       remove: () => removeVolume(engine, name),
     })),
     ...networks.map(({ name, labels }) => ({
-      ...{ kind: "network" as const, name, labels, running: false, bytes: 0 },
+      ...{ kind: "network" as const, name, labels, running: false, bytes: async () => 0 },
       remove: () => removeNetwork(engine, name),
     })),
   ].filter(({ labels }) => labels[LABEL.home] !== undefined);

@@ -52,16 +52,17 @@ export function judgeImage(tag: string, { labels }: Pick<Image, "labels">, conte
 export async function imageFindings(
   { engine, containers, isShared }: Holdings,
   checkouts: Checkout[],
-  leaving: string[],
+  leaving: Promise<string[]>,
 ): Promise<Finding[]> {
-  const images = await listImages(engine, { [LABEL.class]: "" });
   const live = checkouts.filter(({ state }) => state === "live");
-  const chains = await Promise.allSettled([
+  const planned = Promise.allSettled([
     presentImages(engine, { root: DEBIAN_ROOT, layers: [BASE_LAYER] }),
     ...live.map(({ repo }) => neededBy(engine, repo)),
   ]);
-  const staying = containers.filter(({ name }) => !leaving.includes(name));
+  const images = await listImages(engine, { [LABEL.class]: "" });
   const lineage = await lineageOf(engine, [rootReference(DEBIAN_ROOT), ...images.map(({ id }) => id)]);
+  const [chains, gone] = [await planned, await leaving];
+  const staying = containers.filter(({ name }) => !gone.includes(name));
   const usedIds = staying.flatMap(({ imageId }) => [imageId, ...(lineage.get(imageId)?.ancestors ?? [])]);
   const used = images.filter(({ id }) => usedIds.includes(id));
   const isUnsure =

@@ -77,10 +77,14 @@ export async function sessionFinding(
     await removeTree(session.ledger);
     await forgetSession(session);
   };
-  const onDisk = await bytesOnDisk([...foldersOf(session), session.ledger]);
+  const [onDisk, inEngine] = await Promise.all([
+    bytesOnDisk([...foldersOf(session), session.ledger]),
+    Promise.all(held.map(({ bytes }) => bytes())),
+  ]);
   return {
     ...{ kind: "session", name: session.container, ...judgement },
-    bytes: onDisk === undefined ? undefined : held.reduce((sum, { bytes = 0 }) => sum + bytes, onDisk),
+    bytes:
+      onDisk === undefined ? undefined : inEngine.reduce<number>((sum, bytes = 0) => sum + bytes, onDisk),
     remove: () => withIdLock(session.repo, () => withSandboxLock(session, remove)),
   };
 }

@@ -67,8 +67,8 @@ function requireNoSessions({ repo }: Checkout): void {
   if (session) throw new OmhError(`${session.container} still needs it`);
 }
 
-function sharedFinding(holding: Holding, checkout: Checkout, sessions: Finding[]): Finding {
-  const { kind, name, bytes } = holding;
+async function sharedFinding(holding: Holding, checkout: Checkout, sessions: Finding[]): Promise<Finding> {
+  const { kind, name } = holding;
   // Caches are worth their space while the checkout lives. A network or a gateway is made again in a moment.
   const isSpare =
     checkout.state === "live" &&
@@ -82,7 +82,7 @@ function sharedFinding(holding: Holding, checkout: Checkout, sessions: Finding[]
   return {
     kind,
     name,
-    bytes,
+    bytes: await holding.bytes(),
     remove,
     ...(isSpare ? removable("its checkout has no sessions") : sharedFate(checkout, sessions)),
   };
@@ -106,9 +106,10 @@ async function checkoutFindings(checkout: Checkout, holdings: Holdings): Promise
       ),
     ),
   );
+  const shared = held.filter((holding) => !idOf(holding));
   return [
     ...sessions,
-    ...held.filter((holding) => !idOf(holding)).map((holding) => sharedFinding(holding, checkout, sessions)),
+    ...(await Promise.all(shared.map((holding) => sharedFinding(holding, checkout, sessions)))),
     ...(checkout.state === "live" ? [] : await stateFindings(checkout, sharedFate(checkout, sessions))),
   ];
 }
@@ -141,13 +142,17 @@ export async function survey(): Promise<Finding[]> {
     return [unasked, ...(await leftoverFindings(undefined))];
   }
   const checkouts = knownCheckouts(holdings.own.map(({ labels }) => labels));
-  const findings = (
-    await Promise.all(checkouts.map((checkout) => checkoutFindings(checkout, holdings)))
-  ).flat();
-  const leaving = findings.filter(({ verdict }) => verdict === "removable").map(({ name }) => name);
-  return [
-    ...findings,
-    ...(await imageFindings(holdings, checkouts, leaving)),
-    ...(await leftoverFindings(await allMounts(holdings))),
-  ];
+  const own = Promise.all(checkouts.map((checkout) => checkoutFindings(checkout, holdings))).then((each) =>
+    each.flat(),
+  );
+  const leaving = own.then((findings) =>
+    findings.filter(({ verdict }) => verdict === "removable").map(({ name }) => name),
+  );
+  const [, ...findings] = await Promise.all([
+    leaving,
+    own,
+    imageFindings(holdings, checkouts, leaving),
+    allMounts(holdings).then(leftoverFindings),
+  ]);
+  return findings.flat();
 }
