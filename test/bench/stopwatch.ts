@@ -39,7 +39,7 @@ export class Stopwatch {
     world.write(join(world.dir, "probe.cjs"), PROBE);
   }
 
-  /** A command's first run in a home compiles it, so a bench may start with a column that it drops. */
+  /** A command's first three runs in a home compile it, so a bench may start with columns that it drops. */
   forget(): void {
     this.cells.clear();
   }
