@@ -22,7 +22,7 @@ function delegating(colleagues: string[]): string {
   return `To hand work to others, fill "delegations" with {"id","action":"ask|review|implement","prompt"} and either "agent":"<name>" or "ephemeral":{"runtime":"<harness>"}. \
 Optional: "deps" (ids that must succeed first), "timeout", "model" and "failure_policy" (block_parent, continue, escalate or escalate_human). \
 You are called again with their results. Agents here: ${clipped(colleagues.join("; "), 2000)}.
-To ask a person first, add "human_questions":[{"id","prompt","choices"}].`;
+To ask a person first, add "human_questions":[{"id","prompt","choices"}]. While you wait for either, decide "skipped", not "blocked".`;
 }
 
 export const mayDelegate = (job: Job): boolean => !job.ephemeral && !job.final && !job.pull?.fork;

@@ -138,6 +138,9 @@ function isDeeperThan(depth: number, value: unknown): boolean {
   return depth === 0 || Object.values(value).some((item) => isDeeperThan(depth - 1, item));
 }
 
+export const givesUp = (result: Result | undefined): result is Result & { decision: "failed" | "blocked" } =>
+  result?.decision === "failed" || result?.decision === "blocked";
+
 /** Reads an agent's final message. The faults are all that a repair must put right. */
 export function parseResult(message: string, mayDelegate = true): { result: Result } | { faults: string[] } {
   const text = lastObject(message);
@@ -160,6 +163,11 @@ export function parseResult(message: string, mayDelegate = true): { result: Resu
     ),
     ...(asks && !mayDelegate
       ? ["this job must finish by itself: delegations and human_questions must be empty"]
+      : []),
+    ...(asks && mayDelegate && givesUp(whole.data)
+      ? [
+          'this decision ends the job, so nobody would get its delegations or human_questions: decide "skipped" to wait for them',
+        ]
       : []),
   ];
   return whole.data && faults.length === 0 ? { result: whole.data } : { faults };

@@ -129,3 +129,14 @@ test("a web token is hidden, and megabytes that only look like one are no obstac
   expect(scrub(`t=${token} x-${token}`)).toBe("t=[secret] [secret]");
   expect(scrub(`${"eyJ-".repeat(1000)}.${"a".repeat(5000)} `.repeat(400))).not.toContain("[secret]");
 });
+
+test.for(["blocked", "failed"])("a question is never dropped with a job that ends as %s", (decision) => {
+  const asking = (decision: string) =>
+    parseResult(
+      JSON.stringify({
+        omh_result: { decision, summary: "s", human_questions: [{ id: "q", prompt: "Which?" }] },
+      }),
+    );
+  expect(asking(decision)).toEqual({ faults: [expect.stringContaining('decide "skipped"')] });
+  expect(asking("skipped")).toHaveProperty("result.human_questions.0.id", "q");
+});

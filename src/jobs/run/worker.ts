@@ -5,6 +5,7 @@ import { requireAble } from "../agents.ts";
 import { Deferral, endingOf, JobFault, Unanswered } from "../faults.ts";
 import { NOBODY } from "../owner.ts";
 import { clipped, redactAll } from "../redact.ts";
+import { givesUp } from "../result.ts";
 import { settle } from "../settle.ts";
 import { requireJob, updateJob } from "../store/jobs.ts";
 import type { Ending } from "../types.ts";
@@ -34,7 +35,7 @@ async function attempt(shift: Shift, runner: Runner): Promise<Ending> {
   await noteCheckout(shift, place);
   await watchingLogin(shift, place, () => converse(shift, place));
   const { action, agent, result } = shift.job;
-  if (result?.decision === "failed" || result?.decision === "blocked")
+  if (givesUp(result))
     throw new JobFault(result.decision, `agent_${result.decision}`, `${agent} says: ${result.summary}`);
   if (action === "implement")
     await shift.within(
