@@ -1,5 +1,6 @@
 import { dropOldOutput } from "../jobs/output.ts";
 import { RETRY_MS, reclaimPass } from "../jobs/reclaim/pass.ts";
+import { endLostTasks } from "../jobs/stranded.ts";
 import { expire } from "../jobs/upkeep.ts";
 import { type Duty, every } from "./duty.ts";
 
@@ -7,6 +8,7 @@ import { type Duty, every } from "./duty.ts";
 export const DUTIES: Duty[] = [
   every(10_000, ({ store }) => expire(store)),
   every(3_600_000, dropOldOutput),
+  every(3_600_000, ({ store }) => endLostTasks(store)),
   every(RETRY_MS, ({ store, scope, signal, log }) => reclaimPass(store, { repos: scope.repos, signal, log })),
   async (daemon) => (await import("../pulls/serve.ts")).servePulls(daemon),
 ];

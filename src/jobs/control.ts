@@ -108,16 +108,17 @@ export function cancelBlocked(store: Store, jobs: Job[], code?: string, message?
   });
 }
 
+/** A stranded task can be dismissed too, once its work has been seen to. */
 export function dismissTask(store: Store, repo: Repo, id: string): Task {
   return store.transaction(() => {
     const task = requireTask(store, repo, id);
-    if (isTerminal(task))
+    if (isTerminal(task) && task.state !== "stranded")
       throw new OmhError(`${id} is already ${task.state}`, { remedy: "List the tasks: omh task list" });
     const [busy] = listJobs(store, { repo, task: id, states: UNFINISHED });
     if (busy)
       throw new OmhError(`${id} has a job that is ${busy.state}`, {
         remedy: `First: omh job cancel ${busy.id}`,
       });
-    return endTask(store, task, "dismissed");
+    return endTask(store, task, { state: "dismissed" });
   });
 }

@@ -77,6 +77,7 @@ function existingTask(store: Store, { task: id, repo, pull, action }: JobRequest
   const task = action === "implement" ? findTask(store, repo, id) : requireTask(store, repo, id);
   if (task && action === "implement" && isTerminal(task))
     throw new OmhError(`the task ${id} is ${task.state}`, {
+      evidence: task.why,
       remedy: "Start another: leave --task out, or give a new name.",
     });
   return task;

@@ -10,6 +10,9 @@ import { JOB_STATES } from "./types.ts";
 import { type JobView, viewJobs } from "./view.ts";
 
 const MOST_SHOWN = 20;
+const WEEK_MS = 7 * 86_400_000;
+
+const isRecent = ({ updated_at }: Task) => Date.now() - updated_at < WEEK_MS;
 
 export interface Status {
   daemon: DaemonRecord | null;
@@ -23,12 +26,16 @@ export interface Status {
 }
 
 export function readStatus(store: Store, repo: Repo | undefined): Status {
+  const stranded = listTasks(store, { repo, states: ["stranded"], limit: MOST_SHOWN });
   return {
     daemon: runningDaemon(store) ?? null,
     agents: listAgents(store).flatMap((agent) => (!repo || isAllowedOn(agent, repo) ? agent.name : [])),
     jobs: Object.fromEntries(JOB_STATES.map((state) => [state, countJobs(store, state, repo)])),
     unfinished: viewJobs(store, { repo, states: UNFINISHED, limit: MOST_SHOWN }),
-    tasks: listTasks(store, { repo, states: OPEN_TASK_STATES, limit: MOST_SHOWN }),
+    tasks: [
+      ...stranded.filter(isRecent),
+      ...listTasks(store, { repo, states: OPEN_TASK_STATES, limit: MOST_SHOWN }),
+    ],
     locks: listLocks(store, repo),
     worktrees: countCleanups(store, repo),
   };

@@ -80,6 +80,10 @@ export async function deliver(watch: Watch, job: Job): Promise<Sequel> {
   const { store, repo, slug } = watch;
   const taskNow = () => requireTask(store, repo, job.task_id ?? "");
   try {
+    const { id, state, updated_at } = taskNow();
+    if (state === "dismissed" && updated_at >= (job.finished_at ?? 0))
+      return () =>
+        void updateJob(store, job.id, { waiting: undefined }, "push_skipped", `${id} was dismissed`);
     const known = pullOf(store, job);
     const number = await (known ? update(watch, job, known) : open(watch, job, taskNow()));
     if (!number) return undefined;

@@ -4,7 +4,7 @@ import { isGitHubError, isPassing } from "../github/errors.ts";
 import { inertLine } from "../github/inert.ts";
 import { type Pull, readPull, squashMerge } from "../github/pulls.ts";
 import type { Permission } from "../github/repositories.ts";
-import { endTask, isTerminal, taskOfPull } from "../jobs/store/tasks.ts";
+import { closeTask } from "./close.ts";
 import { gatherFacts } from "./facts.ts";
 import { type Hold, judge } from "./gate.ts";
 import { CLEARED, gateStatusOf, showStatus, statusFor } from "./gate-status.ts";
@@ -13,19 +13,9 @@ import type { Watch } from "./watch.ts";
 
 export const isGateDisabled = (): boolean => process.env.OMH_DISABLE_NATIVE_MERGE_GATE === "1";
 
-/** Ends the task of a pull request that is no longer open. */
-export function closeTask({ store, repo }: Watch, number: number, state: "merged" | "dismissed"): void {
-  store.transaction(() => {
-    const task = taskOfPull(store, repo, number);
-    if (task && !isTerminal(task)) endTask(store, task, state);
-  });
-}
-
-function afterMerge(watch: Watch, { number }: Pull): void {
-  watch.store.transaction(() => {
-    closeTask(watch, number, "merged");
-    owe(watch, number, { kind: "tidy" });
-  });
+async function afterMerge(watch: Watch, pull: Pull): Promise<void> {
+  await closeTask(watch, pull.number, { ...pull, state: "merged" });
+  owe(watch, pull.number, { kind: "tidy" });
 }
 
 /** GitHub starts to work out whether a pull request merges only when it is asked. */
@@ -41,7 +31,7 @@ async function mergeCleared(watch: Watch, pull: Pull): Promise<Hold | undefined>
   try {
     const commit = await squashMerge(watch.github, watch.slug, pull);
     watch.log(`#${pull.number}: merged ${short(pull.head)} into ${pull.base} as ${short(commit)}`);
-    afterMerge(watch, pull);
+    await afterMerge(watch, pull);
     return undefined;
   } catch (error) {
     if (!isGitHubError(error) || isPassing(error)) throw error;
@@ -86,7 +76,7 @@ export async function mergeOnRequest(
   if (pull.head !== head)
     return "Not merged: the head has changed since you asked. Look at it, then ask again.";
   if (isRepeat && pull.state === "merged" && (await gateStatusOf(watch, pull))?.state === "success") {
-    afterMerge(watch, pull);
+    await afterMerge(watch, pull);
     return merged;
   }
   const hold = await runGate(watch, pull, asker);

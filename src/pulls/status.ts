@@ -19,6 +19,7 @@ export async function statusReply(watch: Watch, number: number): Promise<string>
   const hold = judge(facts);
   const verdict = hold ? `${inertLine(hold.cause)}. ${hold.remedy}` : "clear. `/omh merge` merges it.";
   const task = taskOfPull(store, repo, number);
+  const why = task?.why ? `: ${inertLine(published(watch, task.why), 300)}` : "";
   const jobs = jobsOfPull(watch, number)
     .slice(-MOST_JOBS)
     .map(({ id, agent, action, state, result, fault }) => {
@@ -26,7 +27,7 @@ export async function statusReply(watch: Watch, number: number): Promise<string>
       return `- \`${id}\` ${action} by \`${agent}\`: ${state}${detail ? ` (${detail})` : ""}`;
     });
   return [
-    `**Task:** ${task ? `\`${task.id}\` is \`${task.state}\`` : "none yet"}`,
+    `**Task:** ${task ? `\`${task.id}\` is \`${task.state}\`${why}` : "none yet"}`,
     jobs.length > 0 ? `**Jobs**\n\n${jobs.join("\n")}` : "**Jobs:** none yet",
     `**Gate** at ${short(pull.head)}: ${isGateDisabled() ? "disabled." : verdict}`,
     `Automatic merging is ${facts.settings.auto_merge ? "on" : "off"}.`,

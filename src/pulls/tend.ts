@@ -11,10 +11,11 @@ import {
   updateTask,
 } from "../jobs/store/tasks.ts";
 import { loadSettings } from "../profile/profile.ts";
+import { closeTask } from "./close.ts";
 import type { Hold } from "./gate.ts";
 import { CLEARED, gateStatusOf, markUnjudged, withdrawMarker } from "./gate-status.ts";
 import { jobsOfPull } from "./history.ts";
-import { closeTask, isGateDisabled, readForGate, runGate } from "./merge.ts";
+import { isGateDisabled, readForGate, runGate } from "./merge.ts";
 import { firstSeen } from "./tables.ts";
 import type { Watch } from "./watch.ts";
 
@@ -85,7 +86,7 @@ export async function tendPulls(watch: Watch, schedule: Schedule): Promise<void>
       const task = taskOfPull(store, repo, number);
       if (!task || isTerminal(task) || watch.isStopping()) continue;
       if (pull?.state === "open") await tendWhenDue(watch, schedule, task, pull);
-      else closeTask(watch, number, pull?.state === "merged" ? "merged" : "dismissed");
+      else await closeTask(watch, number, pull, [...open.values()]);
     } catch (error) {
       if (isPassing(error)) throw error;
       failures.push(`#${number}: ${reasonOf(error)}`);

@@ -34,6 +34,19 @@ function gistOf({ state, fault, result, prompt, continues }: JobView): string {
   return result ? `${result.decision}: ${result.summary}` : continues ? `carries on ${continues}` : prompt;
 }
 
+/** A table with each row's reason, where it has one, on a line below it. */
+function withWhy(
+  out: Output,
+  [heading = "", ...lines]: string[],
+  rows: { why?: string; depth?: number }[],
+): string[] {
+  const explained = rows.flatMap(({ why, depth = 0 }, index) => [
+    lines[index] ?? "",
+    ...(why ? [out.paint("yellow", `${"  ".repeat(depth + 1)}WHY: ${oneLine(why, 160)}`)] : []),
+  ]);
+  return [heading, ...explained];
+}
+
 export function jobLines(out: Output, jobs: JobView[]): string[] {
   const ordered = inTreeOrder(jobs);
   const rows = ordered.map((job) => [
@@ -47,19 +60,12 @@ export function jobLines(out: Output, jobs: JobView[]): string[] {
       oneLine(gistOf(job), 48),
     ],
   ]);
-  const [heading = "", ...lines] = headed(
+  const lines = headed(out, ["JOB", "STATE", "AGENT", "ACTION", "REPO", "AGE", "ABOUT"], rows);
+  return withWhy(
     out,
-    ["JOB", "STATE", "AGENT", "ACTION", "REPO", "AGE", "ABOUT"],
-    rows,
+    lines,
+    ordered.map((job) => ({ why: whyOf(job), depth: job.depth })),
   );
-  const withWhy = ordered.flatMap((job, index) => {
-    const why = whyOf(job);
-    return [
-      lines[index] ?? "",
-      ...(why ? [out.paint("yellow", `${"  ".repeat(job.depth + 1)}WHY: ${oneLine(why, 160)}`)] : []),
-    ];
-  });
-  return [heading, ...withWhy];
 }
 
 function entryText(entry: string | Record<string, unknown>): string {
@@ -170,5 +176,9 @@ export function taskLines(out: Output, tasks: Task[]): string[] {
       oneLine(title, 40),
     ],
   ]);
-  return headed(out, ["TASK", "STATE", "REPO", "LEAD", "BRANCH", "PR", "AGE", "TITLE"], rows);
+  return withWhy(
+    out,
+    headed(out, ["TASK", "STATE", "REPO", "LEAD", "BRANCH", "PR", "AGE", "TITLE"], rows),
+    tasks,
+  );
 }

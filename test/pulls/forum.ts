@@ -8,7 +8,7 @@ import { parseResult } from "../../src/jobs/result.ts";
 import { settle } from "../../src/jobs/settle.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { listJobs, requireJob, updateJob } from "../../src/jobs/store/jobs.ts";
-import { taskOfPull } from "../../src/jobs/store/tasks.ts";
+import { taskOfPull, updateTask } from "../../src/jobs/store/tasks.ts";
 import type { Job } from "../../src/jobs/types.ts";
 import { announceEvents } from "../../src/pulls/announce.ts";
 import { pollFeed } from "../../src/pulls/feed.ts";
@@ -16,7 +16,8 @@ import { handleInbox } from "../../src/pulls/inbox.ts";
 import { LANES, sendOutbox } from "../../src/pulls/send.ts";
 import { tendPulls } from "../../src/pulls/tend.ts";
 import { startWatching } from "../../src/pulls/watching.ts";
-import { becomeUserOf } from "../git/rig.ts";
+import { readRecord, writeRecord } from "../../src/session/records.ts";
+import { becomeUserOf, Rig } from "../git/rig.ts";
 import { hostedRepo } from "../support/github/server.ts";
 
 export type Forum = Awaited<ReturnType<typeof newForum>>;
@@ -107,4 +108,17 @@ export async function newForum() {
       await turn();
     },
   };
+}
+
+/** Ends an implement job with one commit landed in a real session, and then whatever `afterwards` does there. */
+export async function implement({ world, store, repo, finish, job }: Forum, id: string, afterwards = "") {
+  const { pull, base, task_id = "" } = job(id);
+  const rig = await new Rig(world).start(pull ? { pr: `${pull.number}` } : { base });
+  writeRecord(rig.session, { ...readRecord(rig.session)!, job: id });
+  rig.agent(`echo ${id} >fix.txt; save Fix`);
+  const { tip, commits, branch } = await rig.keep();
+  if (afterwards) rig.agent(afterwards);
+  updateTask(store, { repo, id: task_id }, { workspace: id, branch, tip });
+  finish(id, "implemented", { summary: "Fixed it" }, { tip, commits, session: rig.session.id });
+  return tip;
 }

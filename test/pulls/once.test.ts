@@ -21,7 +21,7 @@ async function servingProcess({ world }: Forum) {
   const [outfile, port] = [join(world.dir, "serving.cjs"), await freePort()];
   buildSync({
     ...{ entryPoints: [join(import.meta.dirname, "serving.ts")], outfile, bundle: true, platform: "node" },
-    external: ["libsql"],
+    external: ["dockerode", "libsql"],
     supported: { "dynamic-import": false },
     alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     define: { "import.meta.dirname": JSON.stringify(shipped()) },

@@ -16,21 +16,8 @@ import { announceEvents } from "../../src/pulls/announce.ts";
 import { owe } from "../../src/pulls/outbox.ts";
 import { resultComment } from "../../src/pulls/render.ts";
 import { sendOutbox } from "../../src/pulls/send.ts";
-import { readRecord, writeRecord } from "../../src/session/records.ts";
-import { Rig } from "../git/rig.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
-import { type Forum, newForum } from "./forum.ts";
-
-/** Ends an implement job with one commit landed in a real session. */
-async function implement({ world, finish, job }: Forum, id: string) {
-  const { pull } = job(id);
-  const rig = await new Rig(world).start(pull ? { pr: `${pull.number}` } : {});
-  writeRecord(rig.session, { ...readRecord(rig.session)!, job: id });
-  rig.agent("echo fixed >fix.txt; save Fix");
-  const { tip, commits } = await rig.keep();
-  finish(id, "implemented", { summary: "Fixed it" }, { tip, commits, session: rig.session.id });
-  return tip;
-}
+import { type Forum, implement, newForum } from "./forum.ts";
 
 test("a review is attributed, and its findings in the diff are put on the reviewed commit", async () => {
   const forum = await newForum();

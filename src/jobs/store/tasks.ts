@@ -1,5 +1,6 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
+import { scrub } from "../redact.ts";
 import type { Store } from "./database.ts";
 import { recordEvent } from "./events.ts";
 import { releaseTaskLocks } from "./locks.ts";
@@ -25,6 +26,8 @@ export interface Task {
   branch?: string;
   tip?: string;
   pull?: number;
+  /** How it came to end, where its state does not say it all. */
+  why?: string;
   created_at: number;
   updated_at: number;
 }
@@ -88,10 +91,14 @@ export function moveTaskOf(store: Store, job: { repo: Repo; task_id?: string }, 
   if (task && !isTerminal(task)) updateTask(store, task, { state });
 }
 
+export interface TaskEnd extends Pick<Task, "why"> {
+  state: (typeof TERMINAL_TASK_STATES)[number];
+}
+
 /** Its branch is free for another task from here on, and its worktree can be reclaimed. */
-export function endTask(store: Store, task: Task, state: "merged" | "dismissed"): Task {
+export function endTask(store: Store, task: Task, { state, why }: TaskEnd): Task {
   return store.transaction(() => {
     releaseTaskLocks(store, task);
-    return updateTask(store, task, { state });
+    return updateTask(store, task, { state, why: why && scrub(why) });
   });
 }
