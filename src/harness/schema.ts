@@ -169,7 +169,13 @@ export function adapterSchema() {
       {},
     ),
     read: z.prefault(
-      table({ output: list(reader), transcript: list(reader), cumulative: optional(z.boolean()) }),
+      table({
+        output: list(reader),
+        transcript: list(reader),
+        cumulative: optional(z.boolean()),
+        /** The lines that give a conversation a name: in `file`, or else in its transcript. */
+        names: optional(table({ file: optional(place), session: text, name: text })),
+      }),
       {},
     ),
     "stand-in": optional(table({ protocol: z.enum(["anthropic", "responses", "chat", "gemini"]), ...setup })),
