@@ -5,11 +5,22 @@ import { OmhError } from "../core/errors.ts";
 import { isLive } from "../jobs/owner.ts";
 import { type DaemonRecord, runningDaemon } from "../jobs/store/daemon.ts";
 import type { Store } from "../jobs/store/database.ts";
+import { countJobs } from "../jobs/store/jobs.ts";
+import { logFile, logWarning } from "./log.ts";
+import { refuseIfSupervised } from "./systemd.ts";
 
 const PATIENCE_MS = 15_000;
 
-/** Returns once the daemon holds the home. `started` is false if another did already. */
-export async function startDaemon(store: Store, args: string[]): Promise<{ pid: number; started: boolean }> {
+export interface Started {
+  /** False in a dry run, which has no `pid`, and if another daemon holds the home already. */
+  started: boolean;
+  pid?: number;
+  args?: string[];
+}
+
+/** Returns once the daemon holds the home. */
+export async function startDaemon(store: Store, args: string[], dryRun = false): Promise<Started> {
+  if (dryRun) return { started: false, args };
   const before = runningDaemon(store);
   if (before) return { pid: before.pid, started: false };
   const child = await startInBackground(["daemon", "run", ...args], "/", true);
@@ -23,9 +34,9 @@ export async function startDaemon(store: Store, args: string[]): Promise<{ pid: 
 }
 
 /** Returns the daemon that it stopped, if one was running. Its jobs' sandboxes run on. */
-export async function stopDaemon(store: Store): Promise<DaemonRecord | undefined> {
+export async function stopDaemon(store: Store, dryRun = false): Promise<DaemonRecord | undefined> {
   const daemon = runningDaemon(store);
-  if (!daemon) return undefined;
+  if (!daemon || dryRun) return daemon;
   process.kill(daemon.pid, "SIGTERM");
   const deadline = Date.now() + PATIENCE_MS;
   while (isLive(daemon.owner)) {
@@ -34,4 +45,19 @@ export async function stopDaemon(store: Store): Promise<DaemonRecord | undefined
     await sleep(20);
   }
   return daemon;
+}
+
+/** With no `args`, the new daemon gets those of the old. */
+export async function restartDaemon(store: Store, args: string[], dryRun: boolean): Promise<Started> {
+  refuseIfSupervised(runningDaemon(store));
+  const before = await stopDaemon(store, dryRun);
+  return startDaemon(store, args.length > 0 ? args : (before?.args ?? []), dryRun);
+}
+
+export function daemonStatus(store: Store) {
+  const daemon = runningDaemon(store);
+  const { pid, started_at, scope, args } = daemon ?? {};
+  const jobs = { running: countJobs(store, "running"), queued: countJobs(store, "queued") };
+  const warning = daemon && logWarning(daemon.started_at);
+  return { running: Boolean(daemon), pid, started_at, scope, args, jobs, log: logFile(), warning };
 }

@@ -4,22 +4,16 @@ import { OmhError } from "../core/errors.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { Dispatcher } from "../jobs/dispatcher.ts";
 import { thisProcess } from "../jobs/owner.ts";
-import type { Daemon, Scope } from "../jobs/scope.ts";
+import type { Daemon } from "../jobs/scope.ts";
 import { runningDaemon, saveDaemon } from "../jobs/store/daemon.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { eventsAfter, lastEventId } from "../jobs/store/events.ts";
 import { loadSettings } from "../profile/profile.ts";
-import type { Settings } from "../profile/settings-schema.ts";
 import { DUTIES } from "./duties.ts";
 import { every } from "./duty.ts";
 import { writeLog } from "./log.ts";
+import type { DaemonOptions } from "./options.ts";
 import { systemdRestart } from "./systemd.ts";
-
-export interface DaemonOptions extends Omit<Scope, "workers"> {
-  overrides: Partial<Settings["daemon"]>;
-  /** The same as flags, for a restart. */
-  args: string[];
-}
 
 const RESTART_DUTY_MS = 5000;
 

@@ -9,6 +9,7 @@ import { readSource } from "../profile/source.ts";
 import { didYouMean } from "../profile/suggest.ts";
 import type { Store } from "./store/database.ts";
 import { IN_FLIGHT, listJobs, ownedJobs } from "./store/jobs.ts";
+import { repoLabel, resolveRepo } from "./store/repos.ts";
 import { type Action, type Job, POLICIES, type Policy } from "./types.ts";
 
 export interface Agent {
@@ -62,7 +63,8 @@ export function requireAgent(store: Store, name: string): Agent {
   });
 }
 
-export function saveAgent(store: Store, agent: Agent): Agent {
+export function saveAgent(store: Store, given: Agent): Agent {
+  const agent = { ...given, repos: [...new Map(given.repos.map((repo) => [repo.key, repo])).values()] };
   store.run("INSERT OR REPLACE INTO agents VALUES (?, ?)", agent.name, JSON.stringify(agent));
   return agent;
 }
@@ -138,6 +140,26 @@ export function registerAgent(store: Store, request: AgentRequest): Agent {
   });
 }
 
+/** `add` and `remove` are words for `resolveRepo`. A checkout that has gone can still be removed by its path. */
+export async function changeRepos(
+  store: Store,
+  name: string,
+  { add = [], remove = [] }: { add?: string[]; remove?: string[] },
+  cwd: string,
+  dryRun: boolean,
+): Promise<Repo[]> {
+  const own = requireAgent(store, name).repos;
+  const added = await Promise.all(add.map((word) => resolveRepo(store, word, cwd)));
+  const removed = await Promise.all(
+    remove.map((word) => own.find(({ root }) => root === word) ?? resolveRepo(store, word, cwd)),
+  );
+  return store.transaction(() => {
+    const agent = requireAgent(store, name);
+    const repos = [...agent.repos, ...added].filter(({ key }) => !removed.some((repo) => repo.key === key));
+    return saveAgent(store, { ...agent, repos }).repos;
+  }, dryRun);
+}
+
 export interface Conversation {
   id: string;
   /** What its harness last said that it had cost. */
@@ -148,6 +170,15 @@ export interface Conversation {
 export function pinnedConversation(store: Store, agent: string, repo: Repo): Conversation | undefined {
   const sql = "SELECT id, coalesce(paid, 0) AS paid FROM conversations WHERE agent = ? AND repo = ?";
   return store.all<Conversation>(sql, agent, repo.key)[0];
+}
+
+/** An agent with the id of its harness session in each repository, by that repository's label. */
+export function viewAgent(store: Store, agent: Agent): Agent & { sessions: Record<string, string | null> } {
+  const idIn = (repo: Repo) => pinnedConversation(store, agent.name, repo)?.id ?? null;
+  return {
+    ...agent,
+    sessions: Object.fromEntries(agent.repos.map((repo) => [repoLabel(store, repo), idIn(repo)])),
+  };
 }
 
 export function pinConversation(store: Store, agent: string, repo: Repo, { id, paid }: Conversation): void {

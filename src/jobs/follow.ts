@@ -2,7 +2,9 @@ import { readOutput } from "./output.ts";
 import type { Store } from "./store/database.ts";
 import { eventsOf, type JobEvent } from "./store/events.ts";
 import { listJobs, requireJob } from "./store/jobs.ts";
+import { lastOf } from "./tree/legs.ts";
 import type { Job } from "./types.ts";
+import { treeWait } from "./waiting.ts";
 
 const LOOK_MS = 200;
 
@@ -56,4 +58,11 @@ export async function followJob(
     stopListening();
     clearInterval(timer);
   }
+}
+
+/** Follows a job, and its tree for as long as that can get on. Returns the job that has the last word. */
+export async function watchJob(store: Store, id: string, watcher: Watcher): Promise<Job> {
+  const watched = requireJob(store, id).id;
+  await followJob(store, id, { ...watcher, awaits: (job) => job.id === watched || !treeWait(store, job) });
+  return lastOf(store, requireJob(store, id));
 }

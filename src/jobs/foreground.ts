@@ -8,6 +8,7 @@ import { runnerFor } from "./run/runner.ts";
 import { Shift } from "./run/shift.ts";
 import { work } from "./run/worker.ts";
 import type { Store } from "./store/database.ts";
+import { eventsOf, lastEventId } from "./store/events.ts";
 import { requireJob, UNFINISHED } from "./store/jobs.ts";
 import { lastOf } from "./tree/legs.ts";
 import type { Job } from "./types.ts";
@@ -20,13 +21,26 @@ const LONGEST_WAIT_MS = 60_000;
 const STOP_WAIT_MS = 30_000;
 
 /** Waits until the sandboxes of a job and its family have stopped, doing it here for any that nobody else will. */
-export async function finishStopping(store: Store, id: string): Promise<void> {
+async function finishStopping(store: Store, id: string): Promise<void> {
   const stopping = () => family(store, id).filter(({ state, owner }) => owner && state !== "running");
   const ids = stopping().map((job) => job.id);
   const orphans = await adoptOrphans(store, (job) => ids.includes(job.id), runnerFor);
   await Promise.all(orphans.map((job) => work(new Shift(store, job))));
   const deadline = Date.now() + STOP_WAIT_MS;
   while (Date.now() < deadline && stopping().some(({ owner }) => isLive(owner ?? NOBODY))) await sleep(50);
+}
+
+/** Cancels or winds up a job by `change`, and returns once its sandboxes have stopped, with what went wrong in that. */
+export async function stopJob(
+  store: Store,
+  change: () => Job,
+  dryRun: boolean,
+): Promise<{ job: Job; warnings: string[] }> {
+  const job = store.transaction(change, dryRun);
+  const since = lastEventId(store);
+  if (!dryRun) await finishStopping(store, job.id);
+  const warnings = eventsOf(store, job.id, since).filter(({ kind }) => kind === "warning");
+  return { job, warnings: warnings.map(({ message }) => message) };
 }
 
 /**

@@ -4,7 +4,7 @@ import { redactAll } from "./redact.ts";
 import { selector } from "./scope.ts";
 import { runningDaemon } from "./store/daemon.ts";
 import type { Store } from "./store/database.ts";
-import { type JobFilter, listJobs } from "./store/jobs.ts";
+import { type JobFilter, listJobs, UNFINISHED } from "./store/jobs.ts";
 import { findTask, type Task } from "./store/tasks.ts";
 import type { Job } from "./types.ts";
 import { obstacleOf, type Wait } from "./waiting.ts";
@@ -63,6 +63,13 @@ export function viewOf(store: Store, job: Job): JobView {
 
 export function viewJobs(store: Store, filter: JobFilter): JobView[] {
   return listJobs(store, filter).map((job) => viewOf(store, job));
+}
+
+/** The newest jobs. Unless a state is asked for, what still waits comes with them however old it is. */
+export function recentJobs(store: Store, filter: JobFilter): JobView[] {
+  const newest = viewJobs(store, filter);
+  const waiting = filter.states ? [] : viewJobs(store, { ...filter, states: UNFINISHED });
+  return [...waiting.filter(({ id }) => !newest.some((job) => job.id === id)), ...newest];
 }
 
 /** The same jobs with each tree kept together, every job after the one that it came from. Indent by `depth`. */

@@ -1,20 +1,17 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Repo } from "../../core/session.ts";
 import { printableLine } from "../../core/text.ts";
 import { examineAgent } from "../../jobs/agent-doctor.ts";
 import {
-  type Agent,
   type AgentRequest,
+  changeRepos,
   listAgents,
-  pinnedConversation,
   registerAgent,
   removeAgent,
   requireAgent,
   restartAgent,
-  saveAgent,
   templatePath,
+  viewAgent,
 } from "../../jobs/agents.ts";
-import type { Store } from "../../jobs/store/database.ts";
 import { repoLabel } from "../../jobs/store/repos.ts";
 import { subscribeAgent } from "../../jobs/subscribe.ts";
 import { ACTIONS, type Action, POLICIES } from "../../jobs/types.ts";
@@ -39,17 +36,11 @@ function capabilities(word: string, before: Action[] = []): Action[] {
   throw new InvalidArgumentError(`Give ${ACTIONS.join(", ")}, or several with commas between.`);
 }
 
-const distinct = (repos: Repo[]) => [...new Map(repos.map((repo) => [repo.key, repo])).values()];
-
-function show({ out }: Cli, store: Store, agent: Agent): void {
-  const sessions = Object.fromEntries(
-    agent.repos.map((repo) => [
-      repoLabel(store, repo),
-      pinnedConversation(store, agent.name, repo)?.id ?? null,
-    ]),
+function show({ out }: Cli, agent: ReturnType<typeof viewAgent>): void {
+  const repos = Object.entries(agent.sessions).map(([repo, id]) =>
+    id ? `${repo} (harness session ${id})` : repo,
   );
-  const repos = Object.entries(sessions).map(([repo, id]) => (id ? `${repo} (harness session ${id})` : repo));
-  out.answer({ ...agent, sessions }, () =>
+  out.answer(agent, () =>
     labelled(out, [
       ["agent", agent.name],
       ["runtime", [agent.runtime, agent.model].filter(Boolean).join(", ")],
@@ -81,7 +72,7 @@ function addRegistration(command: Command, cli: Cli): Command {
     .option("--model <model>", "the model for its harness to use")
     .action(async (name: string, { repo, capability, template, session, ...rest }: Options) => {
       const store = await storeFor(cli);
-      const repos = repo ? distinct(await reposNamed(store, repo)) : [cli.repo()];
+      const repos = repo ? await reposNamed(store, repo) : [cli.repo()];
       const request = {
         name,
         ...rest,
@@ -92,7 +83,7 @@ function addRegistration(command: Command, cli: Cli): Command {
       const agent = session
         ? await subscribeAgent(store, request, session, cli.reporter, cli.dryRun)
         : store.transaction(() => registerAgent(store, request), cli.dryRun);
-      show(cli, store, agent);
+      show(cli, viewAgent(store, agent));
     });
 }
 
@@ -119,7 +110,7 @@ const agentCommand: DefineCommand = (command, cli) => {
     cli,
   ).requiredOption(
     "--session <id>",
-    "an omh session, the harness's own id for a conversation in one, or last",
+    "an omh session, the harness's own id or name for a conversation in one, or last",
   );
   addJobVerbs(command, cli);
 
@@ -143,33 +134,16 @@ const agentCommand: DefineCommand = (command, cli) => {
     .argument("<name>")
     .action(async (name: string) => {
       const store = await storeToRead();
-      show(cli, store, requireAgent(store, name));
+      show(cli, viewAgent(store, requireAgent(store, name)));
     });
 
   verb("repos", "Show or change where an agent may work", "ada --add ../api")
     .argument("<name>")
     .option("--add <repo>", "allow it there", several)
     .option("--remove <repo>", "no longer allow it there", several)
-    .action(async (name: string, { add, remove = [] }: { add?: string[]; remove?: string[] }) => {
+    .action(async (name: string, changes: { add?: string[]; remove?: string[] }) => {
       const store = await storeToRead();
-      const own = requireAgent(store, name).repos;
-      // A checkout that has gone can still be named by its path.
-      const gone = own.filter(({ root }) => remove.includes(root));
-      const removed = [
-        ...gone,
-        ...(await reposNamed(
-          store,
-          remove.filter((word) => !gone.some(({ root }) => root === word)),
-        )),
-      ];
-      const added = await reposNamed(store, add);
-      const { repos } = store.transaction(() => {
-        const agent = requireAgent(store, name);
-        const kept = distinct([...agent.repos, ...added]).filter(
-          ({ key }) => !removed.some((repo) => repo.key === key),
-        );
-        return saveAgent(store, { ...agent, repos: kept });
-      }, cli.dryRun);
+      const repos = await changeRepos(store, name, changes, process.cwd(), cli.dryRun);
       cli.out.answer({ repos }, () => repos.map((repo) => printableLine(repoLabel(store, repo))));
     });
 

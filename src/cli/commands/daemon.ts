@@ -1,13 +1,10 @@
 import type { Command } from "commander";
 import { plural } from "../../core/text.ts";
-import { startDaemon, stopDaemon } from "../../daemon/control.ts";
-import { logFile, logWarning, readLog } from "../../daemon/log.ts";
-import { AlreadyRunning, type DaemonOptions, runDaemon } from "../../daemon/run.ts";
-import { refuseIfSupervised } from "../../daemon/systemd.ts";
-import { runningDaemon } from "../../jobs/store/daemon.ts";
-import type { Store } from "../../jobs/store/database.ts";
-import { countJobs, requireJob } from "../../jobs/store/jobs.ts";
-import { loadSettings } from "../../profile/profile.ts";
+import { daemonStatus, restartDaemon, type Started, startDaemon, stopDaemon } from "../../daemon/control.ts";
+import { readLog } from "../../daemon/log.ts";
+import type { ManifestOptions } from "../../daemon/manifests.ts";
+import { type DaemonRequest, daemonOptions } from "../../daemon/options.ts";
+import { AlreadyRunning, runDaemon } from "../../daemon/run.ts";
 import { labelled } from "../../ui/jobs.ts";
 import { age } from "../../ui/words.ts";
 import { type DefineCommand, explain } from "../command.ts";
@@ -23,14 +20,7 @@ import {
   time,
 } from "../jobs/options.ts";
 
-interface Flags {
-  poll?: string;
-  workers?: number;
-  repo?: string[];
-  session?: string;
-  root?: string;
-  watchIssues?: true;
-}
+type Flags = Omit<DaemonRequest, "repos"> & { repo?: string[] };
 
 function withFlags(command: Command): Command {
   return command
@@ -41,56 +31,35 @@ function withFlags(command: Command): Command {
     .option("--watch-issues", "answer ask commands on issues too");
 }
 
-async function optionsFrom(
-  store: Store,
-  { poll, workers, repo, root: job, watchIssues }: Flags,
-): Promise<DaemonOptions> {
-  loadSettings(undefined);
-  const repos = repo && (await reposNamed(store, repo));
-  const root = job && requireJob(store, job).root_job_id;
-  const overrides = {
-    ...(poll && { poll }),
-    ...(workers && { workers }),
-    ...(watchIssues && { watch_issues: true }),
+async function parse(cli: Cli, { repo, ...flags }: Flags) {
+  const store = await storeFor(cli);
+  return {
+    store,
+    options: daemonOptions(store, { ...flags, repos: repo && (await reposNamed(store, repo)) }),
   };
-  const args = [
-    ...[
-      poll && `--poll=${poll}`,
-      workers && `--workers=${workers}`,
-      root && `--root=${root}`,
-      watchIssues && "--watch-issues",
-    ],
-    ...(repos ?? []).map(({ root: path }) => `--repo=${path}`),
-  ].filter((arg) => typeof arg === "string");
-  return { overrides, args, root, repos: repos?.map(({ key }) => key) };
 }
 
-async function start({ out, dryRun }: Cli, store: Store, args: string[]): Promise<void> {
-  if (dryRun)
-    return out.answer({ started: false, args }, () => `Would run: omh daemon run ${args.join(" ")}`.trim());
-  const { pid, started } = await startDaemon(store, args);
-  out.answer({ pid, started }, () =>
-    started ? `daemon started with pid ${pid}` : new AlreadyRunning(pid).message,
-  );
+function printStart({ out }: Cli, outcome: Started): void {
+  const { started, pid, args = [] } = outcome;
+  out.answer(outcome, () => {
+    if (pid === undefined) return ["Would run: omh daemon run", ...args].join(" ");
+    return started ? `daemon started with pid ${pid}` : new AlreadyRunning(pid).message;
+  });
 }
 
-async function status({ out, reporter }: Cli): Promise<void> {
-  const store = await storeToRead();
-  const daemon = runningDaemon(store);
-  const jobs = { running: countJobs(store, "running"), queued: countJobs(store, "queued") };
-  const warning = daemon && logWarning(daemon.started_at);
-  const { pid, started_at, scope, args } = daemon ?? {};
-  out.answer({ running: Boolean(daemon), pid, started_at, scope, args, jobs, log: logFile(), warning }, () =>
+function printStatus({ out, reporter }: Cli, status: ReturnType<typeof daemonStatus>): void {
+  const { pid, started_at, scope, args, jobs, log, warning } = status;
+  out.answer(status, () =>
     labelled(out, [
       [
         "daemon",
-        daemon
-          ? `running with pid ${pid} for ${age(daemon.started_at)}, ${plural(daemon.scope.workers, "worker")}`
+        started_at && scope
+          ? `running with pid ${pid} for ${age(started_at)}, ${plural(scope.workers, "worker")}`
           : "not running. Start it: omh daemon start",
       ],
       ["flags", args?.join(" ")],
       ["jobs", `${jobs.running} running, ${jobs.queued} queued`],
-      ["log", logFile()],
+      ["log", log],
     ]),
   );
   if (warning) reporter.warn(warning);
@@ -107,14 +76,13 @@ const daemonCommand: DefineCommand = (command, cli) => {
     explain(command.command(name), summary, `omh daemon ${name}`);
 
   withFlags(verb("start", "Start the daemon in the background")).action(async (flags: Flags) => {
-    const store = await storeFor(cli);
-    await start(cli, store, (await optionsFrom(store, flags)).args);
+    const { store, options } = await parse(cli, flags);
+    printStart(cli, await startDaemon(store, options.args, cli.dryRun));
   });
 
   withFlags(verb("run", "Run the daemon in the foreground, as systemd does")).action(async (flags: Flags) => {
-    const store = await storeFor(cli);
-    const options = await optionsFrom(store, flags);
-    if (cli.dryRun) return start(cli, store, options.args);
+    const { store, options } = await parse(cli, flags);
+    if (cli.dryRun) return printStart(cli, { started: false, args: options.args });
     const { out } = cli;
     await runDaemon(store, options, {
       onReady: () => process.send?.("ready", () => {}),
@@ -126,8 +94,8 @@ const daemonCommand: DefineCommand = (command, cli) => {
 
   verb("stop", "Stop the daemon. Running jobs go on, and the next daemon adopts them").action(async () => {
     const store = await storeToRead();
-    const daemon = cli.dryRun ? runningDaemon(store) : await stopDaemon(store);
-    const left = countJobs(store, "running");
+    const daemon = await stopDaemon(store, cli.dryRun);
+    const left = daemonStatus(store).jobs.running;
     cli.out.answer({ stopped: Boolean(daemon) && !cli.dryRun, pid: daemon?.pid }, () =>
       daemon
         ? `${cli.dryRun ? "would stop" : "stopped"} the daemon with pid ${daemon.pid}`
@@ -142,14 +110,13 @@ const daemonCommand: DefineCommand = (command, cli) => {
   withFlags(
     verb("restart", "Stop the daemon and start it again, with the flags it had unless you give others"),
   ).action(async (flags: Flags) => {
-    const store = await storeFor(cli);
-    const { args } = await optionsFrom(store, flags);
-    refuseIfSupervised(runningDaemon(store));
-    const before = cli.dryRun ? runningDaemon(store) : await stopDaemon(store);
-    await start(cli, store, args.length > 0 ? args : (before?.args ?? []));
+    const { store, options } = await parse(cli, flags);
+    printStart(cli, await restartDaemon(store, options.args, cli.dryRun));
   });
 
-  verb("status", "Say whether the daemon is running").action(() => status(cli));
+  verb("status", "Say whether the daemon is running").action(async () =>
+    printStatus(cli, daemonStatus(await storeToRead())),
+  );
 
   verb(
     "manifests",
@@ -157,12 +124,10 @@ const daemonCommand: DefineCommand = (command, cli) => {
   )
     .option("--image <name>", "the daemon's image, which has omh and git (default: <registry>/daemon)")
     .option("--rights-only", "leave the daemon out, for one that runs outside the cluster")
-    .action(async ({ image, rightsOnly }: { image?: string; rightsOnly?: true }) => {
-      const { daemonManifests } = await import("../../jobs/kubernetes/daemon-manifests.ts");
+    .action(async (options: ManifestOptions) => {
+      const { manifestsFor } = await import("../../daemon/manifests.ts");
       const { stringify } = await import("yaml");
-      const { kubernetes } = loadSettings(cli.repoIfAny()).jobs;
-      const usual = `${kubernetes.registry ?? "omh"}/daemon`;
-      const items = daemonManifests(kubernetes, rightsOnly ? undefined : (image ?? usual));
+      const items = manifestsFor(cli.repoIfAny(), options);
       cli.out.answer({ apiVersion: "v1", kind: "List", items }, () =>
         items
           .map((item) => stringify(item, { aliasDuplicateObjects: false }))

@@ -2,16 +2,14 @@ import { type Command, Option } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
 import { blockedJobs, cancelBlocked, cancelJob, retryJob } from "../../jobs/control.ts";
-import { family, followJob } from "../../jobs/follow.ts";
-import { finishStopping } from "../../jobs/foreground.ts";
+import { watchJob } from "../../jobs/follow.ts";
+import { stopJob } from "../../jobs/foreground.ts";
 import type { Store } from "../../jobs/store/database.ts";
-import { eventsOf, lastEventId } from "../../jobs/store/events.ts";
-import { requireJob, UNFINISHED } from "../../jobs/store/jobs.ts";
-import { lastOf } from "../../jobs/tree/legs.ts";
+import { eventsOf } from "../../jobs/store/events.ts";
+import { requireJob } from "../../jobs/store/jobs.ts";
 import { killTree, resumeJob } from "../../jobs/tree/resume.ts";
 import { JOB_STATES, type Job, type JobState } from "../../jobs/types.ts";
-import { viewJobs, viewOf } from "../../jobs/view.ts";
-import { treeWait } from "../../jobs/waiting.ts";
+import { recentJobs, viewJobs, viewOf } from "../../jobs/view.ts";
 import { durationMs } from "../../profile/quantities.ts";
 import { detailLines, eventLine, jobLines } from "../../ui/jobs.ts";
 import { outputTo } from "../../ui/output.ts";
@@ -36,15 +34,12 @@ async function list(
   { repo: word, agent, state, limit }: Filter & { limit: number },
 ): Promise<void> {
   const store = await storeToRead();
-  const filter = { repo: await repoNamed(store, word), agent, limit };
-  const newest = viewJobs(store, { ...filter, states: state && [state] });
-  // What still waits is shown however old it is.
-  const older = state
-    ? []
-    : viewJobs(store, { ...filter, states: UNFINISHED }).filter(
-        ({ id }) => !newest.some((job) => job.id === id),
-      );
-  const jobs = [...older, ...newest];
+  const jobs = recentJobs(store, {
+    repo: await repoNamed(store, word),
+    agent,
+    limit,
+    states: state && [state],
+  });
   out.answer({ jobs }, () =>
     jobs.length > 0
       ? jobLines(out, jobs)
@@ -89,11 +84,8 @@ async function cancelMany(
 
 async function stop(cli: Cli, change: (store: Store) => Job): Promise<void> {
   const store = await storeToRead();
-  const job = store.transaction(() => change(store), cli.dryRun);
-  const since = lastEventId(store);
-  if (!cli.dryRun) await finishStopping(store, job.id);
-  for (const { kind, message } of eventsOf(store, job.id, since))
-    if (kind === "warning") cli.reporter.warn(message);
+  const { job, warnings } = await stopJob(store, () => change(store), cli.dryRun);
+  for (const warning of warnings) cli.reporter.warn(warning);
   const kept = job.action === "implement" && job.session ? ` Its work is kept: omh ${job.session} diff` : "";
   const said =
     job.state === "cancelled"
@@ -118,6 +110,15 @@ async function goOn(
   );
 }
 
+/** Arguments as one text, in which each that begins an answer has a line of its own, as in a comment. */
+function resumeText(verb: string, words: string[]): string {
+  const beginsAnswer = (word: string) => /^answer$/i.test(verb) && /^[\w.-]+:/.test(word);
+  return words
+    .map((word) => `${beginsAnswer(word) ? "\n" : " "}${word}`)
+    .join("")
+    .trim();
+}
+
 const jobCommand: DefineCommand = (command, cli) => {
   explain(command, "Look at, retry and cancel the agents' jobs", "omh job list", "omh job watch j7");
   const verb = (name: string, summary: string, ...examples: string[]): Command =>
@@ -137,7 +138,7 @@ const jobCommand: DefineCommand = (command, cli) => {
     .action(async (id: string) => {
       const store = await storeToRead();
       const job = viewOf(store, requireJob(store, id));
-      const tree = family(store, job.root_job_id).map((member) => viewOf(store, member));
+      const tree = viewJobs(store, { root: job.root_job_id });
       cli.out.answer(job, () => [
         ...detailLines(cli.out, job),
         ...(tree.length > 1 ? ["", ...jobLines(cli.out, tree)] : []),
@@ -159,11 +160,7 @@ const jobCommand: DefineCommand = (command, cli) => {
       const { why_stuck, suggested_action } = viewOf(store, requireJob(store, id));
       if (why_stuck) cli.reporter.notice([why_stuck, suggested_action].filter(Boolean).join(". "));
       const out = cli.out.json ? outputTo(process.stderr, cli.globals) : cli.out;
-      await followJob(store, id, {
-        ...liveLines(out),
-        awaits: (job) => job.id === requireJob(store, id).id || !treeWait(store, job),
-      });
-      printOutcome(cli, store, lastOf(store, requireJob(store, id)));
+      printOutcome(cli, store, await watchJob(store, id, liveLines(out)));
     });
 
   verb(
@@ -188,15 +185,9 @@ const jobCommand: DefineCommand = (command, cli) => {
     .argument("<verb>", "retry, continue or abort after a failure; answer for questions")
     .argument("[text...]")
     .option(...WAIT)
-    .action((id: string, word: string, words: string[], { wait }) => {
-      const text = words
-        .reduce(
-          (all, next) => `${all}${/^[\w.-]+:/.test(next) && /^answer$/i.test(word) ? "\n" : " "}${next}`,
-          "",
-        )
-        .trim();
-      return goOn(cli, wait, (store) => resumeJob(store, id, word, text), "is resumed");
-    });
+    .action((id: string, word: string, words: string[], { wait }) =>
+      goOn(cli, wait, (store) => resumeJob(store, id, word, resumeText(word, words)), "is resumed"),
+    );
 
   verb(
     "cancel",
