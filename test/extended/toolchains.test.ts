@@ -44,8 +44,8 @@ test("a Node project gets Yarn, a compiler with Node's headers, and a browser", 
 });
 
 const OLD_NODE = `
-npm install --prefix /opt/old node-linux-$(node -p process.arch)@16.20.2
-cp /opt/old/node_modules/*/bin/node /usr/bin/node`;
+sh conda.sh create --yes --prefix /opt/old nodejs=16.20.2
+ln -sf /opt/old/bin/node /usr/bin/node`;
 
 test("on an image with an old Node, the project keeps it and the harness does not", slow, async () => {
   const world = projectWorld({ "package.json": "{}" });

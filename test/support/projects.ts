@@ -29,8 +29,14 @@ export function projectWorld(
 
 /** The tag of omh's base image, or of one made from it by a script. It stays, for the next run. */
 export async function fixtureImage(name?: string, script = ""): Promise<string> {
-  const extra = { name: `test-${name}`, kind: "test", context: "harness", args: { BIN: "sh" } };
-  const layers = [BASE_LAYER, ...(name ? [{ ...extra, files: { "install.sh": script } }] : [])];
+  const extra = {
+    name: `test-${name}`,
+    kind: "test",
+    context: "toolchain",
+    args: { STEP: "bash -e fixture.sh" },
+    hostPrograms: ["micromamba"],
+  };
+  const layers = [BASE_LAYER, ...(name ? [{ ...extra, files: { "fixture.sh": script } }] : [])];
   const recipe = { root: { kind: "debian" }, layers } as const;
   return (await ensureImage(await testEngine(), recipe, { reporter: silentReporter })).tag;
 }
