@@ -25,7 +25,11 @@ function messagesIn(page: string): string[] {
   return rows.flatMap((row) => codeIn(row.split("|")[1]).map(({ value }) => value));
 }
 
-test.for(PAGES)("omh prints the messages that %s explains", (page) => {
+const EXPLAINING = PAGES.filter((page) => messagesIn(page).length > 0);
+
+test("the tables of messages are found", () => expect(EXPLAINING).toContain("docs/troubleshooting.md"));
+
+test.for(EXPLAINING)("omh prints the messages that %s explains", (page) => {
   const isPrinted = (message: string) =>
     QUOTED.includes(message) || message.split(BLANK).every((words) => SOURCE.includes(words.trim()));
   expect(messagesIn(page).filter((message) => !isPrinted(message))).toEqual([]);

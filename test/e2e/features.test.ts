@@ -103,7 +103,7 @@ test("each session has its own index, outside the worktree, and starts from one 
     (await holdings(w.home)).containers.filter(({ labels }) => labels["omh.kind"] === "graph");
   await expect.poll(indexers).toEqual([]);
   const fresh =
-    "! touch /omh/graph-base/x 2>/dev/null; ls -A /omh/graph; ! grep -rq onlyInFirst /omh/graph-base || echo leaked; /omh/bin/graph map";
+    "! touch /omh/graph-base/x 2>/dev/null || echo writable; ls -A /omh/graph; ! grep -rq onlyInFirst /omh/graph-base || echo leaked; /omh/bin/graph map";
   expect(await w.sh(fresh, ["--new"])).toMatch(
     /^Code graph, 2 source files: src\/ 2\.\nMost used: sum \(src\/cart.js\)/,
   );

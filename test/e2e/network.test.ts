@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -108,7 +108,7 @@ describe("a Node project behind a company's proxy and authority", () => {
   });
 
   test("there is no way out but the gateway, and no sight of another session's socket", async () => {
-    const script = `! curl -s --noproxy '*' ${unlisted.url}; tail -n +2 /proc/net/route
+    const script = `! curl -s --noproxy '*' ${unlisted.url} || echo reached; tail -n +2 /proc/net/route
       for folder in /omh/gateway/sockets /omh/gateway /omh/net /omh/trust; do chmod 777 $folder 2>&- && echo changed; done
       ls /omh/gateway/sockets 2>&1 || :; grep -rl 'PRIVATE KEY' /omh/trust /omh/net || :`;
     expect(await world.sh(script)).toMatch(/^ls: .*Permission denied\n$/);
@@ -172,7 +172,7 @@ test("a key serves its own session alone, is replaced live, and leaves the disk 
   ]);
 
   await world.ok(["s01", "down"]);
-  expect(() => execFileSync("grep", ["-rq", "sk-made-up", join(world.home, "gateway")])).toThrow();
+  expect(spawnSync("grep", ["-rq", "sk-made-up", join(world.home, "gateway")]).status).toBe(1);
   expect(await gatewaysOf(world)).toHaveLength(1);
 }, 600_000);
 

@@ -50,7 +50,7 @@ test("a cursor moves only with what its reader wrote", async () => {
   const { store, queue } = await newDesk();
   queue();
   const taken: unknown[] = [];
-  expect(() => consumeEvents(store, "c", () => JSON.parse("{"))).toThrow();
+  expect(() => consumeEvents(store, "c", () => JSON.parse("{"))).toThrow(SyntaxError);
   for (const _ of [1, 2]) consumeEvents(store, "c", ({ job }) => taken.push(job));
   expect(taken).toEqual(["j1"]);
 });
