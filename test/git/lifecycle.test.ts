@@ -1,11 +1,13 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import type { Session } from "../../src/core/session.ts";
 import { readLedger, writeLedger } from "../../src/git/ledger.ts";
 import { readWork } from "../../src/git/work-state.ts";
 import { mergeSession } from "../../src/session/work/merge.ts";
 import { pushSession } from "../../src/session/work/push.ts";
 import { lossesOf, removeSession } from "../../src/session/work/remove.ts";
+import { syncEach } from "../../src/session/work/sync-each.ts";
 import { newRig, type Rig, refusalOf } from "./rig.ts";
 
 const FILES = { shared: "1\n2\n3\n4\n5\n6\n7\n8\n9\n", doomed: "x\n" };
@@ -53,6 +55,31 @@ test.each(["keep", "squash"])(
     expect(rig.user("sed -n 5,6p shared; cat new")).toBe("agent\ntrunk\nnew");
   },
 );
+
+test("syncing many stops at the first conflict or refusal, and touches no session after it", async () => {
+  const rig = newRig(FILES);
+  const all: Session[] = [];
+  for (const script of ["touch a", "touch b", "sed -i s/5/agent/ shared", "touch c", "git switch -qd", ":"]) {
+    (await rig.start()).agent(script);
+    all.push(rig.session);
+  }
+  rig.user("sed -i s/5/trunk/ shared; save theirs");
+  const syncAll = async () => {
+    const options = { base: undefined, down: undefined, dryRun: false };
+    const { sessions, skipped, refusal } = await syncEach(rig.session.repo, all, options, rig.reporter);
+    const untouched = all.filter(
+      ({ worktree }) => readFileSync(join(worktree, "shared"), "utf8") === FILES.shared,
+    );
+    expect(untouched.map(({ id }) => id)).toEqual(skipped);
+    return [...sessions.map(({ id, outcome }) => `${id} ${outcome}`), refusal?.message];
+  };
+  expect(await syncAll()).toEqual(["s01 merged", "s02 merged", "s03 conflicts", undefined]);
+  expect((await syncAll()).slice(2)).toEqual([
+    "s03 up to date",
+    "s04 merged",
+    "the sandbox of s05 has a detached HEAD",
+  ]);
+});
 
 describe("a sync while the last one's conflict stands", () => {
   const markers = (trunk: string) => `<<<<<<< s01\nagent\n=======\n${trunk}\n>>>>>>> main`;

@@ -12,7 +12,7 @@ export interface SyncedEach {
   refusal: OmhError | undefined;
 }
 
-/** Fetches once, and stops at the first conflict or refusal. */
+/** Fetches once, and stops at the first conflict or refusal. A session is read while the one before it is written. */
 export async function syncEach(
   repo: Repo,
   wanted: Session[],
@@ -21,15 +21,25 @@ export async function syncEach(
 ): Promise<SyncedEach> {
   const target = await fetchTarget(repo, base, dryRun, reporter);
   const sessions: Synced[] = [];
-  let refusal: OmhError | undefined;
+  const failures: unknown[] = [];
+  let writing: Promise<unknown> | undefined;
   for (const session of wanted) {
-    try {
-      sessions.push(await syncSession(session, target, { down, dryRun }, reporter));
-    } catch (error) {
-      if (!isOmhError(error) || sessions.length === 0) throw error;
-      refusal = error;
-    }
-    if (refusal || sessions.at(-1)?.outcome === "conflicts") break;
+    if (failures.length > 0 || sessions.some(({ outcome }) => outcome === "conflicts")) break;
+    const earlier = writing;
+    await new Promise<void>((goOn) => {
+      writing = syncSession(session, target, { down, dryRun, onClean: goOn }, reporter)
+        .finally(() => earlier)
+        .then(
+          (synced) => sessions.push(synced),
+          (error) => failures.push(error),
+        )
+        .finally(goOn);
+    });
+    await earlier;
   }
-  return { sessions, skipped: wanted.slice(sessions.length).map(({ id }) => id), refusal };
+  await writing;
+  const [refusal] = failures;
+  if (refusal !== undefined && (!isOmhError(refusal) || sessions.length === 0)) throw refusal;
+  const synced = new Set(sessions.map(({ id }) => id));
+  return { sessions, skipped: wanted.map(({ id }) => id).filter((id) => !synced.has(id)), refusal };
 }

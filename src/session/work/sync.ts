@@ -204,7 +204,19 @@ async function moveTo(
   };
 }
 
-async function makeMove(context: WorkContext, move: Move, dryRun: boolean, reporter: Reporter) {
+interface SyncOptions {
+  down?: boolean;
+  dryRun?: boolean;
+  /** Called when the merge is known to be clean, and has only to be written. */
+  onClean?: () => void;
+}
+
+async function makeMove(
+  context: WorkContext,
+  move: Move,
+  { dryRun, onClean }: SyncOptions,
+  reporter: Reporter,
+) {
   const { session, scratch, ledger } = context;
   const found = await withFiles(context, await survey(context, requireSettled(session).commit));
   const merge = await mergeIntoFiles(
@@ -221,6 +233,7 @@ async function makeMove(context: WorkContext, move: Move, dryRun: boolean, repor
     });
   }
   if (dryRun) return { merge, ledger };
+  if (merge.conflicts.length === 0) onClean?.();
   const mustWait =
     move.markers || merge.conflicts.length > 0 || ledger.owed.length > 0 || (await needsOldBase(found, move));
   const moved = await applyMerge(context, found, merge, move);
@@ -237,15 +250,18 @@ async function makeMove(context: WorkContext, move: Move, dryRun: boolean, repor
 export function syncSession(
   session: Session,
   target: SyncTarget,
-  { down = false, dryRun = false }: { down?: boolean; dryRun?: boolean },
+  { down, dryRun, onClean }: SyncOptions,
   reporter: Reporter,
 ): Promise<Synced> {
   return changing(session, async (context) => {
     requireHere(session);
     const { id } = session;
     await requireOnItsBranch(session);
-    if (!down) await requireNoTurn(session, `omh ${id} sync --down`);
-    const [lost, next] = await allDone([findLost(context), moveTo(context, target, reporter)]);
+    const [, lost, next] = await allDone([
+      !down && requireNoTurn(session, `omh ${id} sync --down`),
+      findLost(context),
+      moveTo(context, target, reporter),
+    ]);
     const moves: Move[] = [
       ...lost.map((sync) => ({ ...sync, label: sync.name })),
       ...(next ? [next.move] : []),
@@ -261,7 +277,8 @@ export function syncSession(
       let { ledger } = context;
       for (const move of moves) {
         if (move === next?.move) ledger = { ...ledger, ...next.shape };
-        const made = await makeMove({ ...context, ledger }, move, dryRun, reporter);
+        const options = { dryRun, onClean: move === moves.at(-1) ? onClean : undefined };
+        const made = await makeMove({ ...context, ledger }, move, options, reporter);
         ledger = made.ledger;
         for (const { path } of made.merge.changes) changed.add(path);
         const conflicts = made.merge.conflicts.map(({ path }) => context.secrets.show(path));
