@@ -1,4 +1,6 @@
+import { availableParallelism } from "node:os";
 import type { Session } from "../core/session.ts";
+import { allDone } from "../core/settled.ts";
 import { type Change, changeOf, RAW_DIFF } from "./changes.ts";
 import type { FilledLedger } from "./ledger.ts";
 import { GitError, gitFields, gitLines, type Place } from "./run.ts";
@@ -49,11 +51,21 @@ export async function readCommits(place: Place, range: string[]): Promise<Commit
   });
 }
 
-/** What each of these commits changes in its first parent, from one process. */
-export async function readChanges(place: Place, commits: readonly Link[]): Promise<ChangesOf> {
+const COMMITS_A_PROCESS = 250;
+
+function diffEach(place: Place, commits: readonly Link[]): Promise<string[]> {
   const input = lines(commits.map(({ id, parents }) => [id, ...parents.slice(0, 1)].join(" ")));
   const args = ["diff-tree", "--stdin", "--root", "--always", ...RAW_DIFF];
-  const fields = input ? await gitFields(place, args, { input, timeoutMs: PATIENCE_MS }) : [];
+  return gitFields(place, args, { input, timeoutMs: PATIENCE_MS });
+}
+
+/** What each of these commits changes in its first parent. A long history is shared among the processors. */
+export async function readChanges(place: Place, commits: readonly Link[]): Promise<ChangesOf> {
+  const size = Math.max(COMMITS_A_PROCESS, Math.ceil(commits.length / availableParallelism()));
+  const shares = Array.from({ length: Math.ceil(commits.length / size) }, (_, at) =>
+    diffEach(place, commits.slice(at * size, (at + 1) * size)),
+  );
+  const fields = (await allDone(shares)).flat();
   const changes = new Map<string, Change[]>();
   for (let at = 0; at < fields.length; ) {
     const own: Change[] = [];

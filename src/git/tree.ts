@@ -1,7 +1,6 @@
 import { type Edit, type Entry, idOf, modeOf } from "./changes.ts";
 import type { ObjectReader } from "./object-reader.ts";
 import type { PackWriter } from "./pack.ts";
-import { bytesOf } from "./raw.ts";
 
 /** `key` is the name, with a slash after a folder's, which is the order that git keeps. */
 type Item = { key: string; bytes?: string } & (
@@ -12,7 +11,7 @@ type Item = { key: string; bytes?: string } & (
 /** Some neighbouring items. An edit to a wide folder copies one run, and shares the others. */
 interface Run {
   items: Item[];
-  bytes?: Buffer;
+  bytes?: string;
 }
 
 const RUN_LENGTH = 32;
@@ -65,6 +64,11 @@ export class Tree {
 
   static at(reader: ObjectReader, id: string): Tree {
     return new Tree(reader, id, undefined);
+  }
+
+  static async ofCommit(reader: ObjectReader, commit: string): Promise<Tree> {
+    const text = (await reader.read(commit, "commit")).toString("latin1");
+    return Tree.at(reader, /^tree (\w+)/.exec(text)?.[1] ?? "");
   }
 
   private async load(): Promise<Run[]> {
@@ -135,12 +139,14 @@ export class Tree {
   write(pack: PackWriter): string {
     if (this.id) return this.id;
     const stored = (item: Item) => {
+      if (item.bytes) return item.bytes;
       const entry = item.tree ? `40000 ${item.tree.write(pack)}` : item.entry;
       const name = item.tree ? item.key.slice(0, -1) : item.key;
-      return `${modeOf(entry)} ${name}\0${Buffer.from(idOf(entry), "hex").toString("latin1")}`;
+      item.bytes = `${modeOf(entry)} ${name}\0${Buffer.from(idOf(entry), "hex").toString("latin1")}`;
+      return item.bytes;
     };
     const pieces = (this.runs as Run[]).map((run) => {
-      run.bytes ??= bytesOf(run.items.map((item) => item.bytes ?? stored(item)).join(""));
+      run.bytes ??= run.items.map(stored).join("");
       return run.bytes;
     });
     this.id = pack.add("tree", pieces, this.family);

@@ -52,7 +52,7 @@ export class Author {
         `author ${author}`,
         `committer ${this.committer}`,
       ];
-      return pack.add("commit", [bytesOf(`${rawOf(headers.join("\n"))}\n\n${message}`)]);
+      return pack.add("commit", [`${rawOf(headers.join("\n"))}\n\n${message}`]);
     }
     await pack.flush(store);
     const args = ["commit-tree", "-S", ...parents.flatMap((id) => ["-p", id]), tree];

@@ -40,13 +40,6 @@ function ownEdits(replay: Replay, { edits, trunk }: Step): Edit[] {
   return [...edits].flatMap(([path, after]) => (isOwn(path) ? { path, after } : []));
 }
 
-async function storedTree({ reader }: Replay, commit: string): Promise<Tree> {
-  return Tree.at(
-    reader,
-    /^tree (\w+)/.exec((await reader.read(commit, "commit")).toString("latin1"))?.[1] ?? "",
-  );
-}
-
 async function netChanges(replay: Replay, paths: Iterable<string>): Promise<Change[]> {
   const changes: Change[] = [];
   for (const path of paths)
@@ -77,7 +70,7 @@ export async function inspect(replay: Replay, { config, secrets, allowConflicts 
     `Instead, ${takeFilesInstead(session)}`,
   );
 
-  const base = await storedTree(replay, ledger.base.commit);
+  const base = await Tree.ofCommit(replay.reader, ledger.base.commit);
   const filters = await Filters.of(
     scratch,
     config,
@@ -130,7 +123,9 @@ async function requireNothingHidden(replay: Replay, step: Step, stored: Tree, ed
 
 /** The id of each step's tree as the branch will store it. Undefined is the commit that the replay starts on. */
 async function writeTrees({ replay, quarantine, filters }: Passed, pack: PackWriter) {
-  const trees = new Map<Step | undefined, Tree>([[undefined, await storedTree(replay, replay.start.commit)]]);
+  const trees = new Map<Step | undefined, Tree>([
+    [undefined, await Tree.ofCommit(replay.reader, replay.start.commit)],
+  ]);
   const ids = new Map([...trees].map(([step, tree]) => [step, tree.write(pack)]));
   const lastChildren = new Map(replay.steps.map((step) => [step.parents[0], step]));
   for (const step of replay.steps) {

@@ -1,7 +1,9 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
+import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
+import { looseSizes } from "../borrowed.ts";
 import { lensOf } from "../layout.ts";
 import { missingFromRepo } from "../plain.ts";
 import { GitError, gitLines } from "../run.ts";
@@ -33,6 +35,30 @@ export function release(store: Store, objects: string): void {
   }
 }
 
+const LARGE_BYTES = 1 << 20;
+
+/** The large loose blobs that zlib could not shrink. Trying again would take most of a harvest's time. */
+async function incompressible(session: Session, from: Store, ids: string[]): Promise<Set<string>> {
+  const large = looseSizes(session, ids).filter(([, bytes]) => bytes > LARGE_BYTES);
+  if (large.length === 0) return new Set();
+  const sizes = await gitLines(from, ["cat-file", "--batch-check=%(objectsize)", "--buffer"], {
+    input: lines(large.map(([id]) => id)),
+  });
+  return new Set(large.filter(([, bytes], at) => bytes > 0.97 * Number(sizes[at])).map(([id]) => id));
+}
+
+async function copyBlobs({ session }: Scratch, from: Store, to: Store, ids: string[]): Promise<void> {
+  const dense = await incompressible(session, from, ids);
+  await allDone([
+    transfer(from, to, [...dense], ["--compression=0"]),
+    transfer(
+      from,
+      to,
+      ids.filter((id) => !dense.has(id)),
+    ),
+  ]);
+}
+
 /** Where objects wait until they have passed. Only omh writes here, so what was checked is what enters. */
 export class Quarantine {
   /** What the user's repository will get. */
@@ -49,7 +75,7 @@ export class Quarantine {
 
   private async take(from: Store, to: Store, ids: string[], absent: string[]): Promise<[string, number][]> {
     if (ids.length === 0) return [];
-    await transfer(from, to, absent).catch((error) => {
+    await copyBlobs(this.scratch, from, to, absent).catch((error) => {
       throw error instanceof GitError && !error.isDiskFull
         ? new Damaged(this.scratch, error.evidence)
         : error;

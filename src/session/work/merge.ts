@@ -4,16 +4,18 @@ import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
 import { shellQuote } from "../../core/text.ts";
 import { kindAt } from "../../core/untrusted.ts";
-import { type Change, diffTrees, listFiles } from "../../git/changes.ts";
+import { type Change, diffTrees } from "../../git/changes.ts";
 import { type Checkout, currentCheckout, uncommittedIn } from "../../git/dirty.ts";
 import { Filters } from "../../git/filters.ts";
 import { Author } from "../../git/harvest/identity.ts";
 import { Quarantine } from "../../git/harvest/quarantine.ts";
 import { mergeCommits } from "../../git/merge-trees.ts";
+import { withReader } from "../../git/object-reader.ts";
 import { mergeBase } from "../../git/on-trunk.ts";
 import { PackWriter } from "../../git/pack.ts";
 import { foldersAbove, listed, rawOf, textOf, underAny } from "../../git/raw.ts";
 import { git, type Place } from "../../git/run.ts";
+import { Tree } from "../../git/tree.ts";
 import { changing, type WorkContext } from "./context.ts";
 import { requireLandedWork } from "./guards.ts";
 
@@ -50,11 +52,13 @@ async function safeFilterSettings(
   const installed = config.namesIn("filter");
   if (installed.length === 0) return [];
   const paths = changes.map(({ path }) => path);
-  const chosenBy = async (treeish: string) => {
-    const files = await listFiles(store, treeish);
-    return (await Filters.of(scratch, config, (path) => files.get(path), paths, store.objects)).names;
-  };
-  const [before, after] = [await chosenBy(head), await chosenBy(tree)];
+  const chosenBy = async (files: Tree) =>
+    (await Filters.of(scratch, config, (path) => files.get(path), paths, store.objects)).names;
+  const [before, after] = await withReader(
+    store,
+    async (reader) =>
+      [await chosenBy(await Tree.ofCommit(reader, head)), await chosenBy(Tree.at(reader, tree))] as const,
+  );
   const used = new Set(before.values());
   const commands = [...used]
     .flatMap((name) => ["clean", "smudge", "process"].map((key) => config.get(`filter.${name}.${key}`)))
