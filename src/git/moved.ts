@@ -17,7 +17,7 @@ const pins = jsonStore<{ checkouts: Repo[] }>(1);
 const places = jsonStore<{ repo: Repo }>(1);
 
 /** The checkouts that have moved, where they are now. */
-const movedCheckouts = (): Repo[] => pins.read(inHome("moved.json"))?.checkouts ?? [];
+export const movedCheckouts = (): Repo[] => pins.read(inHome("moved.json"))?.checkouts ?? [];
 
 export function pinCheckout(repo: Repo): void {
   const others = movedCheckouts().filter(

@@ -3,7 +3,6 @@ import type { Repo, Session } from "../core/session.ts";
 import { branchCommit } from "../git/branch.ts";
 import { findLedger } from "../git/ledger.ts";
 import { findRevision, isAncestor } from "../git/refs.ts";
-import { rememberedCheckout } from "../session/checkout-records.ts";
 import { lossesOf } from "../session/work/remove.ts";
 import { sessionOfJob } from "./session.ts";
 import type { Store } from "./store/database.ts";
@@ -37,9 +36,9 @@ export async function workLeftBy(task: Task, head: string | undefined): Promise<
 }
 
 async function endingOf(task: Task): Promise<TaskEnd | undefined> {
-  const { branch, tip, pull } = task;
-  const repo = [rememberedCheckout(task.repo.key), task.repo].find((one) => one && existsSync(one.commonDir));
-  if (!repo) return { state: "stranded", why: `its checkout is gone from ${task.repo.root}` };
+  const { repo, branch, tip, pull } = task;
+  if (!existsSync(repo.commonDir))
+    return { state: "stranded", why: `its checkout is gone from ${repo.root}` };
   if (pull || !branch || !tip || sessionOfTask(task) || (await holds(repo, branch, tip))) return undefined;
   return (await holds(repo, "HEAD", tip))
     ? { state: "merged", why: "its branch was merged and deleted" }

@@ -5,6 +5,7 @@ import { selector } from "./scope.ts";
 import { runningDaemon } from "./store/daemon.ts";
 import type { Store } from "./store/database.ts";
 import { type JobFilter, listJobs, UNFINISHED } from "./store/jobs.ts";
+import { namedRepos } from "./store/repos.ts";
 import { findTask, type Task } from "./store/tasks.ts";
 import type { Job } from "./types.ts";
 import { obstacleOf, type Wait } from "./waiting.ts";
@@ -17,6 +18,12 @@ const NO_DAEMON = { why_stuck: "no daemon is running", suggested_action: "omh da
 
 function queueWait(store: Store, job: Job): Wait {
   const daemon = runningDaemon(store);
+  const disabled = namedRepos(store).find(({ repo, enabled }) => repo.key === job.repo.key && !enabled);
+  if (disabled && daemon?.scope.root !== job.root_job_id)
+    return {
+      why_stuck: `${disabled.name} is disabled`,
+      suggested_action: `omh watch enable ${disabled.name}`,
+    };
   if (!daemon) return NO_DAEMON;
   if (!selector(store, daemon.scope)(job))
     return {

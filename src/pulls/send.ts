@@ -47,7 +47,8 @@ async function carryOut(watch: Watch, owed: Owed, isRepeat: boolean): Promise<Se
       await postFindings(watch, thread, owed.job, key);
       return;
     case "push":
-      return deliver(watch, owed.job);
+      // The checkout may have moved since the errand was written.
+      return deliver(watch, { ...owed.job, repo: watch.repo });
     case "pause":
       await showPause(watch, owed.job);
       return;

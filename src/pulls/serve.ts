@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { OmhError } from "../core/errors.ts";
+import type { Repo } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { connectGitHub, type GitHub } from "../github/connect.ts";
 import { receiveWebhooks } from "../github/webhook.ts";
@@ -11,7 +13,7 @@ import { Loop } from "./loop.ts";
 import { Service } from "./service.ts";
 import { feedOf, updateFeed, withPullTables } from "./tables.ts";
 
-type Services = Map<string, { service: Service; key: string }>;
+type Services = Map<string, { service: Service; repo: Repo }>;
 
 const RECHECK_MS = 2000;
 
@@ -35,8 +37,8 @@ async function reconcile(
       updateFeed(store, name, { problem: `it is on ${api}: restart the daemon with that as GITHUB_API_URL` });
     return api === github.login.baseUrl;
   });
-  for (const [slug, { service, key }] of services) {
-    if (wanted.some(({ name, repo }) => name === slug && repo.key === key)) continue;
+  for (const [slug, { service, repo: served }] of services) {
+    if (wanted.some(({ name, repo }) => name === slug && isDeepStrictEqual(repo, served))) continue;
     services.delete(slug);
     await service.stop();
   }
@@ -52,7 +54,7 @@ async function reconcile(
       firstPollMs,
       onUnauthorized,
     });
-    services.set(slug, { service, key: repo.key });
+    services.set(slug, { service, repo });
   }
 }
 

@@ -4,6 +4,7 @@ import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { inHome } from "../../core/paths.ts";
 import { requireKnownFormat } from "../../core/store.ts";
+import { followMoves } from "./moves.ts";
 import { MIGRATIONS } from "./schema.ts";
 
 /** No booleans: the driver aborts the process on one. */
@@ -121,6 +122,7 @@ export async function openStore({ create = true } = {}): Promise<Store> {
       CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL)`);
     const store = new Store(database, isOnDisk);
     store.migrate("jobs", MIGRATIONS);
+    followMoves(store);
     return store;
   } catch (error) {
     if (isOmhError(error)) throw error;
