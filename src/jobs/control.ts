@@ -6,7 +6,7 @@ import type { Store } from "./store/database.ts";
 import { listJobs, requireJob, UNFINISHED, updateJob } from "./store/jobs.ts";
 import { endTask, findTask, isTerminal, moveTaskOf, requireTask, type Task } from "./store/tasks.ts";
 import { advance, withdraw } from "./tree/advance.ts";
-import { coordinatorOf, firstOf, leadsTask, legOf } from "./tree/legs.ts";
+import { coordinatorOf, firstOf, leadsTask, legOf, writesTask } from "./tree/legs.ts";
 import { pausedIn } from "./tree/limits.ts";
 import type { Fault, Job } from "./types.ts";
 
@@ -67,6 +67,12 @@ export function retryJob(store: Store, id: string): Job {
       throw refuse(
         "belongs to a tree that has gone on without it",
         `See the tree: omh job show ${job.root_job_id}`,
+      );
+    const task = writesTask(job) ? findTask(store, job.repo, job.task_id) : undefined;
+    if (task && isTerminal(task))
+      throw refuse(
+        `belongs to the task ${task.id}, which is ${task.state}`,
+        `Start another from its work: omh agent implement ${job.agent}${job.branch ? ` --base ${job.branch}` : ""} <prompt>`,
       );
     if (!job.ephemeral) requireAble(store, job.agent, job.repo, job.action);
     requeue(store, job);

@@ -2,7 +2,7 @@ import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sessionOf } from "../../src/core/session.ts";
-import { cancelJob, dismissTask } from "../../src/jobs/control.ts";
+import { cancelJob, dismissTask, retryJob } from "../../src/jobs/control.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
 import { reclaimPass } from "../../src/jobs/reclaim/pass.ts";
 import { listLocks } from "../../src/jobs/store/locks.ts";
@@ -47,6 +47,7 @@ test("a merge under a running job leaves the task its lock, and then strands the
   for (const command of ["task list", "status"])
     expect(await world.ok(command.split(" "))).toContain(`WHY: ${why}`);
 
+  expect(() => retryJob(store, "j1")).toThrow("belongs to the task t1, which is stranded");
   cancelJob(store, "j1");
   expect(await reclaimPass(store)).toMatchObject([{ removed: true }]);
   expect(world.git(["rev-parse", "omh/s01"])).toBe(tip);

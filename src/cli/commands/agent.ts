@@ -144,7 +144,11 @@ const agentCommand: DefineCommand = (command, cli) => {
     .action(async (name: string, changes: { add?: string[]; remove?: string[] }) => {
       const store = await storeToRead();
       const repos = await changeRepos(store, name, changes, process.cwd(), cli.dryRun);
-      cli.out.answer({ repos }, () => repos.map((repo) => printableLine(repoLabel(store, repo))));
+      cli.out.answer({ repos }, () =>
+        repos.length > 0
+          ? repos.map((repo) => printableLine(repoLabel(store, repo)))
+          : `It is allowed on no repository. Add one: omh agent repos ${name} --add .`,
+      );
     });
 
   verb("doctor", "Check that an agent's next job could start, by asking its model one question", "ada")

@@ -30,7 +30,7 @@ export function pauseTree(store: Store, coordinator: Job, kind: Pause["kind"], l
     id,
     { state: "blocked", ...changes },
     "job.needs_attention",
-    `${message.replace(/\.$/, "")}. To go on: ${remedy}`,
+    `${message.replace(/(?<![.?!])$/, ".")} To go on: ${remedy}`,
   );
   moveTaskOf(store, coordinator, "awaiting_human");
 }
