@@ -49,14 +49,26 @@ test(
 test("a login that cannot be renewed defers the job before its harness starts", SLOW, async () => {
   const { world, model, store } = await subscriber("claude", []);
   store({ hours: -1, refresh: "revoked" });
-  const ask = world.terminal(["agent", "ask", "rex", "Why?"]);
-  await ask.waitFor("renewed");
+  await world.omh(["agent", "ask", "rex", "Why?"]);
   expect(await world.json(["job", "show", "j1"])).toMatchObject({
     blocker_class: "runtime_auth",
     fault: { message: expect.stringMatching(/^the login default expired at .* could not be renewed$/) },
   });
   expect(model.requests).toEqual([]);
 });
+
+test.each(["claude", "codex"] as const)(
+  "%s's job is deferred when the provider refuses the held token",
+  SLOW,
+  async (harness) => {
+    const { world, store, spent } = await subscriber(harness, []);
+    await world.ok(["config", "set", "env.CLAUDE_CODE_MAX_RETRIES", "0"]);
+    store({ access: "revoked" });
+    const { stdout, stderr } = await world.omh(["--json", "agent", "ask", "rex", "Why?"]);
+    expect(JSON.parse(stdout), stderr).toMatchObject({ state: "queued", blocker_class: "runtime_auth" });
+    expect(spent).toEqual([]);
+  },
+);
 
 test("probe tries a login by a seat's route too", SLOW, async () => {
   const { world } = await subscriber("claude", [{ say: "SEAHORSE" }]);

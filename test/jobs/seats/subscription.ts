@@ -68,6 +68,8 @@ export async function subscriber(harness: keyof typeof LOGINS, script: Script, .
   const spent: string[] = [];
   const secure = createSecureServer({ key: pem, cert: pem }, async (incoming, response) => {
     const { url, method, headers } = incoming;
+    if (headers.authorization?.endsWith("revoked"))
+      return void response.writeHead(401).end('{"error":{"message":"No."}}');
     if (url?.endsWith("/accounts/check")) {
       const routing = {
         workspace_backend_origin: "https://chatgpt.com",
