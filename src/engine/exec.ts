@@ -110,12 +110,17 @@ async function tailOf(stream: Readable, onOutput?: (text: string) => void): Prom
 
 export interface FinishOptions {
   input?: string | Buffer;
+  /** Its input then ends only when omh does, by which the program can tell. */
+  holdsInput?: boolean;
   onOutput?: (text: string) => void;
 }
 
 /** Waits for a program, keeping the last 4 MiB of each output. */
-export async function finish(exec: Exec, { input, onOutput }: FinishOptions = {}): Promise<Outcome> {
-  exec.stdin.end(input);
+export async function finish(
+  exec: Exec,
+  { input, holdsInput, onOutput }: FinishOptions = {},
+): Promise<Outcome> {
+  if (!holdsInput) exec.stdin.end(input);
   const [stdout, stderr, code] = await Promise.all([
     tailOf(exec.stdout, onOutput),
     tailOf(exec.stderr, onOutput),

@@ -88,6 +88,36 @@ test("undo goes back a turn, can be undone, and stops at a sync", async () => {
   expect((await world.omh(["s", "undo"])).stderr).toContain("before the last sync");
 });
 
+test("undo brings back a tracked file that git ignores, and never tracks one that was not", async () => {
+  const world = newWorld({ files: { "logs/keep me": "", "dist/app": "built\n" } });
+  world.write(".gitignore", "logs\n");
+  world.git(["add", ".gitignore"]);
+  world.git(["commit", "-qm", "Ignore the logs"]);
+  const changed = async () => (await world.json(["s"])).sessions[0].work.changedFiles;
+  await world.sh("git rm -rq logs; git commit -qm Tidy; /omh/bin/git-turn");
+  await world.ok(["s", "undo"]);
+  expect(await changed()).toEqual([]);
+
+  await world.sh(
+    "echo dist >>.gitignore; git rm -rq --cached dist; git commit -qam Untrack; /omh/bin/git-turn",
+  );
+  await world.ok(["s", "undo"]);
+  await world.ok(["s", "undo"]);
+  expect(await changed()).toEqual([".gitignore", "dist/app"]);
+  expect(await world.sh("git ls-files dist; cat dist/app")).toBe("built\n");
+});
+
+test("a check ends with the omh that started it, and so does all that the check started", async () => {
+  const world = newWorld();
+  world.write(join(world.home, "settings.toml"), `checks = ["sleep 4321 & trap '' TERM; sleep 4322"]`);
+  await world.sh("echo new > file");
+  const running = () => world.sh("pgrep -cxf 'sleep 432[12]' || true");
+  const commit = world.terminal(["s", "commit", "-m", "New"]);
+  await expect.poll(running).toBe("2\n");
+  await commit.close("SIGKILL");
+  await expect.poll(running).toBe("0\n");
+});
+
 test("a harvest while the agent writes takes a state that existed, and disturbs nothing", async () => {
   const world = newWorld();
   await world.sh("true");

@@ -11,6 +11,16 @@ import { recordChecks } from "./last-checks.ts";
 
 export class ChecksFailed extends OmhError {}
 
+/** Runs $1, and ends it with all that it started if omh is interrupted, which the engine would not do. */
+const TETHERED = `set -m
+bash -c "$1" </dev/null 2>&1 &
+check=$!
+{ read -r; trap '' TERM; kill -- -$check; sleep 5; kill -KILL -- -$check; } &>/dev/null &
+wait $check
+status=$?
+kill $!
+exit $status`;
+
 /** Runs the repository's checks in the sandbox, starting it if need be. They never run on the host. */
 export async function runChecks(
   context: WorkContext,
@@ -32,8 +42,9 @@ export async function runChecks(
     }));
   for (const command of checks) {
     await reporter.progress(`Checking: ${command}`, async () => {
-      const { code, stdout } = await runInSandbox(sandbox, ["bash", "-c", `exec 2>&1\n${command}`], {
+      const { code, stdout } = await runInSandbox(sandbox, ["bash", "-c", TETHERED, "check", command], {
         env: { CI: "true" },
+        holdsInput: true,
       });
       if (code === 0) return;
       recordChecks(session, { passed: false, failed: command });
