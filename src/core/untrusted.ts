@@ -5,9 +5,10 @@ import {
   lstatSync,
   mkdirSync,
   openSync,
-  readFileSync,
+  readSync,
   renameSync,
   rmSync,
+  type Stats,
   writeFileSync,
 } from "node:fs";
 import { posix } from "node:path";
@@ -64,26 +65,50 @@ export function inFolder<T>(
   }
 }
 
-/** A descriptor, which the caller closes. */
-export function openUntrusted(root: string, path: string, maxBytes: number): number | undefined {
+function openFile(
+  root: string,
+  path: string,
+  maxBytes: number,
+): { descriptor: number; stats: Stats } | undefined {
   const descriptor = inFolder(root, posix.dirname(path), (folder) =>
     openPlain(`${folder}/${posix.basename(path)}`, 0, root, path),
   );
   if (descriptor === undefined) return undefined;
   const stats = fstatSync(descriptor);
-  if (stats.isFile() && stats.size <= maxBytes) return descriptor;
+  if (stats.isFile() && stats.size <= maxBytes) return { descriptor, stats };
   closeSync(descriptor);
   throw notPlain(root, path);
 }
 
-export function readUntrusted(root: string, path: string, maxBytes = MAX_BYTES): Buffer | undefined {
-  const descriptor = openUntrusted(root, path, maxBytes);
-  if (descriptor === undefined) return undefined;
+/** A descriptor, which the caller closes. */
+export function openUntrusted(root: string, path: string, maxBytes: number): number | undefined {
+  return openFile(root, path, maxBytes)?.descriptor;
+}
+
+/** No more is read than the size that was checked, however the file grows meanwhile. */
+export function readWithStats(
+  root: string,
+  path: string,
+  maxBytes: number,
+): { bytes: Buffer; stats: Stats } | undefined {
+  const opened = openFile(root, path, maxBytes);
+  if (!opened) return undefined;
+  const { descriptor, stats } = opened;
   try {
-    return readFileSync(descriptor);
+    const bytes = Buffer.allocUnsafe(stats.size);
+    for (let filled = 0; filled < bytes.length; ) {
+      const count = readSync(descriptor, bytes, filled, bytes.length - filled, filled);
+      if (count === 0) return { bytes: bytes.subarray(0, filled), stats };
+      filled += count;
+    }
+    return { bytes, stats };
   } finally {
     closeSync(descriptor);
   }
+}
+
+export function readUntrusted(root: string, path: string, maxBytes = MAX_BYTES): Buffer | undefined {
+  return readWithStats(root, path, maxBytes)?.bytes;
 }
 
 /** `make` creates a new file, exclusively, which then takes the place of whatever is at `path`. */

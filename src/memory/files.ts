@@ -1,9 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, linkSync, lstatSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  writeFileSync,
+} from "node:fs";
 import { posix } from "node:path";
 import { codeOf, messageOf, OmhError } from "../core/errors.ts";
 import { makeDirectory } from "../core/files.ts";
-import { inFolder, readUntrusted } from "../core/untrusted.ts";
+import { inFolder, readWithStats } from "../core/untrusted.ts";
 import { MAX_DEPTH } from "./key.ts";
 import type { Layer } from "./places.ts";
 
@@ -54,27 +63,49 @@ export function listFiles(layer: Layer): Listing {
   return listing;
 }
 
-const joined = (layer: Layer, file: string) => (layer.folder ? `${layer.folder}/${file}` : file);
+const stampOf = ({ ino, size, ctimeMs }: Stats) => `${ino} ${size} ${ctimeMs}`;
 
 /** Changes when the file does. */
 export function versionOf(layer: Layer, file: string): string {
   try {
-    const { ino, size, ctimeMs } = lstatSync(`${layer.root}/${joined(layer, file)}`);
-    return `${ino} ${size} ${ctimeMs}`;
+    return stampOf(lstatSync(`${layer.root}/${layer.folder}/${file}`));
   } catch (error) {
     return messageOf(error);
   }
 }
 
-export function readFile(layer: Layer, file: string): { text: string } | { fault: string } {
+export type Reading = { file: string } & ({ text: string; version: string } | { fault: string });
+
+const GONE = "it is gone";
+
+function readIn(open: string, file: string): Reading {
   try {
-    const bytes = readUntrusted(layer.root, joined(layer, file), MAX_NOTE_BYTES);
-    return bytes ? { text: bytes.toString() } : { fault: "it is gone" };
+    const read = readWithStats(open, posix.basename(file), MAX_NOTE_BYTES);
+    return read ? { file, text: read.bytes.toString(), version: stampOf(read.stats) } : { file, fault: GONE };
   } catch (error) {
     return {
+      file,
       fault: codeOf(error) ? reasonOf(error) : `it is over ${MAX_NOTE_BYTES / 1024} kB, or no plain file`,
     };
   }
+}
+
+/** Each folder is opened once for all of its files. */
+export function readFiles(layer: Layer, files: string[]): Reading[] {
+  const byFolder = new Map<string, string[]>();
+  for (const file of files) {
+    const folder = posix.dirname(file);
+    if (!byFolder.get(folder)?.push(file)) byFolder.set(folder, [file]);
+  }
+  return [...byFolder].flatMap(([folder, inside]) => {
+    const failed = (fault: string) => inside.map((file) => ({ file, fault }));
+    try {
+      const read = (open: string) => inside.map((file) => readIn(open, file));
+      return inFolder(layer.root, posix.join(layer.folder, folder), read) ?? failed(GONE);
+    } catch (error) {
+      return failed(reasonOf(error));
+    }
+  });
 }
 
 /**

@@ -27,10 +27,8 @@ export interface Note extends Heading {
 export const today = (): string => new Date().toISOString().slice(0, 10);
 
 function isDay(text: string): boolean {
-  const time = Date.parse(text);
-  return (
-    /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(time) && new Date(time).toISOString().startsWith(text)
-  );
+  // February 30 is parsed as a day in March.
+  return /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).getUTCDate() === Number(text.slice(-2));
 }
 
 function emptySections(body: string): string[] {
@@ -46,10 +44,13 @@ export function linksOf({ body }: Note): string[] {
   return [...new Set([...prose.matchAll(/\[\[([^\s[\]]{1,400})\]\]/g)].map(([, key = ""]) => key))];
 }
 
-function faultOf(fields: Record<string, string | undefined>, body: string): string | undefined {
+function faultOf(
+  fields: Record<string, string | undefined>,
+  unknown: string | undefined,
+  body: string,
+): string | undefined {
   const { key = "", type, recorded = "", invalidated_by: trigger, format } = fields;
   if (format && format !== `${FORMAT}`) return `it has format ${format}, and this omh reads format ${FORMAT}`;
-  const unknown = Object.keys(fields).find((name) => !FIELDS.includes(name));
   if (unknown) return `its front matter has the unknown field ${unknown}`;
   const missing = REQUIRED.filter((name) => !fields[name]);
   if (missing.length > 0) return `its front matter lacks ${missing.join(", ")}`;
@@ -65,10 +66,10 @@ function faultOf(fields: Record<string, string | undefined>, body: string): stri
 export function parseNote(text: string): Note | { fault: string } {
   const markdown = splitFrontMatter(text);
   if (markdown.blocks.size === 0) return { fault: "it has no front matter between two lines of ---" };
-  const fields = Object.fromEntries(
-    [...markdown.blocks.keys()].map((name) => [name, scalarOf(markdown, name)]),
-  );
-  const fault = faultOf(fields, markdown.body);
+  const unknown = [...markdown.blocks.keys()].find((name) => !FIELDS.includes(name));
+  const fields: Record<string, string | undefined> = {};
+  for (const name of FIELDS) fields[name] = scalarOf(markdown, name);
+  const fault = faultOf(fields, unknown, markdown.body);
   if (fault) return { fault };
   const { key, type, source, recorded, invalidated_by } = fields as unknown as Heading;
   const trigger = invalidated_by ? parseTrigger(invalidated_by) : undefined;

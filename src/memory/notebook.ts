@@ -1,4 +1,4 @@
-import { listFiles, readFile, versionOf } from "./files.ts";
+import { listFiles, type Reading, readFiles, versionOf } from "./files.ts";
 import { type Note, parseNote } from "./note.ts";
 import type { Layer, LayerName, Layers } from "./places.ts";
 
@@ -18,7 +18,8 @@ export interface Fault extends Place {
 }
 
 interface Page {
-  version: string;
+  /** None for a file that could not be read, which is tried again. */
+  version: string | undefined;
   content: StoredNote | Fault;
 }
 
@@ -33,10 +34,33 @@ const EXAMINED = 1000;
 export const isNote = (content: StoredNote | Fault): content is StoredNote => !("fault" in content);
 export const nameOf = ({ layer, file }: Place): string => `${layer}/${file}`;
 
-function readPage(layer: Layer, file: string, version: string): Page {
-  const read = readFile(layer, file);
-  const content = "fault" in read ? read : Object.assign(parseNote(read.text), read);
-  return { version, content: Object.assign(content, { layer: layer.name, file }) };
+function contentOf(layer: LayerName, read: Reading): StoredNote | Fault {
+  if ("fault" in read) return { layer, ...read };
+  return Object.assign(parseNote(read.text), { layer, file: read.file, text: read.text });
+}
+
+export function contentsAt(layer: Layer, files: string[]): (StoredNote | Fault)[] {
+  return readFiles(layer, files).map((read) => contentOf(layer.name, read));
+}
+
+/**
+ * Finds a layer's files whose name or text has one of some words, and parses no other. Keys and links are both
+ * text, so those are all that a command about a few keys must know. The layer is read once, when first needed.
+ */
+export function skim(layer: Layer): (words: string[]) => (StoredNote | Fault)[] {
+  let readings: Reading[] | undefined;
+  const readAll = () => {
+    const { files, faults } = listFiles(layer);
+    return [...readFiles(layer, files), ...[...faults].map(([file, fault]) => ({ file, fault }))];
+  };
+  return (words) => {
+    if (words.length === 0) return [];
+    readings ??= readAll();
+    const has = (text: string) => words.some((word) => text.includes(word));
+    return readings
+      .filter((read) => has(`${layer.name}/${read.file}`) || ("text" in read && has(read.text)))
+      .map((read) => contentOf(layer.name, read));
+  };
 }
 
 /** Both layers in memory. Other sessions write at any time, so `refresh` reads what has changed. */
@@ -66,13 +90,23 @@ export class Notebook {
 
   /** Reads a file again if it has changed, and says whether it had. */
   examine({ layer, file }: Place): boolean {
-    const version = versionOf(this.layers[layer], file);
-    if (this.pages[layer].get(file)?.version === version) return false;
-    this.forget(layer, file);
-    const page = readPage(this.layers[layer], file, version);
-    this.pages[layer].set(file, page);
-    if (isNote(page.content)) this.listener?.added(page.content);
-    return true;
+    const changed = this.hasChanged(layer, file);
+    if (changed) this.read(layer, [file]);
+    return changed;
+  }
+
+  private hasChanged(layer: LayerName, file: string): boolean {
+    const version = this.pages[layer].get(file)?.version;
+    return !version || version !== versionOf(this.layers[layer], file);
+  }
+
+  private read(layer: LayerName, files: string[]): void {
+    for (const read of readFiles(this.layers[layer], files)) {
+      this.forget(layer, read.file);
+      const content = contentOf(layer, read);
+      this.pages[layer].set(read.file, { version: "fault" in read ? undefined : read.version, content });
+      if (isNote(content)) this.listener?.added(content);
+    }
   }
 
   private contents(): (StoredNote | Fault)[] {
@@ -90,10 +124,12 @@ export class Notebook {
     const layer = place.name;
     const pages = this.pages[layer];
     const turns = Math.ceil(files.length / EXAMINED);
-    files.forEach((file, index) => {
+    const changed = files.filter((file, index) => {
       const content = pages.get(file)?.content;
-      if (!content || !isNote(content) || (index + this.turn) % turns === 0) this.examine({ layer, file });
+      const isDue = !content || !isNote(content) || (index + this.turn) % turns === 0;
+      return isDue && this.hasChanged(layer, file);
     });
+    this.read(layer, changed);
     if (pages.size > files.length) {
       const present = new Set(files);
       for (const file of pages.keys()) if (!present.has(file)) this.forget(layer, file);

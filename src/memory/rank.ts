@@ -1,4 +1,4 @@
-import { type Word, wordsOf } from "./words.ts";
+import { stemCount, type Word, wordsOf } from "./words.ts";
 
 /** Tuned on the first half of the sets that docs/memory.md names. */
 const BM25 = { k: 1.2, b: 0.9 };
@@ -11,7 +11,7 @@ const MAX_SENTENCES = 200;
 interface Document {
   id: string;
   text: string;
-  /** The number of each of its stems, as often as it occurs. */
+  /** Each of its stems, as often as it occurs. */
   stems: number[];
   /** How many different ones it has. */
   length: number;
@@ -26,7 +26,7 @@ const keywords = (words: Word[]) => words.filter(({ common }) => !common);
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 /** What BM25 cannot see: whether the question's words share a sentence, and keep their order. */
-function closeness(question: Word[], sentences: Word[][], rarity: (stem: string) => number): number {
+function closeness(question: Word[], sentences: Word[][], rarity: (stem: number) => number): number {
   const terms = [...new Set(keywords(question).map(({ stem }) => stem))];
   const covered = (words: Word[]) =>
     sum(terms.map((term) => (words.some(({ stem }) => stem === term) ? rarity(term) : 0)));
@@ -50,17 +50,15 @@ function closeness(question: Word[], sentences: Word[][], rarity: (stem: string)
  */
 export class Ranking {
   private readonly documents = new Map<string, Document>();
-  private readonly numbers = new Map<string, number>();
   private readonly lastHolders: Document[] = [];
 
   add(id: string, text: string): void {
     const document = { id, text, stems: [] as number[], length: 0 };
     for (const { stem, common } of wordsOf(text)) {
       if (common) continue;
-      const number = this.numbers.get(stem) ?? this.numbers.set(stem, this.numbers.size).size - 1;
-      document.stems.push(number);
-      if (this.lastHolders[number] !== document) document.length++;
-      this.lastHolders[number] = document;
+      document.stems.push(stem);
+      if (this.lastHolders[stem] !== document) document.length++;
+      this.lastHolders[stem] = document;
     }
     this.documents.set(id, document);
   }
@@ -70,9 +68,9 @@ export class Ranking {
   }
 
   /** The documents that have any of `terms`, with how often they have each, and how many documents have each. */
-  private occurrences(terms: string[]) {
-    const places = new Int8Array(this.numbers.size).fill(-1);
-    for (const [place, term] of terms.entries()) places[this.numbers.get(term) as number] = place;
+  private occurrences(terms: number[]) {
+    const places = new Int8Array(stemCount()).fill(-1);
+    for (const [place, term] of terms.entries()) places[term] = place;
     const holders = terms.map(() => 0);
     const matches: { document: Document; counts: number[] }[] = [];
     for (const document of this.documents.values()) {
@@ -91,7 +89,7 @@ export class Ranking {
   /** Ids, the best first. */
   search(phrasings: string[]): string[] {
     const asked = new Set(keywords(phrasings.flatMap(wordsOf)).map(({ stem }) => stem));
-    const terms = [...asked].filter((term) => this.numbers.has(term)).slice(0, MAX_TERMS);
+    const terms = [...asked].filter((term) => this.lastHolders[term]).slice(0, MAX_TERMS);
     const { holders, matches } = this.occurrences(terms);
     const { size } = this.documents;
     const usualLength = sum([...this.documents.values()].map(({ length }) => length)) / size;
@@ -104,7 +102,7 @@ export class Ranking {
       };
     });
 
-    const rarity = (stem: string) => Math.log(1 + size / (holders[terms.indexOf(stem)] || Infinity));
+    const rarity = (stem: number) => Math.log(1 + size / (holders[terms.indexOf(stem)] || Infinity));
     const questions = phrasings.map(wordsOf);
     const rescored = ({ document: { id, text }, bm25 }: (typeof candidates)[number]) => {
       const sentences = text.split(/(?<=[.!?])\s+|\n+/, MAX_SENTENCES).map(wordsOf);

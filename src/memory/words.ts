@@ -11,18 +11,28 @@ const COMMON = new Set(
 const TOKEN = /[\p{L}\p{N}\p{M}]{1,60}/gu;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})/u;
+/** Most words, which have nothing to take off or split. */
+const SIMPLE = /^[A-Z]?[a-z]+$/;
 const MAX_REMEMBERED = 200_000;
 
 export interface Word {
-  stem: string;
+  /** Words with one stem have one number. */
+  stem: number;
   /** Too common to find a note by, though it still counts as part of a phrase. */
   common: boolean;
 }
 
 const remembered = new Map<string, Word[]>();
 
-/** Porter's rules leave "statuses" with an s that they take from "status". */
-const stemOf = (word: string) => stemmer(word).replace(/(?<=..[aiu])s$/, "");
+const numbers = new Map<string, number>();
+
+export const stemCount = (): number => numbers.size;
+
+function stemOf(word: string): number {
+  // Porter's rules leave "statuses" with an s that they take from "status".
+  const stem = stemmer(word).replace(/(?<=..[aiu])s$/, "");
+  return numbers.get(stem) ?? numbers.set(stem, numbers.size).size - 1;
+}
 
 /** Scripts without spaces are cut into overlapping pairs, and an identifier also counts as its parts. */
 function piecesOf(token: string): string[] {
@@ -34,14 +44,19 @@ function piecesOf(token: string): string[] {
   return parts.length > 1 ? [token, ...parts] : parts;
 }
 
-function wordsOfToken(token: string): Word[] {
-  let words = remembered.get(token);
-  if (words) return words;
-  const plain = token
+const unaccented = (token: string) =>
+  token
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
     .normalize("NFC");
-  words = piecesOf(plain).map((piece) => ({ stem: stemOf(piece), common: COMMON.has(piece.toLowerCase()) }));
+
+function wordsOfToken(token: string): Word[] {
+  let words = remembered.get(token);
+  if (words) return words;
+  words = (SIMPLE.test(token) ? [token] : piecesOf(unaccented(token))).map((piece) => ({
+    stem: stemOf(piece),
+    common: COMMON.has(piece.toLowerCase()),
+  }));
   if (remembered.size > MAX_REMEMBERED) remembered.clear();
   remembered.set(token, words);
   return words;

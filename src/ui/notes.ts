@@ -1,6 +1,10 @@
-import { printableLine } from "../core/text.ts";
+import { plural, printable, printableLine } from "../core/text.ts";
+import type { Finding } from "../memory/lint.ts";
 import { linksOf } from "../memory/note.ts";
-import type { StoredNote } from "../memory/notebook.ts";
+import { nameOf, type StoredNote } from "../memory/notebook.ts";
+import type { Recollection } from "../memory/recall.ts";
+import { captionOf, nothingFound } from "../memory/recall-text.ts";
+import type { Doubt } from "../session/notes/consult.ts";
 import type { Output } from "./output.ts";
 import { headed } from "./table.ts";
 
@@ -11,6 +15,36 @@ export function noteFacts(note: StoredNote) {
 }
 
 export function noteTable(out: Output, notes: StoredNote[]): string[] {
+  if (notes.length === 0)
+    return ["No notes yet. Agents write them as they work, and so can you: omh memory remember --help"];
   const rows = notes.map(({ layer, recorded, type, key }) => [layer, recorded, type, printableLine(key)]);
   return headed(out, ["LAYER", "RECORDED", "TYPE", "KEY"], rows);
+}
+
+export function recalledText(out: Output, { recalled, searched }: Recollection): string {
+  const shown = recalled.map((one) => {
+    const caption = out.paint(one.freshness.state === "fresh" ? "bold" : ["bold", "yellow"], captionOf(one));
+    const body = printable(one.note.body).replace(/\n{2,}/g, "\n");
+    return `${caption}\n${body.replace(/^/gm, "  ")}`;
+  });
+  return shown.join("\n\n") || nothingFound(searched);
+}
+
+export function findingLines(out: Output, findings: Finding[], valid: number): string[] {
+  const errors = findings.filter(({ level }) => level === "error").length;
+  const lines = findings.map((one) => {
+    const level = out.paint(one.level === "error" ? "red" : "yellow", one.level.padEnd(7));
+    return `${level} ${printableLine(`${nameOf(one)}: ${one.message}`)}`;
+  });
+  const counts = [
+    plural(valid, "valid note"),
+    plural(errors, "error"),
+    plural(lines.length - errors, "warning"),
+  ];
+  return [...lines, counts.join(", ")];
+}
+
+export function doubtLines(doubts: Doubt[]): string[] {
+  const lines = doubts.map((one) => printableLine(`${one.state.padEnd(7)} ${nameOf(one)}: ${one.reason}`));
+  return lines.length > 0 ? lines : ["No note is stale."];
 }

@@ -1,17 +1,13 @@
 import { relative } from "node:path";
 import { type Command, Option } from "commander";
-import { plural, printable, printableLine } from "../../core/text.ts";
-import { pathOf } from "../../memory/files.ts";
-import { lint } from "../../memory/lint.ts";
+import { printableLine } from "../../core/text.ts";
 import { type Fault, nameOf } from "../../memory/notebook.ts";
-import { type LayerName, layersOf } from "../../memory/places.ts";
-import { Recaller } from "../../memory/recall.ts";
-import { captionOf, faultLines, nothingFound } from "../../memory/recall-text.ts";
-import { IF_EXISTS, type RememberOptions, remember, type Surprise } from "../../memory/remember.ts";
-import { freshnessOfAll, openNotebook, promote, removeNote } from "../../session/notes/curate.ts";
-import { presentIn } from "../../session/notes/stage.ts";
-import { keyTemplates } from "../../session/notes/templates.ts";
-import { noteFacts, noteTable } from "../../ui/notes.ts";
+import type { LayerName } from "../../memory/places.ts";
+import { faultLines } from "../../memory/recall-text.ts";
+import { IF_EXISTS, type RememberOptions, type Surprise } from "../../memory/remember.ts";
+import { doubtfulNotes, lintNotes, listNotes, recallNotes } from "../../session/notes/consult.ts";
+import { promote, rememberNote, removeNote } from "../../session/notes/curate.ts";
+import { doubtLines, findingLines, noteFacts, noteTable, recalledText } from "../../ui/notes.ts";
 import { collect, type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 
@@ -20,22 +16,9 @@ function warnOf(cli: Cli, faults: Fault[]): void {
 }
 
 function list(cli: Cli): void {
-  const { notes, faults, layers } = openNotebook(cli.repo());
-  const folders = { team: pathOf(layers.team, ""), local: pathOf(layers.local, "") };
-  const sorted = notes.toSorted(
-    (one, other) => other.recorded.localeCompare(one.recorded) || one.key.localeCompare(other.key),
-  );
-  cli.out.answer(
-    {
-      notes: sorted.map(noteFacts),
-      faults: faults.map(({ layer, file, fault }) => ({ layer, file, fault })),
-      folders,
-    },
-    () =>
-      notes.length > 0
-        ? noteTable(cli.out, sorted)
-        : "No notes yet. Agents write them as they work, and so can you: omh memory remember --help",
-  );
+  const { notes, faults, folders } = listNotes(cli.repo());
+  const named = faults.map(({ layer, file, fault }) => ({ layer, file, fault }));
+  cli.out.answer({ notes: notes.map(noteFacts), faults: named, folders }, () => noteTable(cli.out, notes));
   warnOf(cli, faults);
 }
 
@@ -50,23 +33,14 @@ function addRecall(command: Command, cli: Cli): void {
     .argument("<question...>", "a question, or a note's key")
     .option("--also <phrasing>", "the same question in other words", collect)
     .action(async (words: string[], { also = [] }: { also?: string[] }) => {
-      const [repo, { out }] = [cli.repo(), cli];
-      const { recalled, searched, faults } = await new Recaller(layersOf(repo)).recall(
-        [words.join(" "), ...also],
-        presentIn(repo),
-      );
-      const notes = recalled.map(({ note, ...rest }) => ({ ...noteFacts(note), body: note.body, ...rest }));
-      const shown = recalled.map((one) => {
-        const caption = out.paint(
-          one.freshness.state === "fresh" ? "bold" : ["bold", "yellow"],
-          captionOf(one),
-        );
-        return `${caption}\n${printable(one.note.body)
-          .replace(/\n{2,}/g, "\n")
-          .replace(/^/gm, "  ")}`;
-      });
-      out.answer({ notes }, () => shown.join("\n\n") || nothingFound(searched));
-      warnOf(cli, faults);
+      const found = await recallNotes(cli.repo(), [words.join(" "), ...also]);
+      const notes = found.recalled.map(({ note, ...rest }) => ({
+        ...noteFacts(note),
+        body: note.body,
+        ...rest,
+      }));
+      cli.out.answer({ notes }, () => recalledText(cli.out, found));
+      warnOf(cli, found.faults);
     });
 }
 
@@ -88,19 +62,10 @@ function addRemember(command: Command, cli: Cli): void {
     .option("--invalidated-by <what>", "file:<path>, symbol:<name>, image or base")
     .addOption(new Option("--if-exists <what>", "when the key is taken").choices(IF_EXISTS).default("error"))
     .action(({ relatesTo, invalidatedBy, ifExists, ...texts }: RememberFlags) => {
-      const [repo, { dryRun }] = [cli.repo(), cli];
-      const { local } = layersOf(repo);
-      const { key, file, written } = remember(
-        local,
-        { ...texts, relates_to: relatesTo, invalidated_by: invalidatedBy },
-        {
-          ...{ ifExists, dryRun, source: "omh memory remember", present: presentIn(repo) },
-          template: keyTemplates(repo).surprise,
-          takenRemedy: (taken) =>
-            `Read it: omh memory recall ${taken}\nOr add --if-exists skip, suffix or override.`,
-        },
-      );
-      cli.out.answer({ key, path: pathOf(local, file), written, dryRun }, () =>
+      const { dryRun } = cli;
+      const surprise = { ...texts, relates_to: relatesTo, invalidated_by: invalidatedBy };
+      const { key, path, written } = rememberNote(cli.repo(), surprise, { ifExists, dryRun });
+      cli.out.answer({ key, path, written, dryRun }, () =>
         written ? `${dryRun ? "Would remember" : "Remembered"} ${key}` : `Kept the note ${key} as it is`,
       );
     });
@@ -108,17 +73,9 @@ function addRemember(command: Command, cli: Cli): void {
 
 function addLint(command: Command, cli: Cli): void {
   explain(command, "Check every note's form, links and key", "omh memory lint").action(() => {
-    const [notebook, { out }] = [openNotebook(cli.repo()), cli];
-    const findings = lint(notebook);
-    const errors = findings.filter(({ level }) => level === "error").length;
-    out.answer({ findings }, () => [
-      ...findings.map(
-        (one) =>
-          `${out.paint(one.level === "error" ? "red" : "yellow", one.level.padEnd(7))} ${printableLine(`${nameOf(one)}: ${one.message}`)}`,
-      ),
-      `${plural(notebook.notes.length, "valid note")}, ${plural(errors, "error")}, ${plural(findings.length - errors, "warning")}`,
-    ]);
-    if (errors > 0) process.exitCode = 1;
+    const { findings, valid } = lintNotes(cli.repo());
+    cli.out.answer({ findings }, () => findingLines(cli.out, findings, valid));
+    if (findings.some(({ level }) => level === "error")) process.exitCode = 1;
   });
 }
 
@@ -128,17 +85,8 @@ function addStale(command: Command, cli: Cli): void {
     "List stale notes; exit 1 if there are any, and 2 if omh cannot tell",
     "omh memory stale",
   ).action(async () => {
-    const repo = cli.repo();
-    const { notes, faults } = openNotebook(repo);
-    const checked = await freshnessOfAll(repo, notes);
-    const doubts = [
-      ...checked.flatMap(({ note: { layer, file, key }, freshness }) =>
-        freshness.state === "fresh" ? [] : { layer, file, key, ...freshness },
-      ),
-      ...faults.map(({ layer, file, fault }) => ({ layer, file, state: "unknown", reason: fault })),
-    ];
-    const lines = doubts.map((one) => printableLine(`${one.state.padEnd(7)} ${nameOf(one)}: ${one.reason}`));
-    cli.out.answer({ notes: doubts }, () => (lines.length > 0 ? lines : "No note is stale."));
+    const doubts = await doubtfulNotes(cli.repo());
+    cli.out.answer({ notes: doubts }, () => doubtLines(doubts));
     if (doubts.length > 0) process.exitCode = doubts.some(({ state }) => state === "stale") ? 1 : 2;
   });
 }

@@ -7,34 +7,49 @@ import { serverTokens } from "../../harness/server-tokens.ts";
 import { listFiles, pathOf, removeFile, writeFile } from "../../memory/files.ts";
 import { requireKey, slugOf } from "../../memory/key.ts";
 import { linksOf } from "../../memory/note.ts";
-import { Notebook, nameOf, type Place, type StoredNote } from "../../memory/notebook.ts";
+import {
+  contentsAt,
+  type Fault,
+  isNote,
+  nameOf,
+  type Place,
+  type StoredNote,
+  skim,
+} from "../../memory/notebook.ts";
 import { type LayerName, layersOf } from "../../memory/places.ts";
-import { type Freshness, freshnessOf } from "../../memory/trigger.ts";
+import { type RememberOptions, remember, type Surprise } from "../../memory/remember.ts";
 import { passedFromHost } from "../../profile/host-env.ts";
 import { loadProfile } from "../../profile/profile.ts";
 import { sessionsOf } from "../records.ts";
 import { copyTeamNotes, presentIn } from "./stage.ts";
+import { keyTemplates } from "./templates.ts";
 
 /** What only a person does with notes. */
 
-export const openNotebook = (repo: Repo): Notebook => new Notebook(layersOf(repo)).refresh();
-
 const LIST_THEM = "To list the notes: omh memory";
 
-export async function freshnessOfAll(
+export function rememberNote(
   repo: Repo,
-  notes: StoredNote[],
-): Promise<{ note: StoredNote; freshness: Freshness }[]> {
-  const present = presentIn(repo);
-  const checked = [];
-  for (const note of notes) checked.push({ note, freshness: await freshnessOf(note.trigger, present) });
-  return checked;
+  surprise: Surprise,
+  options: Pick<RememberOptions, "ifExists" | "dryRun">,
+): { key: string; path: string; written: boolean } {
+  const { local } = layersOf(repo);
+  const { key, file, written } = remember(local, surprise, {
+    ...options,
+    source: "omh memory remember",
+    present: presentIn(repo),
+    template: keyTemplates(repo).surprise,
+    takenRemedy: (taken) =>
+      `Read it: omh memory recall ${taken}\nOr add --if-exists skip, suffix or override.`,
+  });
+  return { key, path: pathOf(local, file), written };
 }
 
-function localNote({ notes, faults }: Notebook, key: string): StoredNote {
-  const [note, twin] = notes.filter((one) => one.layer === "local" && one.key === key);
+function localNote(found: (StoredNote | Fault)[], key: string): StoredNote {
+  const faults = found.filter((one): one is Fault => !isNote(one));
+  const [note, twin] = found.filter(isNote).filter((one) => one.key === key);
   if (note && !twin) return note;
-  const broken = faults.find(({ layer, file }) => layer === "local" && file === `${key}.md`);
+  const broken = faults.find(({ file }) => file === `${key}.md`);
   if (!twin && !broken) throw new OmhError(`there is no local note ${key}`, { remedy: LIST_THEM });
   const fault = broken
     ? `${nameOf(broken)} is no valid note: ${broken.fault}`
@@ -42,10 +57,11 @@ function localNote({ notes, faults }: Notebook, key: string): StoredNote {
   throw new OmhError(fault, { remedy: "Nothing was promoted. To see what to mend: omh memory lint" });
 }
 
-function requirePromotable(repo: Repo, notebook: Notebook, chosen: StoredNote[]): void {
-  const { team, local } = notebook.layers;
+/** `known` has the team's notes with one of their keys, and every note that they link to. */
+function requirePromotable(repo: Repo, known: StoredNote[], chosen: StoredNote[]): void {
+  const { team, local } = layersOf(repo);
   const keysIn = (layer: LayerName) =>
-    new Set(notebook.notes.flatMap((note) => (note.layer === layer ? note.key : [])));
+    new Set(known.flatMap((note) => (note.layer === layer ? note.key : [])));
   const [teamKeys, localKeys, teamFiles] = [keysIn("team"), keysIn("local"), listFiles(team).files];
   const profile = loadProfile(repo);
   const secrets = secretsOfRepo(repo, sessionsOf(repo), profile.settings, {
@@ -89,10 +105,17 @@ export function promote(
   dryRun: boolean,
 ): Promise<{ key: string; path: string }[]> {
   const work = async () => {
-    const notebook = openNotebook(repo);
-    const { team, local } = notebook.layers;
-    const chosen = [...new Set(keys)].map((key) => localNote(notebook, requireKey(key)));
-    requirePromotable(repo, notebook, chosen);
+    const { team, local } = layersOf(repo);
+    const inLocal = skim(local);
+    const chosen = [...new Set(keys)].map(requireKey).map((key) => {
+      // A note is in the file that its key names, unless somebody has moved it.
+      const usual = contentsAt(local, [`${key}.md`])
+        .filter(isNote)
+        .find((note) => note.key === key);
+      return usual ?? localNote(inLocal([key]), key);
+    });
+    const links = chosen.flatMap(linksOf);
+    requirePromotable(repo, [...inLocal(links), ...skim(team)([...keys, ...links])].filter(isNote), chosen);
     const promoted = chosen.map(({ key }) => ({ key, path: pathOf(team, `${key}.md`) }));
     if (dryRun) return promoted;
     const written: string[] = [];
@@ -123,10 +146,10 @@ export interface Removal extends Place {
 
 /** `name` is a key, or a file as lint names it, which is the only name that a broken note has. */
 export function removeNote(repo: Repo, name: string, layer: LayerName | undefined, dryRun: boolean): Removal {
-  const { notes, faults, layers } = openNotebook(repo);
-  const all = [...notes, ...faults].filter(
-    (one) => !one.file.endsWith("/") && (!layer || one.layer === layer),
-  );
+  const layers = layersOf(repo);
+  const skims = Object.values(layers).map(skim);
+  const about = (words: string[]) => skims.flatMap((inLayer) => inLayer(words));
+  const all = about([name]).filter((one) => !one.file.endsWith("/") && (!layer || one.layer === layer));
   const byFile = all.filter((one) => nameOf(one) === name);
   const keyOf = (one: (typeof all)[number]) => ("key" in one ? one.key : one.file.replace(/\.md$/, ""));
   const matches = byFile.length > 0 ? byFile : all.filter((one) => keyOf(one) === name);
@@ -140,6 +163,8 @@ export function removeNote(repo: Repo, name: string, layer: LayerName | undefine
   }
   if (!dryRun) removeFile(layers[found.layer], found.file);
   if (!dryRun && found.layer === "team") copyTeamNotes(repo);
-  const linking = notes.filter((note) => note !== found && linksOf(note).includes(keyOf(found)));
+  const linking = about([keyOf(found)])
+    .filter(isNote)
+    .filter((note) => nameOf(note) !== nameOf(found) && linksOf(note).includes(keyOf(found)));
   return { layer: found.layer, file: found.file, linkedFrom: linking.map(({ key }) => key) };
 }

@@ -3,7 +3,7 @@ import { digest } from "../../core/digest.ts";
 import { readText, writeAtomic } from "../../core/files.ts";
 import type { Repo } from "../../core/session.ts";
 import { type Facts, factsStore } from "../../memory/facts.ts";
-import { listFiles, pathOf, readFile, removeFile, versionOf } from "../../memory/files.ts";
+import { listFiles, pathOf, readFiles, removeFile, versionOf } from "../../memory/files.ts";
 import { FACTS_FILE, layersIn, layersOf, notesOf } from "../../memory/places.ts";
 import type { Present } from "../../memory/trigger.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -23,9 +23,9 @@ export function presentIn(repo: Repo): Present {
 export function copyTeamNotes(repo: Repo): void {
   const [team, copy] = [layersOf(repo).team, layersIn(notesOf(repo)).team];
   const left = new Set(listFiles(copy).files);
-  for (const file of listFiles(team).files) {
-    const read = readFile(team, file);
+  for (const read of readFiles(team, listFiles(team).files)) {
     if ("fault" in read) continue;
+    const { file } = read;
     left.delete(file);
     if (readText(pathOf(copy, file)) !== read.text) writeAtomic(pathOf(copy, file), read.text);
   }

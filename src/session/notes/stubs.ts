@@ -9,7 +9,7 @@ import { writeFile } from "../../memory/files.ts";
 import { fillKey, isKey, pathKeyOf } from "../../memory/key.ts";
 import { renderNote, today } from "../../memory/note.ts";
 import { pinned } from "../../memory/trigger.ts";
-import { openNotebook } from "./curate.ts";
+import { openNotebook } from "./consult.ts";
 import { presentIn } from "./stage.ts";
 import { keyTemplates } from "./templates.ts";
 
