@@ -5,8 +5,11 @@ import { pack } from "tar-fs";
 import { isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import { GUEST } from "../core/paths.ts";
 import { removeTree } from "../core/remove.ts";
+import type { Reporter } from "../core/reporter.ts";
+import type { Session } from "../core/session.ts";
 import { lastLines } from "../core/text.ts";
 import { finish } from "../engine/exec.ts";
+import { startSandbox } from "../session/launch/launch.ts";
 import { runInSandbox, startProgram } from "../session/sandbox/run.ts";
 import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { unpackUntrusted } from "./unpack.ts";
@@ -41,18 +44,13 @@ function failed(path: string, words: string): OmhError {
   });
 }
 
-export function requireSource(path: string): string {
+function requireSource(path: string): string {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats?.isFile() || stats?.isDirectory()) return realpathSync(path);
   throw failed(path, "there is no such file or folder on this machine");
 }
 
-export async function copyIn(
-  sandbox: Sandbox,
-  from: string,
-  destination: string,
-  force: boolean,
-): Promise<Copied> {
+async function copyIn(sandbox: Sandbox, from: string, destination: string, force: boolean): Promise<Copied> {
   const source = requireSource(from);
   const placed = await runInSandbox(sandbox, [COPY, "place", basename(resolve(from)), destination]);
   const [, state, to] = /^(free|taken) (.+)\n$/s.exec(placed.stdout) ?? [];
@@ -81,7 +79,7 @@ export async function copyIn(
 }
 
 /** Where a copy of `from` would go on the host. It throws if that would replace something unasked. */
-export function hostTarget(from: string, destination: string, force: boolean): string {
+function hostTarget(from: string, destination: string, force: boolean): string {
   const isInto = destination.endsWith("/") || statSync(destination, { throwIfNoEntry: false })?.isDirectory();
   const to = resolve(destination, isInto ? posix.basename(posix.resolve(from)) : "");
   const existing = lstatSync(to, { throwIfNoEntry: false });
@@ -91,12 +89,7 @@ export function hostTarget(from: string, destination: string, force: boolean): s
 }
 
 /** The copy appears whole or not at all. */
-export async function copyOut(
-  sandbox: Sandbox,
-  from: string,
-  destination: string,
-  force: boolean,
-): Promise<Copied> {
+async function copyOut(sandbox: Sandbox, from: string, destination: string, force: boolean): Promise<Copied> {
   const to = hostTarget(from, destination, force);
   const draft = mkdtempSync(join(dirname(to), ".omh-cp-"));
   try {
@@ -117,4 +110,22 @@ export async function copyOut(
   } finally {
     await removeTree(draft);
   }
+}
+
+export interface CopyRequest {
+  /** Whether `from` is the path in the sandbox. Otherwise `to` is. */
+  outward: boolean;
+  from: string;
+  to: string;
+  force: boolean;
+  dryRun: boolean;
+}
+
+/** The host's side is checked first, so that a mistyped path starts no sandbox. */
+export async function copy(session: Session, request: CopyRequest, reporter: Reporter): Promise<Copied> {
+  const { outward, from, to, force, dryRun } = request;
+  if (!outward) requireSource(from);
+  const planned = outward ? hostTarget(from, to, force) : to;
+  if (dryRun) return { to: planned, skipped: [] };
+  return (outward ? copyOut : copyIn)(await startSandbox(session, reporter), from, to, force);
 }

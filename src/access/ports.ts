@@ -3,9 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { askInBackground } from "../core/background.ts";
 import { OmhError } from "../core/errors.ts";
 import { withLock } from "../core/lock.ts";
+import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { inspectContainer } from "../engine/containers.ts";
-import { engineFor } from "../session/state.ts";
+import { startSandbox } from "../session/launch/launch.ts";
+import { engineFor, sandboxState } from "../session/state.ts";
 import { openingMark, portFile, recordedPorts } from "./port-records.ts";
 
 export interface OpenPort {
@@ -41,11 +43,7 @@ export async function openDeclaredPorts(session: Session, ports: number[]): Prom
 }
 
 /** Forwards the ports that are not forwarded yet. The sandbox must be running. */
-export async function openPorts(
-  session: Session,
-  ports: number[],
-  at: number | undefined,
-): Promise<OpenPort[]> {
+async function openPorts(session: Session, ports: number[], at: number | undefined): Promise<OpenPort[]> {
   return withLock(`ports-${session.repo.key}-${session.id}`, async () => {
     const open = (await listPorts(session)).filter(({ hostPort }) => hostPort === (at ?? hostPort));
     const missing = ports.filter((wanted) => !open.some(({ port }) => port === wanted));
@@ -53,6 +51,17 @@ export async function openPorts(
     if (missing.length > 0) await askInBackground(keeper, session.repo.root);
     return (await listPorts(session)).filter(({ port }) => ports.includes(port));
   });
+}
+
+/** Starts the sandbox first, if it has stopped. */
+export async function forwardPorts(
+  session: Session,
+  ports: number[],
+  at: number | undefined,
+  reporter: Reporter,
+): Promise<OpenPort[]> {
+  if ((await sandboxState(session)).state !== "up") await startSandbox(session, reporter);
+  return openPorts(session, ports, at);
 }
 
 /** With no `ports`, closes them all. */

@@ -3,20 +3,19 @@ import { UsageError } from "../../core/errors.ts";
 import { printableLine } from "../../core/text.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
 import { loginOnHost } from "../../harness/accounts/from-host.ts";
-import { MAX_KEY_BYTES, masked, parseKey } from "../../harness/accounts/keys.ts";
+import { masked } from "../../harness/accounts/keys.ts";
 import { removeServerLogins } from "../../harness/accounts/logins.ts";
-import { accountNames, DEFAULT_ACCOUNT, readAccount } from "../../harness/accounts/store.ts";
+import { DEFAULT_ACCOUNT } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
-import { adapterNames } from "../../harness/names.ts";
 import {
+  addAccount,
+  keyFor,
   listSources,
   NOTHING_STORED,
   probeAccounts,
   removeAccount,
-  storeAccount,
 } from "../../session/login/accounts.ts";
-import { logInToServer, remoteServer } from "../../session/login/login.ts";
-import { lastUsedSession, readRecord } from "../../session/records.ts";
+import { harnessFor, logInToServer, remoteServer } from "../../session/login/login.ts";
 import { readSecret } from "../../ui/secret.ts";
 import { headed, table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
@@ -25,14 +24,12 @@ import { loginContext, runLogin } from "../login.ts";
 
 async function store(cli: Cli, adapter: Adapter, account: string, secret: Secret | undefined): Promise<void> {
   const harness = adapter.name;
-  const replaced = readAccount(harness, account) !== undefined;
-  if (secret && !cli.dryRun) await storeAccount(adapter, account, secret);
+  const { replaced, hasOthers } = await addAccount(adapter, account, cli.dryRun ? undefined : secret);
   const key = secret?.key;
   const what = key ? `${key.variable} ${masked(key.value)}` : "the login";
-  const several = accountNames(harness).some((name) => name !== account);
   cli.out.answer({ harness, account, kind: key ? "key" : "login", replaced, dryRun: cli.dryRun }, () => [
     `${cli.dryRun ? "Would store" : "Stored"} ${what} as ${harness}'s account ${account}${replaced ? ", in place of what it held" : ""}.`,
-    ...(several
+    ...(hasOthers
       ? [`Use it once: omh -a ${account} ${harness}`, `Or in a checkout: omh repo set account ${account}`]
       : []),
   ]);
@@ -83,9 +80,7 @@ async function remove(
 
 async function server(cli: Cli, name: string, harness: string | undefined): Promise<void> {
   const repo = cli.repo();
-  const last = lastUsedSession(repo);
-  const recent = adapterNames().find((one) => one === (last && readRecord(last)?.harness));
-  const adapter = loadAdapter(harness ?? recent ?? "claude");
+  const adapter = harnessFor(repo, harness);
   const remote = remoteServer(repo, adapter, name);
   const context = loginContext(cli, "Give the server a token as a header instead: omh config mcp add --help");
   if (!cli.dryRun) await logInToServer(adapter, remote, { ...context, repo });
@@ -126,14 +121,10 @@ const auth: DefineCommand = (command, cli) => {
     .option("--as <variable>", "which of the harness's key variables it is")
     .action(async (harness: string, account: string, options: { as?: string }) => {
       const adapter = loadAdapter(harness);
-      if (/^(sk-|AIza)/.test(account))
-        throw new UsageError(
-          "that looks like a key, and an argument is no place for one",
-          `Give it on standard input: omh auth set ${harness}`,
-        );
-      readAccount(harness, account);
-      const key = parseKey(adapter, await readSecret("Key (not shown):", MAX_KEY_BYTES), options.as);
-      await store(cli, adapter, account, { key });
+      const secret = await keyFor(adapter, account, options.as, (most) =>
+        readSecret("Key (not shown):", most),
+      );
+      await store(cli, adapter, account, secret);
     });
   verb("status", "Show each login and key, masked", "omh auth status")
     .argument("[harness]")

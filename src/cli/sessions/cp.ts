@@ -1,7 +1,6 @@
-import { type Copied, copyIn, copyOut, guestPath, hostTarget, requireSource } from "../../access/copy.ts";
+import { copy, guestPath } from "../../access/copy.ts";
 import { UsageError } from "../../core/errors.ts";
 import { printableLine } from "../../core/text.ts";
-import { startSandbox } from "../../session/launch/launch.ts";
 import { findSession } from "../../session/records.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
@@ -39,14 +38,8 @@ const cp: DefineCommand = (command, cli) => {
       if (cli.namedSession && cli.session().id !== session.id) {
         throw new UsageError(`${cli.namedSession} and ${session.id} are two sessions`, "Name one of them.");
       }
-      if (!source) requireSource(from);
-      let copied: Copied = { to: source ? hostTarget(source.path, to, force) : inside.path, skipped: [] };
-      if (!cli.dryRun) {
-        const sandbox = await startSandbox(session, cli.reporter);
-        copied = await (source
-          ? copyOut(sandbox, source.path, to, force)
-          : copyIn(sandbox, from, inside.path, force));
-      }
+      const paths = { outward: Boolean(source), from: source?.path ?? from, to: target?.path ?? to };
+      const copied = await copy(session, { ...paths, force, dryRun: cli.dryRun }, cli.reporter);
       for (const name of copied.skipped) {
         cli.reporter.warn(
           `left out ${printableLine(name)}: links, special files and .git stay in the sandbox`,

@@ -1,10 +1,14 @@
 import { Option } from "commander";
 import { keepPorts } from "../../access/port-keeper.ts";
-import { closePorts, type OpenPort, openDeclaredPorts, openPorts, settledPorts } from "../../access/ports.ts";
+import {
+  closePorts,
+  forwardPorts,
+  type OpenPort,
+  openDeclaredPorts,
+  settledPorts,
+} from "../../access/ports.ts";
 import { serveInBackground } from "../../core/background.ts";
 import { UsageError } from "../../core/errors.ts";
-import { startSandbox } from "../../session/launch/launch.ts";
-import { sandboxState } from "../../session/state.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
@@ -62,8 +66,7 @@ const port: DefineCommand = (command, cli) => {
       if (cli.dryRun) {
         return cli.out.answer({ wouldForward: wanted }, () => `would forward ${wanted.join(", ")}`);
       }
-      if ((await sandboxState(session)).state !== "up") await startSandbox(session, cli.reporter);
-      const ports = await openPorts(session, wanted, at);
+      const ports = await forwardPorts(session, wanted, at, cli.reporter);
       cli.out.answer({ ports }, () => (ports.length === 1 ? ports.map(({ url }) => url) : rows(ports)));
     });
 };

@@ -3,12 +3,14 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
 import { heldLogin } from "../../harness/accounts/held.ts";
+import { MAX_KEY_BYTES, parseKey } from "../../harness/accounts/keys.ts";
 import { type Source, sourcesOf } from "../../harness/accounts/status.ts";
 import {
   accountFolder,
   accountNames,
   changeAccount,
   DEFAULT_ACCOUNT,
+  readAccount,
   requireAccount,
 } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
@@ -23,6 +25,40 @@ export const NOTHING_STORED = "Log in: omh auth claude\nOr store a key: omh auth
 export async function storeAccount({ name }: Adapter, account: string, secret?: Secret): Promise<void> {
   await changeAccount(accountFolder(name, account), () => secret);
   rotateKeys(name, account, secret?.key ? { [secret.key.variable]: secret.key.value } : {});
+}
+
+export interface Stored {
+  replaced: boolean;
+  /** Whether the harness has other accounts, so that a launch must be told which. */
+  hasOthers: boolean;
+}
+
+/** With no `secret` it only says what storing one would do. */
+export async function addAccount(
+  adapter: Adapter,
+  account: string,
+  secret: Secret | undefined,
+): Promise<Stored> {
+  const replaced = readAccount(adapter.name, account) !== undefined;
+  if (secret) await storeAccount(adapter, account, secret);
+  return { replaced, hasOthers: accountNames(adapter.name).some((name) => name !== account) };
+}
+
+/** Refuses what could not be stored before `ask` is called, so that nobody types a key in vain. */
+export async function keyFor(
+  adapter: Adapter,
+  account: string,
+  variable: string | undefined,
+  ask: (maxBytes: number) => Promise<string>,
+): Promise<Secret> {
+  if (/^(sk-|AIza)/.test(account)) {
+    throw new UsageError(
+      "that looks like a key, and an argument is no place for one",
+      `Give it on standard input: omh auth set ${adapter.name}`,
+    );
+  }
+  readAccount(adapter.name, account);
+  return { key: parseKey(adapter, await ask(MAX_KEY_BYTES), variable) };
 }
 
 /** Removes the named account, or the only one, and returns its name. */

@@ -16,12 +16,14 @@ import {
 } from "../../harness/accounts/capture.ts";
 import { serverLoginFolder } from "../../harness/accounts/logins.ts";
 import { changeAccount } from "../../harness/accounts/store.ts";
-import type { Adapter } from "../../harness/adapter.ts";
+import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
+import { adapterNames } from "../../harness/names.ts";
 import { homeOf } from "../../harness/places.ts";
 import { fill } from "../../harness/template.ts";
 import { loadProfile } from "../../profile/profile.ts";
 import { noSuchEntry } from "../../profile/selection.ts";
 import type { McpServer } from "../../profile/types.ts";
+import { lastUsedSession, readRecord } from "../records.ts";
 import { type Program, programFor, runInSandbox } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { browsing, withBrowser } from "./browser.ts";
@@ -111,6 +113,13 @@ export function logIn(adapter: Adapter, full: boolean, context: LoginContext): P
     if (secret) return secret;
     throw failure(adapter, "saved no token", retry);
   });
+}
+
+/** The named harness, or else the one that this repository used last. */
+export function harnessFor(repo: Repo, named: string | undefined): Adapter {
+  const last = lastUsedSession(repo);
+  const recent = adapterNames().find((one) => one === (last && readRecord(last)?.harness));
+  return loadAdapter(named ?? recent ?? "claude");
 }
 
 export function remoteServer(repo: Repo, adapter: Adapter, name: string): McpServer {
