@@ -8,6 +8,8 @@ export interface Reporter {
   ask(question: string): Promise<string | undefined>;
   /** Shows slow work while it runs; `step` says what it is doing now. */
   progress<T>(title: string, work: (step: (text: string) => void) => Promise<T>): Promise<T>;
+  /** Runs `work` and then `tidy`, which also runs if the user interrupts omh. */
+  tidying<T>(work: () => Promise<T>, tidy: () => Promise<void>): Promise<T>;
 }
 
 export const silentReporter: Reporter = {
@@ -16,6 +18,7 @@ export const silentReporter: Reporter = {
   confirm: async () => undefined,
   ask: async () => undefined,
   progress: (_title, work) => work(() => {}),
+  tidying: (work, tidy) => work().finally(tidy),
 };
 
 /** For `--yes`. */

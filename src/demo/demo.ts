@@ -108,16 +108,15 @@ async function tour(root: string, stage: Stage, reporter: Reporter): Promise<voi
 }
 
 /** Runs in a throwaway repository and a throwaway home, so the user's own profile plays no part. */
-export async function runDemo(stage: Stage, reporter: Reporter, interrupted: Promise<never>): Promise<void> {
+export async function runDemo(stage: Stage, reporter: Reporter): Promise<void> {
   const engine = await engineFor(undefined);
   // In omh's home, since an engine in a virtual machine may not see the system's temporary folder.
   const folder = realpathSync(mkdtempSync(inHome("demo-")));
   Object.assign(process.env, { OMH_HOME: join(folder, "home"), DOCKER_HOST: engine.address.url });
-  try {
-    await Promise.race([tour(join(folder, "greeter"), stage, reporter), interrupted]);
-  } finally {
+  const tidy = async () => {
     await removeHoldings(engine, { [LABEL.home]: inHome() });
     await removeTree(folder);
-  }
+  };
+  await reporter.tidying(() => tour(join(folder, "greeter"), stage, reporter), tidy);
   stage.explain("The demo has cleaned up after itself. Try it in a repository of your own: omh claude");
 }

@@ -1,5 +1,5 @@
 import { GUEST } from "../core/paths.ts";
-import { silentReporter } from "../core/reporter.ts";
+import { type Reporter, silentReporter } from "../core/reporter.ts";
 import { chooseCredential, type Key } from "../harness/accounts/credential.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
@@ -80,7 +80,11 @@ async function searchFor(keys: Key[], sandbox: Sandbox, adapter: Adapter): Promi
 }
 
 /** The stand-in model takes no key, so this needs a second session, launched as the user's own are. */
-export function keyCheck({ session, input }: Sandbox, chosen: string | undefined): Promise<Check> | Check {
+export function keyCheck(
+  { session, input }: Sandbox,
+  chosen: string | undefined,
+  { tidying }: Reporter,
+): Promise<Check> | Check {
   const { adapter, profile } = input;
   const account = chosen ?? profile.settings.account;
   const credential = adapter && chooseCredential(adapter, { account, required: false });
@@ -91,5 +95,7 @@ export function keyCheck({ session, input }: Sandbox, chosen: string | undefined
       credential?.account ? "this login is kept inside the sandbox" : "no key is set",
     );
   const request = { repo: session.repo, harness: adapter.name, account, adjust: forTrial };
-  return withScratchSession(request, silentReporter, ({ sandbox }) => searchFor(keys, sandbox, adapter));
+  return withScratchSession(request, { ...silentReporter, tidying }, ({ sandbox }) =>
+    searchFor(keys, sandbox, adapter),
+  );
 }

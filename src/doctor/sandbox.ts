@@ -114,7 +114,7 @@ export async function sandboxChecks(
     return await withScratchSession(request, reporter, ({ sandbox }) =>
       reporter.progress(`Running ${adapter.name} against the stand-in model`, async () => [
         ...(await examine(sandbox, adapter, canaries)),
-        ...(await attempt("key-outside", () => keyCheck(sandbox, account))),
+        ...(await attempt("key-outside", () => keyCheck(sandbox, account, reporter))),
       ]),
     );
   } finally {

@@ -1,6 +1,7 @@
 import { isatty } from "node:tty";
 import type { Reporter } from "../core/reporter.ts";
 import { printable } from "../core/text.ts";
+import { tidying } from "./interruption.ts";
 import type { Output } from "./output.ts";
 
 async function ask(question: string): Promise<string | undefined> {
@@ -27,6 +28,7 @@ export function terminalReporter(err: Output): Reporter {
     notice,
     warn: (text) => err.line(`${err.paint("yellow", "omh: warning:")} ${printable(text)}`),
     ask,
+    tidying,
     async confirm(question) {
       const answer = await ask(`${question} [y/N]`);
       return answer === undefined ? undefined : /^y(es)?$/i.test(answer);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { doctor } from "../support/doctor.ts";
 import { editAdapter } from "../support/stand-in.ts";
+import { holdings } from "../support/teardown.ts";
 import { newWorld, type World } from "../support/world.ts";
 
 const WORKING = { command: "/usr/bin/node", args: ["/omh/bin/canary-server.mjs", "find"] };
@@ -154,4 +155,18 @@ test("the gateway's rows pass with a key outside, and fail when the project hold
   const { failed, row } = await doctor(world, "claude");
   expect(failed).toEqual({ "key-outside": expect.stringContaining("ANTHROPIC_API_KEY is in the sandbox") });
   expect(row("network")!.status).toBe("skipped");
+});
+
+test("Ctrl-C leaves no session, branch or container", async () => {
+  const world = newWorld();
+  // It never answers, which keeps doctor at work.
+  addServers(world, { slow: { command: "sleep", args: ["600"] } });
+  const terminal = world.terminal(["doctor", "claude"]);
+  await terminal.waitFor("Running claude against");
+  terminal.type("\x03");
+  expect(await terminal.exited).toBe(130);
+  expect(terminal.screen()).not.toContain("checks");
+  expect(await world.json(["s"])).toMatchObject({ sessions: [], leftovers: [] });
+  expect(world.git(["branch", "--list", "omh/*"])).toBe("");
+  expect((await holdings(world.home)).containers.filter(({ labels }) => labels["omh.session"])).toEqual([]);
 });

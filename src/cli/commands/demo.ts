@@ -1,15 +1,8 @@
-import { once } from "node:events";
-import { OmhError } from "../../core/errors.ts";
 import { agreeing } from "../../core/reporter.ts";
 import { runDemo } from "../../demo/demo.ts";
 import { setUp } from "../../session/init/setup.ts";
 import { demoStage } from "../../ui/demo.ts";
 import { type DefineCommand, explain } from "../command.ts";
-
-async function interruption(): Promise<never> {
-  await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-  throw new OmhError("the demo was interrupted, and has cleaned up", { exitCode: 130 });
-}
 
 const demo: DefineCommand = (command, cli) => {
   explain(command, "Watch Claude Code work in a sandbox, with a scripted model and no key", "omh demo")
@@ -17,7 +10,7 @@ const demo: DefineCommand = (command, cli) => {
     .action(async ({ yes }: { yes?: true }) => {
       await setUp(cli.dryRun, yes ? agreeing(cli.reporter) : cli.reporter);
       if (cli.dryRun) return cli.out.line("The demo would run in a throwaway repository.");
-      await runDemo(demoStage(cli.out), cli.reporter, interruption());
+      await runDemo(demoStage(cli.out), cli.reporter);
     });
 };
 
