@@ -101,7 +101,7 @@ test("a report reuses the open issue with its fingerprint", async () => {
   expect(repo.issues[0].body).toHaveLength(65_536);
 });
 
-test("with no variable, the token is the one that gh holds for that host", async () => {
+test("with no variable, the token is the one that gh holds for that host", { timeout: 900_000 }, async () => {
   if (!findProgram("gh")) await installFromDebian("gh");
   const world = newWorld();
   const hosts = "github.com:\n  oauth_token: made-up\ngit.example.invalid:\n  oauth_token: made-up-too\n";

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { readText } from "../../src/core/files.ts";
 import type { Script } from "../../src/guest/model/script.ts";
 import { startModel } from "../../src/guest/model/server.ts";
 import { BIN, newWorld, type World } from "../support/world.ts";
@@ -32,7 +33,10 @@ export async function newCrew(script: Script, agents: Record<string, string[]>, 
     if (daemon.exitCode === null && daemon.signalCode === null && daemon.kill("SIGKILL"))
       await once(daemon, "exit");
   };
-  onTestFinished(async () => void (await Promise.all(daemons.map(kill))));
+  onTestFinished(async ({ task }) => {
+    await Promise.all(daemons.map(kill));
+    if (task.result?.state === "fail") console.error(readText(join(world.home, "jobs/daemon.log")));
+  });
   const show = (id: string) => world.json(["job", "show", id]);
   const until = async (id: string, wanted: object) => {
     await expect.poll(() => show(id), { timeout: 240_000, interval: 400 }).toMatchObject(wanted);

@@ -15,6 +15,7 @@ export async function expectServerLoginRefreshed(harness: string, ...args: strin
   const login = w.terminal(["auth", "mcp", "tracker", harness]);
   await approve(w, () => login.screen());
   await login.waitFor("in to tracker");
+  expect(await login.exited).toBe(0);
 
   const requests = await startWithStandIn(w, harness, [
     { call: "tickets" },
