@@ -48,6 +48,12 @@ test("the project's hooks and checks run in the sandbox, and never on the host",
   expect(existsSync(ran)).toBe(false);
 });
 
+test("a project's tests can commit in a repository of their own", async () => {
+  const script =
+    "git init -q /tmp/own; cd /tmp/own; git commit -q --allow-empty -m One; git log --format=%an";
+  expect(await newWorld().sh(script)).toBe("omh agent\n");
+});
+
 test("undo goes back a turn, can be undone, and stops at a sync", async () => {
   const world = newWorld();
   const turn = (script: string) => world.sh(`${script}; /omh/bin/git-turn`);
