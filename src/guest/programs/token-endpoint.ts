@@ -2,8 +2,9 @@
 import { discoverOAuthServerInfo, extractWWWAuthenticateParams } from "@modelcontextprotocol/client";
 import type { TokenEndpoint } from "../login/refresh.ts";
 import { proxiedFetch } from "../proxied-fetch.ts";
+import { expandVariables } from "../settle/variables.ts";
 
-const [server = ""] = process.argv.slice(2);
+const server = expandVariables(process.argv[2] ?? "", process.env);
 const PATIENCE_MS = 20_000;
 setTimeout(() => process.exit(1), PATIENCE_MS);
 

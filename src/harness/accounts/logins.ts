@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
-import type { Tree } from "../../core/tree.ts";
+import { merged, type Tree } from "../../core/tree.ts";
 import { ACCOUNT_FILE, accountStore } from "../../guest/login/account.ts";
 import type { KeptLogin } from "../../guest/login/keeper.ts";
 import { parseTokens, tokensIn } from "../../guest/login/tokens.ts";
@@ -75,4 +75,14 @@ export function loginTokens(
       token.replace(/^ey[\w-]+\.[\w-]+\.(?=.)/, ""),
     ]),
   );
+}
+
+/**
+ * A token file with a server's new login in it. Where the adapter says how the file is laid out, nothing of that
+ * server's last login stays, since its name may now stand for another provider.
+ */
+export function withServerLogin({ auth }: Adapter, earlier: Tree, login: Tree): Tree {
+  if (!auth.mcp?.refresh) return merged(earlier, login);
+  const { under } = auth.mcp.refresh;
+  return { ...earlier, ...(under ? { [under]: Object.assign({}, earlier[under], login[under]) } : login) };
 }

@@ -3,7 +3,6 @@ import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { shellCommand } from "../../core/text.ts";
-import { merged } from "../../core/tree.ts";
 import { readUntrusted } from "../../core/untrusted.ts";
 import { parseTokens } from "../../guest/login/tokens.ts";
 import {
@@ -14,7 +13,7 @@ import {
   type Secret,
   tokensAt,
 } from "../../harness/accounts/capture.ts";
-import { serverLoginFolder } from "../../harness/accounts/logins.ts";
+import { serverLoginFolder, withServerLogin } from "../../harness/accounts/logins.ts";
 import { changeAccount } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { adapterNames } from "../../harness/names.ts";
@@ -162,7 +161,7 @@ export async function logInToServer(
   await changeAccount(serverLoginFolder(repo, adapter.name), (before) => {
     const earlier = parseTokens(token, Buffer.from(before?.files?.[token] ?? "", "base64"));
     return {
-      files: { [token]: encoded(token, merged(earlier ?? {}, tree)) },
+      files: { [token]: encoded(token, withServerLogin(adapter, earlier ?? {}, tree)) },
       servers: { ...before?.servers, [server.name]: refresh },
     };
   });
