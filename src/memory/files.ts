@@ -18,7 +18,7 @@ import type { Layer } from "./places.ts";
 
 /** A layer's files. Sandboxes write them, so no link is followed, and a bad one hides no other. */
 
-export const MAX_NOTE_BYTES = 64 * 1024;
+const MAX_NOTE_BYTES = 64 * 1024;
 const MAX_ENTRIES = 50_000;
 const NOT_PLAIN = "it is not a plain file or folder, and omh follows no link";
 

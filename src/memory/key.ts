@@ -25,7 +25,7 @@ export function requireKey(text: string): string {
   });
 }
 
-export function firstSentence(text: string): string {
+function firstSentence(text: string): string {
   return text.trim().split(/(?<=[.!?])\s|(?<=[。！？])|\n\s*\n/, 1)[0] ?? "";
 }
 

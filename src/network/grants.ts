@@ -44,7 +44,7 @@ function socketOf(session: Session): string {
 }
 
 /** The ports on the sandbox's loopback that lead to the same ports on the host's. */
-export function hostPorts({ listed, implied, login, routes }: Grant): number[] {
+function hostPorts({ listed, implied, login, routes }: Grant): number[] {
   const targets = [
     ...[...listed, ...implied, ...login].map(parsePattern),
     ...routes.map(({ url }) => endpointOf(url)),
