@@ -66,6 +66,12 @@ await Promise.all([
     alias: { "whatwg-url": "node:url" },
     plugins: [withoutGeneratedApis],
   }),
+  build({
+    ...cjs,
+    entryPoints: ["src/cli/port-keeper.ts"],
+    outfile: "dist/port-keeper.cjs",
+    plugins: [unusedParts, lazyDockerode],
+  }),
   build({ ...esm, entryPoints: ["src/guest/programs/*.ts"], outdir: "dist/guest" }),
   build({
     ...common,

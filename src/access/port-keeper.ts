@@ -38,13 +38,14 @@ async function listen(engine: Engine, session: Session, port: number, choices: n
   });
 }
 
+export interface PortTask {
+  session: Session;
+  ports: number[];
+  at: number | undefined;
+}
+
 /** Forwards the ports until the sandbox stops, or until each of their records has been removed. */
-export async function keepPorts(
-  session: Session,
-  ports: number[],
-  at: number | undefined,
-  onListening: () => void,
-): Promise<void> {
+export async function keepPorts({ session, ports, at }: PortTask, onListening: () => void): Promise<void> {
   const engine = await engineFor(session.repo);
   const container = await inspectContainer(engine, session.container);
   if (!container?.running) {

@@ -8,6 +8,7 @@ import type { Session } from "../core/session.ts";
 import { inspectContainer } from "../engine/containers.ts";
 import { startSandbox } from "../session/launch/launch.ts";
 import { engineFor, sandboxState } from "../session/state.ts";
+import type { PortTask } from "./port-keeper.ts";
 import { openingMark, portFile, recordedPorts } from "./port-records.ts";
 
 export interface OpenPort {
@@ -47,8 +48,9 @@ async function openPorts(session: Session, ports: number[], at: number | undefin
   return withLock(`ports-${session.repo.key}-${session.id}`, async () => {
     const open = (await listPorts(session)).filter(({ hostPort }) => hostPort === (at ?? hostPort));
     const missing = ports.filter((wanted) => !open.some(({ port }) => port === wanted));
-    const keeper = [session.id, "port", "--keep", ...missing.map(String), ...(at ? ["--at", `${at}`] : [])];
-    if (missing.length > 0) await askInBackground(keeper, session.repo.root);
+    const task: PortTask = { session, ports: missing, at };
+    if (missing.length > 0)
+      await askInBackground([JSON.stringify(task)], session.repo.root, "port-keeper.cjs");
     return (await listPorts(session)).filter(({ port }) => ports.includes(port));
   });
 }

@@ -3,9 +3,14 @@ import { type ErrorDetails, isOmhError, messageOf, OmhError } from "./errors.ts"
 import { inHome, shipped } from "./paths.ts";
 
 /** Starts another omh that outlives this one and has no way to print. With `replies`, it can send messages. */
-export async function startInBackground(args: string[], cwd: string, replies = false): Promise<ChildProcess> {
+export async function startInBackground(
+  args: string[],
+  cwd: string,
+  replies = false,
+  program = "omh.cjs",
+): Promise<ChildProcess> {
   const { spawn } = await import("node:child_process");
-  const child = spawn(process.execPath, [shipped("dist", "omh.cjs"), ...args], {
+  const child = spawn(process.execPath, [shipped("dist", program), ...args], {
     cwd,
     env: { ...process.env, OMH_HOME: inHome() },
     detached: true,
@@ -18,8 +23,8 @@ export async function startInBackground(args: string[], cwd: string, replies = f
 type Reply<T> = { value: T } | { failure: { message: string } & Pick<ErrorDetails, "remedy" | "evidence"> };
 
 /** Starts an omh that calls `serveInBackground`, and returns what it says once it is ready. */
-export async function askInBackground<T>(args: string[], cwd: string): Promise<T> {
-  const child = await startInBackground(args, cwd, true);
+export async function askInBackground<T>(args: string[], cwd: string, program?: string): Promise<T> {
+  const child = await startInBackground(args, cwd, true, program);
   const failure = { message: "omh's background process ended early", remedy: "Run the command again." };
   const reply = await new Promise<Reply<T>>((resolve) => {
     child.once("message", resolve).once("disconnect", () => resolve({ failure }));

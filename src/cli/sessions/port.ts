@@ -1,5 +1,4 @@
 import { Option } from "commander";
-import { keepPorts } from "../../access/port-keeper.ts";
 import {
   closePorts,
   forwardPorts,
@@ -7,7 +6,6 @@ import {
   openDeclaredPorts,
   settledPorts,
 } from "../../access/ports.ts";
-import { serveInBackground } from "../../core/background.ts";
 import { UsageError } from "../../core/errors.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
@@ -15,7 +13,6 @@ import { type DefineCommand, explain } from "../command.ts";
 interface Options {
   at?: string;
   close?: true;
-  keep?: true;
   declared?: true;
 }
 
@@ -37,7 +34,6 @@ const port: DefineCommand = (command, cli) => {
     .argument("[port...]", "ports in the sandbox")
     .option("--at <port>", "the port on this machine; by default the same one, or the next that is free")
     .option("--close", "stop forwarding these ports, or all of them")
-    .addOption(new Option("--keep").hideHelp())
     .addOption(new Option("--declared").hideHelp())
     .action(async (words: string[], options: Options) => {
       const wanted = [...new Set(words.map(portNumber))];
@@ -46,10 +42,6 @@ const port: DefineCommand = (command, cli) => {
         throw new UsageError("--at goes with exactly one port", "For example: omh s port 3000 --at 8080");
       }
       const session = cli.session();
-      if (options.keep) {
-        await serveInBackground((ready) => keepPorts(session, wanted, at, () => ready(true)));
-        process.exit();
-      }
       if (options.declared) return openDeclaredPorts(session, wanted);
       if (options.close) {
         const closed = await closePorts(session, wanted, cli.dryRun);

@@ -1,0 +1,7 @@
+// port-keeper TASK: the process that stays for as long as ports are forwarded. It has a bundle of its own, since
+// the commands' would cost it half as much memory again.
+import { keepPorts, type PortTask } from "../access/port-keeper.ts";
+import { serveInBackground } from "../core/background.ts";
+
+const task: PortTask = JSON.parse(process.argv[2] ?? "");
+serveInBackground((ready) => keepPorts(task, () => ready(true))).then(() => process.exit());
