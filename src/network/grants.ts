@@ -9,6 +9,7 @@ import { type Repo, type Session, sessionOf } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { GATEWAY, GRANT_FORMAT, type Grant, type Route } from "../guest/gateway/grant.ts";
 import { endpointOf, isLoopback, parsePattern } from "../guest/gateway/hosts.ts";
+import { readAccount } from "../harness/accounts/store.ts";
 import { inGatewayHome, inNetFolder, type NetworkInput } from "../plan/network.ts";
 
 const store = jsonStore<Grant>(GRANT_FORMAT);
@@ -87,12 +88,28 @@ function save(session: Session, grant: Grant, earlier: Grant | undefined): void 
   if (readText(path) !== ports) writeAtomic(path, ports, 0o644);
 }
 
+/** `keys` are by variable. A provider's route whose key is not among them goes. */
+function withKeys(routes: Route[], keys: Record<string, string>): Route[] {
+  return routes.flatMap((route): Route[] => {
+    if (route.kind !== "provider") return [route];
+    const key = keys[route.variable];
+    return key ? [{ ...route, key }] : [];
+  });
+}
+
+/** Its routes with the account's key as it is now. A seat's keys may be a login's tokens, which the seat renews. */
+function currentRoutes({ harness, account, routes, isSeat }: NetworkInput["grant"]): Route[] {
+  if (!harness || !account || !routes.some(({ kind }) => kind === "provider")) return routes;
+  const { key, files } = readAccount(harness, account) ?? {};
+  return isSeat && files ? routes : withKeys(routes, key ? { [key.variable]: key.value } : {});
+}
+
 export function writeGrant(session: Session, { grant, readAt }: NetworkInput): void {
   const [earlier, socket] = [readGrant(session), socketOf(session)];
-  // Minutes may have gone on building an image since the launch read its settings.
+  // Minutes may have gone on building an image since the launch read its settings and its key.
   const relisting = relistings.read(relistingOf(session.repo));
   const { listed } = relisting && relisting.at >= readAt && !grant.isSeat ? relisting : grant;
-  const wanted = { ...grant, listed, socket };
+  const wanted = { ...grant, listed, routes: currentRoutes(grant), socket };
   save(session, keepingKeys(wanted, earlier?.socket === socket ? earlier : undefined), earlier);
 }
 
@@ -127,11 +144,7 @@ export function rotateKeys(
   return repos.flatMap(grantFiles).filter((path) => {
     const grant = store.read(path);
     if (grant?.harness !== harness || grant.account !== account) return false;
-    const routes = grant.routes.flatMap((route): Route[] => {
-      if (route.kind !== "provider") return [route];
-      const key = keys[route.variable];
-      return key ? [{ ...route, key }] : [];
-    });
+    const routes = withKeys(grant.routes, keys);
     store.write(path, { ...grant, routes });
     return routes.some(({ kind }) => kind === "provider");
   }).length;

@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { sessionOf } from "../../src/core/session.ts";
+import { accountFolder, changeAccount } from "../../src/harness/accounts/store.ts";
+import { readGrant, revokeGrant, writeGrant } from "../../src/network/grants.ts";
+import { grantOf, provider } from "../guest/gateway/fixture.ts";
+import { checkout } from "../profile/fixture.ts";
+
+test("a key that is replaced or removed while a launch builds its image is not granted", async () => {
+  const session = sessionOf(checkout().repo, "s01");
+  const grant = grantOf({
+    harness: "claude",
+    account: "work",
+    routes: [provider("https://example.test", "old")],
+  });
+  const granted = async (secret?: { key: { variable: string; value: string } }) => {
+    await changeAccount(accountFolder("claude", "work"), () => secret);
+    revokeGrant(session);
+    writeGrant(session, { grant, readAt: 0, env: {}, files: {}, baseUrls: {}, caFiles: [] });
+    return readGrant(session)?.routes;
+  };
+  expect(await granted({ key: { variable: "KEY", value: "new" } })).toEqual([
+    provider("https://example.test", "new"),
+  ]);
+  expect(await granted()).toEqual([]);
+});
