@@ -61,8 +61,9 @@ export function readVerbatim(path: string, limit?: number): string | undefined {
   return text;
 }
 
+/** Among other line ends a lone CR is none to Docker, so a Dockerfile that gains one must not read as before. */
 export function withoutBomOrCrlf(text: string): string {
-  return text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  return text.replace(/^\ufeff/, "").replaceAll(text.includes("\n") ? "\r\n" : "\r", "\n");
 }
 
 /** A file that a person writes, the same whichever editor saved it. */

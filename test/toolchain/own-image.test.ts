@@ -48,6 +48,17 @@ test("a build sees only tracked files that it copies, and a change to one needs 
   expect(toolchainInputs(repo)[1]).not.toEqual(inputs[1]);
 });
 
+test("a line end that becomes a lone CR needs a new yes, since Docker then reads one line", () => {
+  const { repo, write } = project('dockerfile = "Dockerfile"', {
+    Dockerfile: "FROM a\n# Drop root\nUSER b\n",
+  });
+  const accepted = toolchainInputs(repo);
+  write("Dockerfile", "FROM a\r\n# Drop root\r\nUSER b\r\n");
+  expect(toolchainInputs(repo)).toEqual(accepted);
+  write("Dockerfile", "FROM a\n# Drop root\rUSER b\n");
+  expect(toolchainInputs(repo)).not.toEqual(accepted);
+});
+
 test("a Dockerfile or context outside the checkout is refused, and so is one that copies too much", () => {
   expect(refusal(project('dockerfile = "../Dockerfile"', {}).detect)).toContain("outside the checkout");
   expect(refusal(project('dockerfile = "Missing"', {}).detect)).toContain("is not there");
