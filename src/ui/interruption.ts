@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import type { Reporter } from "../core/reporter.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -14,6 +15,8 @@ function stopListening(): void {
 function onSignal(signal: NodeJS.Signals): void {
   const end = () => {
     stopListening();
+    // Ink's handler gets the signal on the event loop's next turn, which never comes if nothing is left to do.
+    process.exitCode = 128 + constants.signals[signal];
     process.kill(process.pid, signal);
   };
   if (ending) end();
