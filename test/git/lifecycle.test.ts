@@ -112,6 +112,8 @@ describe("a sync while the last one's conflict stands", () => {
     }
     rig.user("sed -i 's/newest/5/; s/1/first/' shared; save withdrawn");
     expect(await rig.sync()).toMatchObject({ outcome: "merged", conflicts: [] });
+    const note = readFileSync(join(rig.session.shadow, "omh-note"), "utf8");
+    expect(note.match(/^\w+$|conflicts/gm)).toEqual(["shared", "new", "shared", "shared", "shared"]);
     expect(everCommitted(rig)).not.toContain("<<<<<<<");
     await rig.keep();
     expect(await merge(rig)).toMatchObject({ outcome: "fast-forward" });

@@ -2,7 +2,6 @@ import { isOmhError, OmhError } from "../../core/errors.ts";
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
-import { writeUntrusted } from "../../core/untrusted.ts";
 import { moveBranch, requireOnItsBranch } from "../../git/branch.ts";
 import { diffTrees } from "../../git/changes.ts";
 import {
@@ -26,7 +25,6 @@ import { withReader } from "../../git/object-reader.ts";
 import { writeCommit } from "../../git/objects.ts";
 import { mergeBase } from "../../git/on-trunk.ts";
 import { plainOf } from "../../git/plain.ts";
-import { listed } from "../../git/raw.ts";
 import { short } from "../../git/refs.ts";
 import { BASE_REF, readHead, requireSettled } from "../../git/shadow.ts";
 import type { SyncTarget } from "../../git/sync-target.ts";
@@ -34,6 +32,7 @@ import { requireHere } from "../away.ts";
 import { stopSandbox, whilePaused } from "../lifecycle.ts";
 import { type Capture, requireNoTurn, survey, withFiles } from "./capture.ts";
 import { changing, type WorkContext } from "./context.ts";
+import { tellAgent } from "./sync-note.ts";
 
 export interface Synced {
   id: string;
@@ -72,19 +71,6 @@ async function warnOfConflicts(context: WorkContext, reporter: Reporter): Promis
   const paths = open.map(({ path }) => path);
   if (paths.length > 0)
     reporter.warn(`${session.id} still has conflicts from its last sync:\n${pathList(secrets, paths)}`);
-}
-
-function noteForAgent({ name, to }: Move, { changes, conflicts }: FileMerge): string {
-  const merged = `The user merged ${name} (${short(to.commit)}) into your files. These changed, so read them again before you edit them:\n${listed(
-    changes.map(({ path }) => path),
-    40,
-  )}\n`;
-  return conflicts.length === 0
-    ? merged
-    : `${merged}These have conflicts, which you should resolve and commit first:\n${listed(
-        conflicts.map(({ path }) => path),
-        40,
-      )}\n`;
 }
 
 function withSync(
@@ -133,7 +119,7 @@ async function applyMerge(
   const moved = withSync({ ...ledger, landed, conflicts }, move, marker);
   writeLedger(session, moved);
   for (const name of [ref, BASE_REF]) setShadowRef(scratch, name, marker);
-  writeUntrusted(session.shadow, "omh-note", noteForAgent(move, merge));
+  tellAgent(session, move, merge);
   return moved;
 }
 
