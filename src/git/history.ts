@@ -77,7 +77,12 @@ export async function readChanges(place: Place, commits: readonly Link[]): Promi
   return ({ id }) => changes.get(id) as Change[];
 }
 
+/** A harvest looks again while the sandbox is paused, and mostly finds the same HEAD. */
+const lastRead = new WeakMap<FilledLedger, History>();
+
 export async function readHistory(view: Place, ledger: FilledLedger, head: string): Promise<History> {
+  const known = lastRead.get(ledger);
+  if (known?.head === head) return known;
   const { seed, markers, landed } = ledger;
   let count = 0;
   const commits = (head === seed.commit ? [] : await readCommits(view, [head, `^${seed.commit}`])).map(
@@ -91,7 +96,14 @@ export async function readHistory(view: Place, ledger: FilledLedger, head: strin
     head === seed.commit || commits.length > 0
       ? [commits.at(-1)?.tree]
       : await gitLines(view, ["rev-parse", `${head}^{tree}`]);
-  return { head, tree, commits, pending: commits.filter(({ number, landedAs }) => number && !landedAs) };
+  const history = {
+    head,
+    tree,
+    commits,
+    pending: commits.filter(({ number, landedAs }) => number && !landedAs),
+  };
+  lastRead.set(ledger, history);
+  return history;
 }
 
 export function reachedBy({ head, commits }: History): Set<string> {

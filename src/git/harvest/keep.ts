@@ -55,6 +55,8 @@ async function replayGraph(
 ) {
   const wanted = new Map(picks.map((pick) => [pick.commit.id, pick]));
   const became = new Map<string | undefined, Step | undefined>();
+  const children = new Map<string | undefined, number>();
+  for (const id of leading.flatMap(({ parents }) => parents)) children.set(id, (children.get(id) ?? 0) + 1);
   for (const commit of leading) {
     const [first, ...others] = commit.parents.map((parent) => became.get(parent));
     const pick = wanted.get(commit.id);
@@ -71,7 +73,10 @@ async function replayGraph(
     const parents = [first, ...new Set(others.filter((other) => !descendsFrom(first, other)))];
     const settle = (isLenient ? replay.preferSandbox : replay.refuse)(draft.label);
     const step = await replay.draft(draft, parents, changesOf(commit), settle);
-    if (!isRepeat(replay, commit, changesOf(commit), step)) became.set(commit.id, replay.push(step));
+    if (isRepeat(replay, commit, changesOf(commit), step)) continue;
+    became.set(commit.id, replay.push(step));
+    const [parent] = commit.parents;
+    if (first && first.sources[0] === parent && children.get(parent) === 1) replay.letGo(first);
   }
   replay.head = became.get(last);
 }

@@ -109,7 +109,7 @@ export async function inspect(replay: Replay, { config, secrets, allowConflicts 
 
 /** In a sparse checkout, a new file may be where the branch has one that the agent never saw. */
 async function requireNothingHidden(replay: Replay, step: Step, stored: Tree, edits: Edit[]): Promise<void> {
-  const shown = step.parents[0]?.tree ?? replay.root;
+  const shown = replay.treeOf(step.parents[0]);
   for (const { path } of edits.filter(({ after }) => after)) {
     for (const other of [path, ...(await stored.inTheWayOf(path))]) {
       if (!(await stored.get(other)) || (await shown.get(other)) || step.trunk?.stored.has(other)) continue;

@@ -19,7 +19,8 @@ export interface Step {
   parents: (Step | undefined)[];
   /** Higher than that of each of its parents. */
   order: number;
-  tree: Tree;
+  /** Undefined once the replay has let go of it. */
+  tree: Tree | undefined;
   edits: Map<string, Entry>;
   /** For a merge of trunk: its last parent, and the paths that are taken as trunk stores them. */
   trunk?: { owed: Sync; stored: Map<string, Entry> };
@@ -61,7 +62,18 @@ export class Replay {
   }
 
   get tree(): Tree {
-    return this.head?.tree ?? this.root;
+    return this.treeOf(this.head);
+  }
+
+  treeOf(step: Step | undefined): Tree {
+    const tree = step ? step.tree : this.root;
+    if (!tree) throw new Error(`the tree of ${step?.label} is needed after it was let go`);
+    return tree;
+  }
+
+  /** Nothing more will be drafted on `step`. Its tree is most of its memory, and only a projection reads it again. */
+  letGo(step: Step): void {
+    if (!this.ledger.isProjected) step.tree = undefined;
   }
 
   get foreignPaths(): Ledger["foreign"] {
@@ -94,7 +106,7 @@ export class Replay {
     changes: Change[],
     settle: Settle,
   ): Promise<Step> {
-    const { tree, edits } = await applyChanges(this.bench, parents[0]?.tree ?? this.root, changes, settle);
+    const { tree, edits } = await applyChanges(this.bench, this.treeOf(parents[0]), changes, settle);
     return {
       ...draft,
       parents,
