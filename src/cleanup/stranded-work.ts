@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { listNames } from "../core/files.ts";
 import type { Session } from "../core/session.ts";
 import { plural } from "../core/text.ts";
+import { PATIENCE_MS } from "../git/history.ts";
 import { alternatesText, carryStage, configText, lensOf, writeFiles } from "../git/layout.ts";
 import { type FilledLedger, readLedger } from "../git/ledger.ts";
 import { git, gitFields } from "../git/run.ts";
 import { leftBehind, readShadowRefs } from "../git/shadow.ts";
 
-const PATIENCE = { timeoutMs: 120_000 };
+const PATIENCE = { timeoutMs: PATIENCE_MS };
 
 /** Git runs in a repository made for the purpose, which borrows the sandbox's objects and nothing else. */
 async function changedFiles(session: Session, { seed }: FilledLedger): Promise<string[]> {

@@ -8,7 +8,7 @@ export const hashNameOf = (someId: string): string => (someId.length === 64 ? "s
 export const AGENT = { name: "omh agent", email: "agent@omh.invalid" };
 
 /** Writes a loose object into a folder that only omh writes. `likeId` is any id of that repository. */
-export function writeObject(objects: string, type: string, body: Buffer, likeId: string): string {
+function writeObject(objects: string, type: string, body: Buffer, likeId: string): string {
   const object = Buffer.concat([Buffer.from(`${type} ${body.length}\0`), body]);
   const id = createHash(hashNameOf(likeId)).update(object).digest("hex");
   const file = join(objects, id.slice(0, 2), id.slice(2));

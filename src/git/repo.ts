@@ -8,7 +8,7 @@ import { isSessionId, type Repo, sessionOf } from "../core/session.ts";
 import { requireLedger } from "./ledger.ts";
 import { type FoundRepo, identify } from "./moved.ts";
 
-export function repoKey(root: string): string {
+function repoKey(root: string): string {
   const words = basename(root)
     .toLowerCase()
     .normalize("NFKD")

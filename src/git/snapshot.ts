@@ -18,7 +18,7 @@ export interface Edits {
   nested: string[];
 }
 
-export function requireWorktree(session: Session): void {
+function requireWorktree(session: Session): void {
   if (existsSync(session.worktree)) return;
   throw new OmhError(`the worktree of ${session.id} is gone`, {
     remedy: `A launch makes it again from the sandbox's commits: omh ${session.id} shell`,
@@ -43,7 +43,7 @@ export async function indexOf(scratch: Scratch, source: Place, tree: string): Pr
 }
 
 /** Makes the lens compare the worktree with `tree`, which `source` holds. */
-export async function aimLens(scratch: Scratch, source: Place, tree: string): Promise<void> {
+async function aimLens(scratch: Scratch, source: Place, tree: string): Promise<void> {
   const { session } = scratch;
   const lens = lensOf(session);
   if (existsSync(lens.index) && readText(join(lens.gitDir, "HEAD")) === `${standIn(session, tree)}\n`) return;
