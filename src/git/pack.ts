@@ -13,8 +13,6 @@ import { git, type Place } from "./run.ts";
 const TYPE_CODES = { commit: 1, tree: 2, delta: 7 };
 const LONGEST_CHAIN = 50;
 const LONGEST_INSERT = 127;
-const LONGEST_STORED = 512;
-const ADLER_BASE = 65_521;
 const ENTRIES_A_WRITE = 256;
 
 const bytes = String.fromCharCode;
@@ -26,18 +24,10 @@ const varint = (value: number): string =>
 const lowestFirst = (value: number, width: number): string =>
   width === 0 ? "" : bytes(value & 255) + lowestFirst(value >>> 8, width - 1);
 
-/** A zlib stream. A short body is one stored block (RFC 1951), since setting zlib up costs far more than it saves. */
+/** Zlib's default buffers cost more to set up than these small objects do to compress. */
 function compressed(body: string): string {
-  const { length } = body;
-  if (length > LONGEST_STORED)
-    return deflateSync(bytesOf(body), { level: 1, chunkSize: length + 128 }).toString("latin1");
-  let [low, high] = [1, 0];
-  for (let at = 0; at < length; at++) {
-    low = (low + body.charCodeAt(at)) % ADLER_BASE;
-    high = (high + low) % ADLER_BASE;
-  }
-  const header = `\x78\x01\x01${lowestFirst(length, 2)}${lowestFirst(~length, 2)}`;
-  return header + body + bytes(high >> 8, high & 255, low >> 8, low & 255);
+  const options = { level: 1, memLevel: 4, windowBits: 10, chunkSize: body.length + 128 };
+  return deflateSync(bytesOf(body), options).toString("latin1");
 }
 
 function entryOf(code: number, body: string, base = ""): string {
