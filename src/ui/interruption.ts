@@ -4,7 +4,7 @@ import type { Reporter } from "../core/reporter.ts";
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 const due = new Set<() => Promise<void>>();
-/** It never settles, so that work which fails for having been tidied away reports nothing. */
+/** It never settles, so that no more work begins, and what fails for having been tidied away reports nothing. */
 let ending: Promise<never> | undefined;
 
 function stopListening(): void {
@@ -24,6 +24,7 @@ function onSignal(signal: NodeJS.Signals): void {
 }
 
 export const tidying: Reporter["tidying"] = async (work, tidy) => {
+  await ending;
   let tidied: Promise<void> | undefined;
   const tidyOnce = () => {
     tidied ??= tidy();

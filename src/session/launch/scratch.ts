@@ -13,14 +13,15 @@ export function withScratchSession<T>(
   reporter: Reporter,
   work: (launch: Launch) => Promise<T>,
 ): Promise<T> {
-  const opening = openSandbox({ ...request, new: true, scratch: true }, reporter);
+  let opening: Promise<Launch> | undefined;
   const run = async () => {
+    opening = openSandbox({ ...request, new: true, scratch: true }, reporter);
     const launch = await opening;
     await launch.settle();
     return work(launch);
   };
   return reporter.tidying(run, async () => {
-    const opened = opening.catch(() => undefined);
+    const opened = opening?.catch(() => undefined);
     const launch = await Promise.race([opened, sleep(OPENING_MS, undefined, { ref: false })]);
     if (launch) await abandon(launch.sandbox);
   });
