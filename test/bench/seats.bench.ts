@@ -9,7 +9,7 @@ import { LARGE, SMALL } from "./repositories.ts";
 
 async function seatMs(world: World): Promise<number> {
   const [usual, review] = [process.env, { fork: false, against: "main", verdicts: () => [] }];
-  process.env = world.env;
+  process.env = { ...world.env, ANTHROPIC_API_KEY: "made-up" };
   try {
     const started = performance.now();
     const request = { repo: findRepo(world.repo), harness: "claude" };
