@@ -22,7 +22,8 @@ export async function listHoldings(engine: Engine, labels: Labels): Promise<Hold
 
 export async function removeHoldings(engine: Engine, labels: Labels): Promise<void> {
   const { containers, volumes, networks } = await listHoldings(engine, labels);
-  await Promise.all(containers.map(({ id }) => removeContainer(engine, id)));
+  // In turn: Docker 20.10 can deadlock in its network code when several running containers go at once.
+  for (const { id } of containers) await removeContainer(engine, id);
   await Promise.all([
     ...volumes.map(({ name }) => removeVolume(engine, name)),
     ...networks.map(({ name }) => removeNetwork(engine, name)),
