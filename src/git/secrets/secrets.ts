@@ -66,6 +66,8 @@ export function secretsOfRepo(
 
 export class Secrets {
   readonly origins = new Map<string, Origin>();
+  /** What the gateway may have shown this checkout's agents in place of a value, such as `[secret:API_KEY]`. */
+  readonly marks = new Set<string>();
   readonly matcher: Matcher;
   private readonly files: Held[];
 
@@ -87,6 +89,7 @@ export class Secrets {
             : key
               ? `the value of ${key} from ${name}`
               : `part of ${name}`;
+        this.marks.add(`[secret:${key ?? name}]`);
         if (!this.origins.has(text)) this.origins.set(text, { what, clearedBy: key ?? name });
       }
     }
