@@ -3,6 +3,7 @@ import { type Reporter, silentReporter } from "../core/reporter.ts";
 import { chooseCredential, type Key } from "../harness/accounts/credential.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
+import { baseUrlsIn } from "../network/vouched.ts";
 import { withScratchSession } from "../session/launch/scratch.ts";
 import { runInSandbox, startProgram } from "../session/sandbox/run.ts";
 import type { Sandbox } from "../session/sandbox/sandbox.ts";
@@ -87,7 +88,9 @@ export function keyCheck(
 ): Promise<Check> | Check {
   const { adapter, profile } = input;
   const account = chosen ?? profile.settings.account;
-  const credential = adapter && chooseCredential(adapter, { account, required: false });
+  const credential =
+    adapter &&
+    chooseCredential(adapter, { account, required: false, named: baseUrlsIn(session.repo, adapter) });
   const keys = credential?.keys ?? [];
   if (!adapter || keys.length === 0)
     return skip(

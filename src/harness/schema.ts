@@ -108,6 +108,8 @@ export function adapterSchema() {
         env: map(z.string()),
         /** Whether a refresh token works only once. */
         rotates: z.prefault(z.boolean(), true),
+        /** Paths in the harness's own settings that send a key elsewhere. `*` stands for a provider's name. */
+        "base-url-settings": words,
         /** A login that shows a token, found by `pattern`, which is then stored as the variable `key`. */
         "long-lived": optional(table({ args: words, key: text, pattern: text })),
         refresh: list(

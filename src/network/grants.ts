@@ -9,6 +9,8 @@ import { type Repo, type Session, sessionOf } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { GATEWAY, GRANT_FORMAT, type Grant, type Route } from "../guest/gateway/grant.ts";
 import { endpointOf, isLoopback, parsePattern } from "../guest/gateway/hosts.ts";
+import { type Tokens, withTokens } from "../guest/gateway/tokens.ts";
+import type { Secret } from "../harness/accounts/capture.ts";
 import { readAccount } from "../harness/accounts/store.ts";
 import { inGatewayHome, inNetFolder, type NetworkInput } from "../plan/network.ts";
 
@@ -66,8 +68,10 @@ export function keepingKeys(wanted: Grant, earlier: Grant | undefined): Grant {
       ? one.variable === other.variable
       : one.kind === other.kind);
   const samePayer = earlier.harness === wanted.harness && earlier.account === wanted.account;
+  // An account is the same from every terminal, so its earlier routes are kept only for want of new ones.
+  const isKeeping = samePayer && !(wanted.account && wanted.routes.some(({ kind }) => kind === "provider"));
   const kept = earlier.routes.filter(
-    (old) => samePayer && old.kind === "provider" && !wanted.routes.some((route) => isSame(route, old)),
+    (old) => isKeeping && old.kind === "provider" && !wanted.routes.some((route) => isSame(route, old)),
   );
   const routes = wanted.routes.map((route) => ({
     ...earlier.routes.find((old) => isSame(route, old)),
@@ -88,20 +92,16 @@ function save(session: Session, grant: Grant, earlier: Grant | undefined): void 
   if (readText(path) !== ports) writeAtomic(path, ports, 0o644);
 }
 
-/** `keys` are by variable. A provider's route whose key is not among them goes. */
-function withKeys(routes: Route[], keys: Record<string, string>): Route[] {
-  return routes.flatMap((route): Route[] => {
-    if (route.kind !== "provider") return [route];
-    const key = keys[route.variable];
-    return key ? [{ ...route, key }] : [];
-  });
+/** An account's key, as the gateway takes it. */
+export function keyTokens({ key, baseUrl }: Secret = {}): Tokens {
+  return key ? { [key.variable]: { key: key.value, ...(baseUrl && { urls: [baseUrl] }) } } : {};
 }
 
 /** Its routes with the account's key as it is now. A seat's keys may be a login's tokens, which the seat renews. */
 function currentRoutes({ harness, account, routes, isSeat }: NetworkInput["grant"]): Route[] {
   if (!harness || !account || !routes.some(({ kind }) => kind === "provider")) return routes;
-  const { key, files } = readAccount(harness, account) ?? {};
-  return isSeat && files ? routes : withKeys(routes, key ? { [key.variable]: key.value } : {});
+  const stored = readAccount(harness, account);
+  return isSeat && stored?.files ? routes : withTokens(routes, keyTokens(stored));
 }
 
 export function writeGrant(session: Session, { grant, readAt }: NetworkInput): void {
@@ -135,16 +135,12 @@ export function relist(repo: Repo, read: () => string[]): Promise<Session[]> {
  * Puts an account's new keys, by variable, into every running session that it pays for, in any repository.
  * A key that is not among them stops working. Returns how many sessions took one.
  */
-export function rotateKeys(
-  harness: string,
-  account: string | undefined,
-  keys: Record<string, string>,
-): number {
+export function rotateKeys(harness: string, account: string | undefined, tokens: Tokens): number {
   const repos = listNames(inHome("gateway")).filter((name) => name !== ".DS_Store");
   return repos.flatMap(grantFiles).filter((path) => {
     const grant = store.read(path);
     if (grant?.harness !== harness || grant.account !== account) return false;
-    const routes = withKeys(grant.routes, keys);
+    const routes = withTokens(grant.routes, tokens);
     store.write(path, { ...grant, routes });
     return routes.some(({ kind }) => kind === "provider");
   }).length;

@@ -12,7 +12,7 @@ import { cargo } from "./registries/cargo.ts";
 import { go } from "./registries/go.ts";
 import { npm } from "./registries/npm.ts";
 import { python } from "./registries/python.ts";
-import { type Environment, expand, type Registries, routeFor, withoutLogin } from "./registries/source.ts";
+import { type Environment, expand, type Registries, routeFor } from "./registries/source.ts";
 import { vouchedFor } from "./vouched.ts";
 
 type Input = Omit<PlanInput, "network">;
@@ -48,28 +48,23 @@ function upstreamOf({ machine }: Input): Upstream {
   return { httpProxy, httpsProxy, noProxy, ...(machine.inVirtualMachine && { loopback }) };
 }
 
-function harnessReach({ adapter, credential, standIn, profile }: Input, env: Environment) {
+function harnessReach({ adapter, credential, standIn, profile }: Input) {
   const { providers = [], hosts = [] } = (standIn ? undefined : adapter) ?? {};
-  const variables = providers.flatMap((provider) => provider["base-url-variable"] ?? []);
-  const baseUrls = Object.fromEntries(
-    variables.flatMap((name) => (env[name] ? [[name, withoutLogin(env[name])]] : [])),
-  );
   const keyed = (credential.keys ?? []).map(
     ({ variable, provider, baseUrl, placeholder, value }): ProviderRoute => ({
       kind: "provider",
-      url: URL.parse(baseUrls[provider["base-url-variable"] ?? ""] ?? baseUrl)?.href ?? baseUrl,
+      url: URL.parse(baseUrl)?.href ?? baseUrl,
       ...{ variable, placeholder, key: value, header: provider.header },
     }),
   );
   const isKeyed = (entry: string) => entriesFor(keyed.map(({ url }) => url)).includes(entry);
   const others = hosts.filter((host) => !isKeyed(`${host}:443`));
-  const own = entriesFor(Object.values(baseUrls)).filter((entry) => !isKeyed(entry));
+  const own = entriesFor(Object.values(credential.baseUrls)).filter((entry) => !isKeyed(entry));
   // The gateway has no key to put in place of one that the user keeps inside, so it cannot read those requests.
   const keysInside = providers.flatMap(({ keys }) => keys).some((name) => name in profile.settings.env);
   const paysInside = credential.login || (keysInside && keyed.length === 0);
   const ownServers = own.filter((entry) => !hosts.some((host) => entry === `${host}:443`));
   return {
-    baseUrls,
     routes: [...keyed, ...others.flatMap((host) => routeFor("site", `https://${host}/`))],
     login: paysInside ? [...hosts, ...own] : keyed.length === 0 ? ownServers : [],
     keyless: keyed.length === 0 ? [] : own,
@@ -82,7 +77,7 @@ export function readNetwork(input: Input, variables: Settings["env"]): NetworkIn
   const { settings } = profile;
   const env: Environment = { ...hostEnv, ...vouchedFor(session.repo, variables) };
   const registries = settings.network === "none" ? [] : registriesOf(input, env);
-  const harness = harnessReach(input, env);
+  const harness = harnessReach(input);
   const servers = profile.mcp.map((server) =>
     server.transport === "stdio" ? undefined : expand(server.url, env),
   );
@@ -101,7 +96,6 @@ export function readNetwork(input: Input, variables: Settings["env"]): NetworkIn
     },
     env: Object.assign({}, ...registries.map((each) => each.env)),
     files: Object.assign({}, ...registries.map((each) => each.files)),
-    baseUrls: harness.baseUrls,
     readAt: Date.now(),
     caFiles: [settings.ca_cert ?? [], ...registries.map(({ caFiles = [] }) => caFiles)].flat(),
   };

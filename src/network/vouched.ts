@@ -1,9 +1,12 @@
 import type { Repo } from "../core/session.ts";
+import { type BaseUrls, namedBaseUrls } from "../harness/accounts/base-url.ts";
+import type { Adapter } from "../harness/adapter.ts";
 import { acceptanceIn } from "../profile/accepted.ts";
 import { keyOf } from "../profile/assignments.ts";
 import { isTracked } from "../profile/checkout.ts";
 import { literalVariables } from "../profile/host-env.ts";
 import { LOCAL_FILE } from "../profile/layers.ts";
+import { loadSettings } from "../profile/profile.ts";
 import { resolveSettings, trustInputOf } from "../profile/settings.ts";
 import type { Settings } from "../profile/settings-schema.ts";
 
@@ -25,4 +28,9 @@ export function vouchedFor(repo: Repo, env: Settings["env"]): Settings["env"] {
     return !localIsTracked;
   };
   return Object.fromEntries(literals.filter(([name]) => isVouched(name)));
+}
+
+/** The addresses that a launch here would be given for a harness's providers. */
+export function baseUrlsIn(repo: Repo | undefined, adapter: Adapter, env = loadSettings(repo).env): BaseUrls {
+  return namedBaseUrls(adapter, repo ? vouchedFor(repo, env) : literalVariables(env));
 }

@@ -13,8 +13,6 @@ export interface NetworkInput {
   /** The user's registries, as variables and files that package managers read. They hold no token. */
   env: Record<string, string>;
   files: Record<string, string>;
-  /** The providers' addresses, where they are the user's own. */
-  baseUrls: Record<string, string>;
   caFiles: string[];
   readAt: number;
 }
@@ -88,7 +86,6 @@ export function networkPart({ session, profile, network }: PlanInput): PlanPart 
     ],
     files: files.map(({ target: _target, ...file }) => file),
     env: { ...proxyEnv([...OWN_HOSTS, ...services]), ...network.env },
-    secretEnv: network.baseUrls,
     daemons: [[RELAY]],
     preparations: [[RELAY, "ready"]],
     joinsNetwork: mode === "open",

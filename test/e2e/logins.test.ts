@@ -130,15 +130,13 @@ test("omh refreshes a login to an MCP server under a running harness", () =>
 
 test("probe tells a key that works from one that is refused", async () => {
   const w = newWorld();
-  await w.ok(["auth", "set", "claude"], { input: "made-up-key" });
   for (const [step, status] of [
     [{ say: "SEAHORSE" }, "works"],
     [{ fail: 401 }, "fails"],
   ] as const) {
     const model = await startModel(Array(6).fill(step));
-    const { code, stdout } = await w.omh(["--json", "auth", "probe"], {
-      env: { ANTHROPIC_BASE_URL: model.url },
-    });
+    await w.ok(["auth", "set", "claude", "--base-url", model.url], { input: "made-up-key" });
+    const { code, stdout } = await w.omh(["--json", "auth", "probe"]);
     await model.close();
     expect([code, JSON.parse(stdout).probes[0].status]).toEqual([Number(status === "fails"), status]);
     expect(model.requests.findLast(({ method }) => method === "POST")?.headers["x-api-key"]).toBe(

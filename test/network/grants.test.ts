@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { sessionOf } from "../../src/core/session.ts";
+import type { Secret } from "../../src/harness/accounts/capture.ts";
 import { accountFolder, changeAccount } from "../../src/harness/accounts/store.ts";
 import { readGrant, revokeGrant, writeGrant } from "../../src/network/grants.ts";
 import { grantOf, provider } from "../guest/gateway/fixture.ts";
@@ -12,14 +13,17 @@ test("a key that is replaced or removed while a launch builds its image is not g
     account: "work",
     routes: [provider("https://example.test", "old")],
   });
-  const granted = async (secret?: { key: { variable: string; value: string } }) => {
+  const granted = async (secret?: Secret) => {
     await changeAccount(accountFolder("claude", "work"), () => secret);
     revokeGrant(session);
-    writeGrant(session, { grant, readAt: 0, env: {}, files: {}, baseUrls: {}, caFiles: [] });
+    writeGrant(session, { grant, readAt: 0, env: {}, files: {}, caFiles: [] });
     return readGrant(session)?.routes;
   };
   expect(await granted({ key: { variable: "KEY", value: "new" } })).toEqual([
     provider("https://example.test", "new"),
   ]);
+  expect(await granted({ key: { variable: "KEY", value: "new" }, baseUrl: "https://other.test" })).toEqual(
+    [],
+  );
   expect(await granted()).toEqual([]);
 });

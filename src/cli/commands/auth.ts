@@ -3,12 +3,15 @@ import { UsageError } from "../../core/errors.ts";
 import { printableLine } from "../../core/text.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
 import { loginOnHost } from "../../harness/accounts/from-host.ts";
-import { masked } from "../../harness/accounts/keys.ts";
 import { removeServerLogins } from "../../harness/accounts/logins.ts";
+import { describeKey } from "../../harness/accounts/status.ts";
 import { DEFAULT_ACCOUNT } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
+import { baseUrlsIn } from "../../network/vouched.ts";
 import {
   addAccount,
+  type Edit,
+  editAccount,
   keyFor,
   listSources,
   NOTHING_STORED,
@@ -22,11 +25,19 @@ import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 import { loginContext, runLogin } from "../login.ts";
 
+const BASE_URL_HELP = "the one address that the key is sent to";
+
+interface LoginOptions {
+  import?: true;
+  full?: true;
+  baseUrl?: string;
+}
+
 async function store(cli: Cli, adapter: Adapter, account: string, secret: Secret | undefined): Promise<void> {
   const harness = adapter.name;
   const { replaced, hasOthers } = await addAccount(adapter, account, cli.dryRun ? undefined : secret);
   const key = secret?.key;
-  const what = key ? `${key.variable} ${masked(key.value)}` : "the login";
+  const what = key ? describeKey(adapter, key, secret.baseUrl) : "the login";
   cli.out.answer({ harness, account, kind: key ? "key" : "login", replaced, dryRun: cli.dryRun }, () => [
     `${cli.dryRun ? "Would store" : "Stored"} ${what} as ${harness}'s account ${account}${replaced ? ", in place of what it held" : ""}.`,
     ...(hasOthers
@@ -78,6 +89,16 @@ async function remove(
   );
 }
 
+async function edit(cli: Cli, harness: string, named: string | undefined, changes: Edit): Promise<void> {
+  if (changes.baseUrl === undefined)
+    throw new UsageError("say what to change", `For example: omh auth edit ${harness} --base-url <url>`);
+  const { account, detail } = await editAccount(loadAdapter(harness), named, changes, cli.dryRun);
+  cli.out.answer(
+    { harness, account, detail, dryRun: cli.dryRun },
+    () => `${harness}'s account ${account} ${cli.dryRun ? "would be" : "is"}: ${detail}.`,
+  );
+}
+
 async function server(cli: Cli, name: string, harness: string | undefined): Promise<void> {
   const repo = cli.repo();
   const adapter = harnessFor(repo, harness);
@@ -105,13 +126,20 @@ const auth: DefineCommand = (command, cli) => {
     .argument("[account]", "a name for the login", DEFAULT_ACCOUNT)
     .option("--import", "copy this machine's key or login, if it does not rotate")
     .option("--full", "the harness's usual login, where a long-lived token is the default")
-    .action(async (harness: string | undefined, account: string, options: { import?: true; full?: true }) => {
+    .option("--base-url <url>", BASE_URL_HELP)
+    .action(async (harness: string | undefined, account: string, options: LoginOptions) => {
+      if (options.baseUrl !== undefined && !options.import)
+        throw new UsageError("--base-url is for a key", "For example: omh auth set claude --base-url <url>");
       if (!harness && (options.import || options.full))
         throw new UsageError("name a harness", "For example: omh auth codex --import");
       if (!harness) return status(cli);
       const adapter = loadAdapter(harness);
       const secret = options.import
-        ? loginOnHost(adapter)
+        ? await loginOnHost(
+            adapter,
+            { given: options.baseUrl, named: baseUrlsIn(cli.repoIfAny(), adapter) },
+            cli.reporter,
+          )
         : await runLogin(cli, adapter, account, options.full);
       await store(cli, adapter, account, secret);
     });
@@ -119,13 +147,24 @@ const auth: DefineCommand = (command, cli) => {
     .argument("<harness>")
     .argument("[account]", "a name for it", DEFAULT_ACCOUNT)
     .option("--as <variable>", "which of the harness's key variables it is")
-    .action(async (harness: string, account: string, options: { as?: string }) => {
+    .option("--base-url <url>", BASE_URL_HELP)
+    .action(async (harness: string, account: string, _own: object, self: Command) => {
+      const options = { ...self.optsWithGlobals<{ as?: string; baseUrl?: string }>(), repo: cli.repoIfAny() };
       const adapter = loadAdapter(harness);
-      const secret = await keyFor(adapter, account, options.as, (most) =>
-        readSecret("Key (not shown):", most),
-      );
+      const secret = await keyFor(adapter, account, options, (most) => readSecret("Key (not shown):", most));
       await store(cli, adapter, account, secret);
     });
+  verb(
+    "edit",
+    "Change where a stored key goes",
+    "omh auth edit claude work --base-url https://llm.example.com",
+  )
+    .argument("<harness>")
+    .argument("[account]")
+    .option("--base-url <url>", BASE_URL_HELP)
+    .action((harness: string, account: string | undefined, _own: object, self: Command) =>
+      edit(cli, harness, account, self.optsWithGlobals()),
+    );
   verb("status", "Show each login and key, masked", "omh auth status")
     .argument("[harness]")
     .action((harness?: string) => status(cli, harness));

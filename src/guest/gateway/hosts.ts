@@ -69,3 +69,5 @@ export function isListed(entries: string[], { host, port }: Endpoint): boolean {
     return !isAddress(host) && host.endsWith(`.${pattern.host}`);
   });
 }
+
+export const withoutLogin = (url: string): string => url.replace(/(?<=\/\/)[^/\s]*@/g, "");

@@ -7,6 +7,8 @@ export type LoginFiles = Record<string, string>;
 /** One way to pay. It has a `key` or `files`, never both. */
 export interface Account {
   key?: { variable: string; value: string };
+  /** The one address that the key is sent to. A key stored before this was recorded has none. */
+  baseUrl?: string;
   files?: LoginFiles;
   /** For logins to MCP servers: how to refresh each, by the server's name. */
   servers?: Record<string, Refresh | undefined>;

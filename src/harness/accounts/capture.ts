@@ -5,7 +5,7 @@ import type { Account, LoginFiles } from "../../guest/login/account.ts";
 import { hasToken, parseTokens, partOf, tokenBytes } from "../../guest/login/tokens.ts";
 import type { Adapter } from "../adapter.ts";
 
-export type Secret = Pick<Account, "key" | "files">;
+export type Secret = Pick<Account, "key" | "baseUrl" | "files">;
 
 /** Reads a file by its path below a home. */
 export type HomeReader = (path: string) => Buffer | undefined;

@@ -2,13 +2,15 @@ import { digest } from "../../core/digest.ts";
 import { OmhError } from "../../core/errors.ts";
 import type { Adapter } from "../adapter.ts";
 import type { Provider } from "../schema.ts";
+import { type BaseUrls, hostOf, isSameHost, variableOf } from "./base-url.ts";
+import { isSubscription, looksIssuedBy, providerOf, type StoredKey } from "./keys.ts";
 import { accountNames, readAccount, requireAccount } from "./store.ts";
 
 /** An API key or a long-lived token. */
 export interface Key {
   variable: string;
   provider: Provider;
-  /** Where it may be sent: the provider's address, unless the host's environment names another. */
+  /** The one address that it is sent to. */
   baseUrl: string;
   /** For the gateway alone. */
   value: string;
@@ -26,8 +28,10 @@ export interface Credential {
   decoys?: Record<string, string>;
   /** The key variables, as the sandbox sees them. */
   env: Record<string, string>;
-  /** Says who pays, or that nobody does. */
-  notice?: string;
+  /** The providers' addresses, as the sandbox sees them. */
+  baseUrls: BaseUrls;
+  /** They say who pays, or that nobody does, and where requests go. */
+  notices?: string[];
 }
 
 export interface CredentialRequest {
@@ -35,9 +39,14 @@ export interface CredentialRequest {
   account: string | undefined;
   /** False when the harness itself is not being started, so that a missing login must not stop anything. */
   required: boolean;
+  named: BaseUrls;
+  /** Whether `[env]` puts a subscription's token in the sandbox, where the harness would send it to any address. */
+  hasSubscriptionInside?: boolean;
+  /** Set where the environment's key already pays for the session, so that no account may take its place. */
+  keepsEnvironment?: boolean;
 }
 
-export const NO_CREDENTIAL: Credential = { keys: [], env: {} };
+export const NO_CREDENTIAL: Credential = { keys: [], env: {}, baseUrls: {} };
 
 /** For a sandbox in which a login is being made. */
 export const NEW_LOGIN: Credential = { ...NO_CREDENTIAL, login: true };
@@ -47,70 +56,148 @@ export function placeholderFor(value: string, seed: string): string {
   return `${/^sk-ant-oat\d\d-/.exec(value)?.[0] ?? ""}omh-placeholder-${digest(seed, 24)}`;
 }
 
-function keyFor(adapter: Adapter, variable: string, value: string, account = ""): Key {
-  const provider = adapter.providers.find(({ keys }) => keys.includes(variable));
-  if (!provider) {
-    throw new OmhError(`${adapter.name} takes no key called ${variable}`, {
-      remedy: `Store another: omh auth set ${adapter.name} ${account}`,
-    });
-  }
-  const baseUrl = process.env[provider["base-url-variable"] ?? ""] || provider["base-url"];
-  const placeholder = placeholderFor(value, `${adapter.name}/${account}/${variable}`);
-  return { variable, provider, baseUrl, value, placeholder };
+function keyFor(adapter: Adapter, key: StoredKey, baseUrl: string | undefined, account = ""): Key {
+  const provider = providerOf(adapter, key.variable, account);
+  const placeholder = placeholderFor(key.value, `${adapter.name}/${account}/${key.variable}`);
+  return {
+    ...key,
+    provider,
+    placeholder,
+    baseUrl: (!isSubscription(key) && baseUrl) || provider["base-url"],
+  };
 }
 
-/** The first that is set for each address, since a harness that finds two must not be left to choose. */
-export function environmentKeys(adapter: Adapter): Key[] {
-  const found = adapter.providers
-    .flatMap(({ keys }) => keys)
-    .flatMap((variable) => {
+/** For each provider, the first that is set in the adapter's order, which is the harness's own. */
+export function environmentKeys(adapter: Adapter, named: BaseUrls = {}): Key[] {
+  const found = adapter.providers.flatMap((provider) =>
+    provider.keys.flatMap((variable) => {
       const value = process.env[variable]?.trim();
-      return value ? [keyFor(adapter, variable, value)] : [];
-    });
-  return found.filter((key) => key === found.find(({ baseUrl }) => baseUrl === key.baseUrl));
+      return value ? [keyFor(adapter, { variable, value }, named[variableOf(provider)])] : [];
+    }),
+  );
+  const usualOf = ({ provider }: Key) => provider["base-url"];
+  return found.filter((key) => key === found.find((other) => usualOf(other) === usualOf(key)));
 }
 
-function paidBy(keys: Key[]): Credential {
-  return { keys, env: Object.fromEntries(keys.map(({ variable, placeholder }) => [variable, placeholder])) };
+/** A key's own address replaces the one that the user named for its provider. */
+function paidBy(keys: Key[], named: BaseUrls): Credential {
+  const own = keys
+    .filter(({ provider, baseUrl }) => variableOf(provider) in named || baseUrl !== provider["base-url"])
+    .map(({ provider, baseUrl }) => [variableOf(provider), baseUrl]);
+  return {
+    keys,
+    env: Object.fromEntries(keys.map(({ variable, placeholder }) => [variable, placeholder])),
+    baseUrls: { ...named, ...Object.fromEntries(own.filter(([variable]) => variable)) },
+  };
+}
+
+/** What takes the place of the named addresses, for a token that only its own provider may see. */
+export function usualBaseUrls({ providers }: Adapter, named: BaseUrls): BaseUrls {
+  const replaced = providers.filter((provider) => variableOf(provider) in named);
+  return Object.fromEntries(replaced.map((provider) => [variableOf(provider), provider["base-url"]]));
+}
+
+/** The variables that name a host which this credential will not go to. */
+function overruled({ baseUrls }: Credential, named: BaseUrls): string[] {
+  return Object.entries(named).flatMap(([variable, url]) =>
+    url === baseUrls[variable] || isSameHost(url, baseUrls[variable] ?? "") ? [] : [variable],
+  );
+}
+
+/** Adds to the notice each host that is not the default, and each that was named and is not used. */
+function withHosts({ providers }: Adapter, credential: Credential, named: BaseUrls): Credential {
+  const elsewhere = providers.flatMap((provider) => {
+    const url = credential.baseUrls[variableOf(provider)];
+    return url && !isSameHost(url, provider["base-url"]) ? [hostOf(url)] : [];
+  });
+  const unused = overruled(credential, named).map(
+    (variable) =>
+      `${variable} (${hostOf(named[variable] ?? "")}) is not used: this credential goes to ${hostOf(credential.baseUrls[variable] ?? "")} alone`,
+  );
+  const sent = elsewhere.length > 0 ? [`model requests go to ${[...new Set(elsewhere)].join(" and ")}`] : [];
+  return { ...credential, notices: [...(credential.notices ?? []), ...sent, ...unused] };
 }
 
 const variablesOf = (keys: Key[]) => keys.map(({ variable }) => variable).join(" and ");
 
-function fromEnvironment(adapter: Adapter, required: boolean): Credential {
-  const keys = environmentKeys(adapter);
+function fromEnvironment(adapter: Adapter, request: CredentialRequest): Credential {
+  const { required, named, hasSubscriptionInside } = request;
+  const keys = environmentKeys(adapter, named);
+  const credential = paidBy(keys, hasSubscriptionInside ? usualBaseUrls(adapter, named) : named);
   if (keys.length > 0)
-    return { ...paidBy(keys), notice: `paid by ${variablesOf(keys)} from your environment` };
-  if (!required || adapter.hosts.length === 0) return NO_CREDENTIAL;
+    return { ...credential, notices: [`paid by ${variablesOf(keys)} from your environment`] };
+  if (!required || adapter.hosts.length === 0) return credential;
   return {
-    ...NO_CREDENTIAL,
-    notice: `no login or key is stored for ${adapter.name}. To log in: omh auth ${adapter.name}`,
+    ...credential,
+    notices: [`no login or key is stored for ${adapter.name}. To log in: omh auth ${adapter.name}`],
   };
 }
 
-function fromAccount(adapter: Adapter, account: string): Credential {
-  const { key } = requireAccount(adapter.name, account);
+function fromAccount(adapter: Adapter, account: string, named: BaseUrls): Credential {
+  const { key, baseUrl } = requireAccount(adapter.name, account);
   const unused = variablesOf(environmentKeys(adapter));
   return {
     ...(key
-      ? paidBy([keyFor(adapter, key.variable, key.value, account)])
-      : { login: true, env: adapter.auth.env }),
+      ? paidBy([keyFor(adapter, key, baseUrl, account)], named)
+      : { login: true, env: adapter.auth.env, baseUrls: usualBaseUrls(adapter, named) }),
     account,
-    notice: `paid by the account ${account}${unused && `, not by ${unused} from your environment`}`,
+    notices: [`paid by the account ${account}${unused && `, not by ${unused} from your environment`}`],
   };
 }
 
-export function chooseCredential(adapter: Adapter, { account, required }: CredentialRequest): Credential {
-  if (account !== undefined) {
-    return required || readAccount(adapter.name, account) ? fromAccount(adapter, account) : NO_CREDENTIAL;
+/** Why a stored key may be meant for another host than it would go to, if there is a reason to think so. */
+function doubtAbout(
+  adapter: Adapter,
+  credential: Credential,
+  request: CredentialRequest,
+): OmhError | undefined {
+  const { account = "", keys: [key] = [] } = credential;
+  if (!key || isSubscription(key)) return undefined;
+  const [variable] = overruled(credential, request.named);
+  const other = variable && `${variable} names ${hostOf(request.named[variable] ?? "")}`;
+  const edit = `omh auth edit ${adapter.name} ${account} --base-url`;
+  if (!readAccount(adapter.name, account)?.baseUrl && (other || looksIssuedBy(adapter, key) === "no")) {
+    const reason = other || `it does not look like one of ${hostOf(key.baseUrl)}`;
+    return new OmhError(`${adapter.name}'s key ${account} was stored without its host, and ${reason}`, {
+      remedy: `Say once where it goes: ${edit} <url>\nFor the usual provider: ${edit} ${key.provider["base-url"]}`,
+    });
   }
-  const [only, ...more] = accountNames(adapter.name);
-  if (only === undefined) return fromEnvironment(adapter, required);
-  if (more.length === 0) return fromAccount(adapter, only);
-  if (!required) return NO_CREDENTIAL;
-  throw new OmhError(
-    `${adapter.name} has several accounts, and none is chosen: ${[only, ...more].join(", ")}`,
-    {
-      remedy: `For this launch: omh -a ${only} ${adapter.name}\nFor this checkout: omh repo set account ${only}`,
-    },
-  );
+  if (!other || request.account !== undefined) return undefined;
+  return new OmhError(`${adapter.name}'s key ${account} is for ${hostOf(key.baseUrl)}, and ${other}`, {
+    remedy: `Use it there: omh -a ${account} ${adapter.name}\nOr move it to the other: ${edit} <url>`,
+  });
+}
+
+function choose(adapter: Adapter, request: CredentialRequest): Credential {
+  const { required, named } = request;
+  const isPaired = (variable: string) =>
+    environmentKeys(adapter, named).some(
+      ({ provider, baseUrl }) =>
+        variableOf(provider) === variable && !isSameHost(baseUrl, provider["base-url"]),
+    );
+  const [account, ...more] = request.account === undefined ? accountNames(adapter.name) : [request.account];
+  if (account === undefined) return fromEnvironment(adapter, request);
+  if (more.length > 0) {
+    if (Object.keys(named).some(isPaired)) return fromEnvironment(adapter, request);
+    if (!required) return NO_CREDENTIAL;
+    throw new OmhError(
+      `${adapter.name} has several accounts, and none is chosen: ${[account, ...more].join(", ")}`,
+      {
+        remedy: `For this launch: omh -a ${account} ${adapter.name}\nFor this checkout: omh repo set account ${account}`,
+      },
+    );
+  }
+  if (!required && !readAccount(adapter.name, account)) return NO_CREDENTIAL;
+  const credential = fromAccount(adapter, account, named);
+  if (request.account === undefined && overruled(credential, named).some(isPaired))
+    return fromEnvironment(adapter, request);
+  const doubt = doubtAbout(adapter, credential, request);
+  if (doubt && required) throw doubt;
+  return doubt ? { ...NO_CREDENTIAL, account } : credential;
+}
+
+export function chooseCredential(adapter: Adapter, request: CredentialRequest): Credential {
+  const credential = request.keepsEnvironment ? fromEnvironment(adapter, request) : choose(adapter, request);
+  const isUsed = request.required || credential.keys?.length || credential.login;
+  return isUsed ? withHosts(adapter, credential, request.named) : credential;
 }

@@ -79,5 +79,5 @@ export function heldLogin(adapter: Adapter, account: string): Credential | undef
     const inFile = tokens.filter((one) => one.path === path);
     return [path, `${tokenBytes(path, decoyFile(tree, inFile, seed))}`];
   });
-  return { account, keys, env: adapter.auth.env, decoys: Object.fromEntries(decoys) };
+  return { account, keys, env: adapter.auth.env, baseUrls: {}, decoys: Object.fromEntries(decoys) };
 }

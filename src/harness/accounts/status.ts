@@ -1,9 +1,10 @@
 import { isOmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
-import { ACCOUNT_FILE, accountStore } from "../../guest/login/account.ts";
+import { ACCOUNT_FILE, type Account, accountStore } from "../../guest/login/account.ts";
 import type { Adapter } from "../adapter.ts";
+import { type BaseUrls, hostOf, isSameHost } from "./base-url.ts";
 import { type Credential, chooseCredential, environmentKeys, NO_CREDENTIAL } from "./credential.ts";
-import { masked } from "./keys.ts";
+import { masked, type StoredKey } from "./keys.ts";
 import { serverLoginFolder } from "./logins.ts";
 import { accountNames, requireAccount } from "./store.ts";
 
@@ -27,31 +28,49 @@ function attempt<T>(work: () => T, otherwise: (fault: string) => T): T {
   }
 }
 
-const shown = (key: { variable: string; value: string }) => `${key.variable} ${masked(key.value)}`;
-
-function describe(harness: string, name: string): Pick<Source, "kind" | "detail"> {
-  const { key, savedAt } = requireAccount(harness, name);
-  return key
-    ? { kind: "key", detail: shown(key) }
-    : { kind: "login", detail: `since ${savedAt.slice(0, 10)}` };
+/** With its host, where that is not the provider's own. */
+export function describeKey({ providers }: Adapter, key: StoredKey, baseUrl: string | undefined): string {
+  const usual = providers.find(({ keys }) => keys.includes(key.variable))?.["base-url"] ?? "";
+  const host = baseUrl && !isSameHost(baseUrl, usual) ? ` for ${hostOf(baseUrl)}` : "";
+  return `${key.variable} ${masked(key.value)}${host}`;
 }
 
-export function sourcesOf(adapter: Adapter, repo: Repo | undefined, setting: string | undefined): Source[] {
+export function describeAccount(adapter: Adapter, { key, baseUrl, savedAt }: Account): string {
+  return key ? describeKey(adapter, key, baseUrl) : `since ${savedAt.slice(0, 10)}`;
+}
+
+function describe(adapter: Adapter, name: string): Pick<Source, "kind" | "detail"> {
+  const account = requireAccount(adapter.name, name);
+  return { kind: account.key ? "key" : "login", detail: describeAccount(adapter, account) };
+}
+
+export function sourcesOf(
+  adapter: Adapter,
+  repo: Repo | undefined,
+  setting: string | undefined,
+  named: BaseUrls,
+): Source[] {
   const harness = adapter.name;
   const paying = attempt<Credential>(
-    () => chooseCredential(adapter, { account: setting, required: true }),
+    () => chooseCredential(adapter, { account: setting, required: true, named }),
     () => NO_CREDENTIAL,
   );
   const stored = accountNames(harness).map((account) => ({
     ...{ harness, account, chosen: account === paying.account },
     ...attempt(
-      () => describe(harness, account),
+      () => describe(adapter, account),
       (detail) => ({ kind: "unreadable" as const, detail }),
     ),
   }));
-  const others = environmentKeys(adapter).map((key): Source => {
+  const others = environmentKeys(adapter, named).map((key): Source => {
     const chosen = !paying.account && key.variable in paying.env;
-    return { harness, account: null, kind: "environment", detail: shown(key), chosen };
+    return {
+      harness,
+      account: null,
+      kind: "environment",
+      detail: describeKey(adapter, key, key.baseUrl),
+      chosen,
+    };
   });
   const servers = repo && accountStore.read(`${serverLoginFolder(repo, harness)}/${ACCOUNT_FILE}`);
   if (servers)

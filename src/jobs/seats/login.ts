@@ -23,10 +23,11 @@ export async function holdingLogin(
       renewAt = Date.now() + RENEW_GAP_MS;
       await renewIfDue(adapter, account, shift.job.repo, shift.reporter).catch(warn);
     }
-    const keys = accessTokens(adapter, account).map(({ at, value }) => [at, value]);
+    const keys = accessTokens(adapter, account).map(({ at, value }) => [at, { key: value }]);
     // With none, the account has been removed or is now a key, and `omh auth` has told the gateway.
-    if (keys.length > 0 && `${keys}` !== given) rotateKeys(adapter.name, account, Object.fromEntries(keys));
-    given = `${keys}`;
+    if (keys.length > 0 && JSON.stringify(keys) !== given)
+      rotateKeys(adapter.name, account, Object.fromEntries(keys));
+    given = JSON.stringify(keys);
   }
 
   await tend();

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { isTree, type Tree } from "../../core/tree.ts";
+import { withoutLogin } from "../../guest/gateway/hosts.ts";
 import { readToml } from "../../profile/source.ts";
-import { type PackageManager, PLACEHOLDER, routeFor, withoutLogin } from "./source.ts";
+import { type PackageManager, PLACEHOLDER, routeFor } from "./source.ts";
 
 const CRATES_IO = ["https://index.crates.io/", "https://static.crates.io/"];
 const PROJECT_FILE = ".cargo/config.toml";

@@ -1,7 +1,8 @@
 import { join } from "node:path";
+import { withoutLogin } from "../../guest/gateway/hosts.ts";
 import { readSource } from "../../profile/source.ts";
 import { readIni } from "./npm-config.ts";
-import { configHome, netrcLogin, type PackageManager, routeFor, withoutLogin } from "./source.ts";
+import { configHome, netrcLogin, type PackageManager, routeFor } from "./source.ts";
 
 const PROXY = "https://proxy.golang.org";
 const CHECKSUMS = "https://sum.golang.org";

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { withoutLogin } from "../../guest/gateway/hosts.ts";
 import { GUEST_NET } from "../../plan/network.ts";
 import { type NpmConfig, readIni, readYaml, readYarnrc, tokenPrefix } from "./npm-config.ts";
 import { npmDefaults } from "./npm-default.ts";
@@ -11,7 +12,6 @@ import {
   PLACEHOLDER,
   type Places,
   routeFor,
-  withoutLogin,
 } from "./source.ts";
 
 const YARN_REGISTRY = "https://registry.yarnpkg.com/";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { listNames } from "../../core/files.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
+import { withoutLogin } from "../../guest/gateway/hosts.ts";
 import { readSource, readToml } from "../../profile/source.ts";
 import { readIni } from "./npm-config.ts";
 import {
@@ -11,7 +12,6 @@ import {
   type PackageManager,
   type Places,
   routeFor,
-  withoutLogin,
 } from "./source.ts";
 
 const PYPI = ["https://pypi.org/", "https://files.pythonhosted.org/"];

@@ -38,8 +38,6 @@ export const configHome = ({ env, home }: Places): string => env.XDG_CONFIG_HOME
 export const basic = (user: string, password: string): string =>
   `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
 
-export const withoutLogin = (url: string): string => url.replace(/(?<=\/\/)[^/\s]*@/g, "");
-
 /** `${NAME}`, `${NAME?}` and `${NAME:-default}`. Undefined when one is unset and has no default. */
 export function expand(text: string, env: Environment): string | undefined {
   let missing = false;

@@ -7,9 +7,13 @@ import {
   chooseCredential,
   NEW_LOGIN,
   NO_CREDENTIAL,
+  usualBaseUrls,
 } from "../../harness/accounts/credential.ts";
+import { isSubscription } from "../../harness/accounts/keys.ts";
 import type { Adapter } from "../../harness/adapter.ts";
+import { readGrant } from "../../network/grants.ts";
 import { networkInputs, readNetwork } from "../../network/reach.ts";
+import { baseUrlsIn } from "../../network/vouched.ts";
 import { planSandbox } from "../../plan/plan.ts";
 import type { TrustInput } from "../../profile/accepted.ts";
 import { loadProfile } from "../../profile/profile.ts";
@@ -47,20 +51,28 @@ export async function profileFor(
 /** With no `harness`, the adapter's is not about to start, and so needs no login. */
 type Wanted = Partial<SandboxOptions> & { profile: Profile; adapter?: Adapter | undefined };
 
-function credentialFor({
-  profile,
-  adapter,
-  harness = SHELL,
-  account,
-  standIn,
-  loggingIn,
-  seat,
-}: Wanted): Credential {
+/** Whether the session is running on a key from the environment of whoever launched it. */
+function runsOnEnvironment(session: Session, { name }: Adapter): boolean {
+  const grant = readGrant(session);
+  return grant?.harness === name && !grant.account && grant.routes.some(({ kind }) => kind === "provider");
+}
+
+function credentialFor(session: Session, wanted: Wanted): Credential {
+  const { profile, adapter, harness = SHELL, standIn, loggingIn, seat } = wanted;
   if (!adapter || standIn) return NO_CREDENTIAL;
-  if (loggingIn) return NEW_LOGIN;
+  const { settings } = profile;
+  const named = baseUrlsIn(session.repo, adapter, settings.env);
+  if (loggingIn) return { ...NEW_LOGIN, baseUrls: usualBaseUrls(adapter, named) };
   const required = harness !== SHELL;
-  const credential = chooseCredential(adapter, { account: account ?? profile.settings.account, required });
-  return seat ? seatCredential(credential, adapter, required, seat, profile.settings) : credential;
+  const hasSubscriptionInside = Object.entries(settings.env).some(
+    ([variable, value]) =>
+      adapter.providers.some(({ keys }) => keys.includes(variable)) && isSubscription({ variable, value }),
+  );
+  const credential = chooseCredential(adapter, {
+    ...{ account: wanted.account ?? settings.account, required, named, hasSubscriptionInside },
+    keepsEnvironment: !required && !wanted.account && runsOnEnvironment(session, adapter),
+  });
+  return seat ? seatCredential(credential, adapter, required, seat) : credential;
 }
 
 /** Reads all that a plan needs, and makes it. The session need not exist, and nothing is written. */
@@ -71,7 +83,7 @@ export function plannedSandbox(engine: Engine, session: Session, wanted: Wanted)
   const read = {
     ...{ session, adapter, standIn, seat, ownCache, toolchain },
     profile: withStackHooks(profile, seat ? { ...toolchain, formatHooks: [] } : toolchain),
-    credential: credentialFor(wanted),
+    credential: credentialFor(session, wanted),
     user: remote?.user ?? agentUser(engine),
     machine: engine.facts,
     guestDirectory: guestDirectory(),

@@ -4,7 +4,6 @@ import type { WorkspaceSettings } from "../../git/fill.ts";
 import { type Credential, NO_CREDENTIAL } from "../../harness/accounts/credential.ts";
 import { heldLogin } from "../../harness/accounts/held.ts";
 import type { Adapter } from "../../harness/adapter.ts";
-import type { Provider } from "../../harness/schema.ts";
 import type { NetworkInput } from "../../plan/network.ts";
 import type { Seat } from "../../plan/seat.ts";
 import { hostVariableOf } from "../../profile/host-env.ts";
@@ -99,9 +98,8 @@ function loginOutside(adapter: Adapter, { account = "" }: Credential, needsLogin
 }
 
 /** A model server of the user's own may take no key. A fork is not let near one. */
-function needsKey({ providers }: Adapter, { fork }: Seat, env: Settings["env"]): boolean {
-  const isOwn = ({ "base-url-variable": name = "" }: Provider) => Boolean(env[name] || process.env[name]);
-  return providers.length > 0 && (fork || !providers.some(isOwn));
+function needsKey({ providers }: Adapter, { baseUrls }: Credential, { fork }: Seat): boolean {
+  return providers.length > 0 && (fork || Object.keys(baseUrls).length === 0);
 }
 
 export function seatCredential(
@@ -109,10 +107,9 @@ export function seatCredential(
   adapter: Adapter,
   needsLogin: boolean,
   seat: Seat,
-  settings: Settings,
 ): Credential {
   const credential = given.login ? loginOutside(adapter, given, needsLogin) : given;
-  if (needsLogin && !credential.keys?.length && needsKey(adapter, seat, settings.env)) {
+  if (needsLogin && !credential.keys?.length && needsKey(adapter, credential, seat)) {
     throw new OmhError(
       `a seat needs a key or login for ${adapter.name} that stays in the gateway, and there is none`,
       {

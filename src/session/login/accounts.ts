@@ -1,10 +1,12 @@
 import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
+import type { Account } from "../../guest/login/account.ts";
+import { baseUrlFor } from "../../harness/accounts/base-url.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
 import { heldLogin } from "../../harness/accounts/held.ts";
 import { MAX_KEY_BYTES, parseKey } from "../../harness/accounts/keys.ts";
-import { type Source, sourcesOf } from "../../harness/accounts/status.ts";
+import { describeAccount, type Source, sourcesOf } from "../../harness/accounts/status.ts";
 import {
   accountFolder,
   accountNames,
@@ -15,16 +17,21 @@ import {
 } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { adapterNames } from "../../harness/names.ts";
-import { rotateKeys } from "../../network/grants.ts";
+import { keyTokens, rotateKeys } from "../../network/grants.ts";
+import { baseUrlsIn } from "../../network/vouched.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import { probeAccount, probeForSeats } from "./probe.ts";
 
 export const NOTHING_STORED = "Log in: omh auth claude\nOr store a key: omh auth set claude";
 
-/** Running sessions follow at once. With no `secret`, the account is removed. */
-export async function storeAccount({ name }: Adapter, account: string, secret?: Secret): Promise<void> {
-  await changeAccount(accountFolder(name, account), () => secret);
-  rotateKeys(name, account, secret?.key ? { [secret.key.variable]: secret.key.value } : {});
+/** Running sessions follow at once. Where `next` gives nothing, the account is removed. */
+export async function storeAccount(
+  { name }: Adapter,
+  account: string,
+  next: () => Secret | undefined,
+): Promise<void> {
+  await changeAccount(accountFolder(name, account), next);
+  rotateKeys(name, account, keyTokens(readAccount(name, account)));
 }
 
 export interface Stored {
@@ -40,7 +47,7 @@ export async function addAccount(
   secret: Secret | undefined,
 ): Promise<Stored> {
   const replaced = readAccount(adapter.name, account) !== undefined;
-  if (secret) await storeAccount(adapter, account, secret);
+  if (secret) await storeAccount(adapter, account, () => secret);
   return { replaced, hasOthers: accountNames(adapter.name).some((name) => name !== account) };
 }
 
@@ -48,7 +55,7 @@ export async function addAccount(
 export async function keyFor(
   adapter: Adapter,
   account: string,
-  variable: string | undefined,
+  { repo, as, baseUrl }: { repo: Repo | undefined; as?: string; baseUrl?: string },
   ask: (maxBytes: number) => Promise<string>,
 ): Promise<Secret> {
   if (/^(sk-|AIza)/.test(account)) {
@@ -57,35 +64,67 @@ export async function keyFor(
       `Give it on standard input: omh auth set ${adapter.name}`,
     );
   }
-  readAccount(adapter.name, account);
-  return { key: parseKey(adapter, await ask(MAX_KEY_BYTES), variable) };
+  const hints = {
+    given: baseUrl,
+    named: baseUrlsIn(repo, adapter),
+    before: readAccount(adapter.name, account),
+  };
+  const key = parseKey(adapter, await ask(MAX_KEY_BYTES), as);
+  return { key, baseUrl: baseUrlFor(adapter, key, hints) };
 }
 
-/** Removes the named account, or the only one, and returns its name. */
+/** The named account, or the only one. */
+function accountCalled(adapter: Adapter, named: string | undefined, verb: string): string {
+  const [only = DEFAULT_ACCOUNT, ...more] = accountNames(adapter.name);
+  if (!named && more.length > 0) {
+    throw new UsageError(
+      `${adapter.name} has several accounts: ${[only, ...more].join(", ")}`,
+      `Name one: omh auth ${verb} ${adapter.name} ${only}`,
+    );
+  }
+  requireAccount(adapter.name, named ?? only);
+  return named ?? only;
+}
+
+/** Returns the account's name. */
 export async function removeAccount(
   adapter: Adapter,
   named: string | undefined,
   dryRun: boolean,
 ): Promise<string> {
-  const [only = DEFAULT_ACCOUNT, ...more] = accountNames(adapter.name);
-  if (!named && more.length > 0) {
-    throw new UsageError(
-      `${adapter.name} has several accounts: ${[only, ...more].join(", ")}`,
-      `Name one: omh auth rm ${adapter.name} ${only}`,
-    );
-  }
-  const account = named ?? only;
-  requireAccount(adapter.name, account);
-  if (!dryRun) await storeAccount(adapter, account);
+  const account = accountCalled(adapter, named, "rm");
+  if (!dryRun) await storeAccount(adapter, account, () => undefined);
   return account;
+}
+
+export interface Edit {
+  baseUrl?: string;
+}
+
+function edited(adapter: Adapter, stored: Account, { baseUrl }: Edit): Account {
+  if (!stored.key)
+    throw new UsageError(
+      "a login goes to its own provider alone",
+      `Store a key: omh auth set ${adapter.name}`,
+    );
+  return { ...stored, baseUrl: baseUrlFor(adapter, stored.key, { given: baseUrl, named: {} }) };
+}
+
+/** Changes how an account is used, and not its secret. */
+export async function editAccount(adapter: Adapter, named: string | undefined, edit: Edit, dryRun: boolean) {
+  const account = accountCalled(adapter, named, "edit");
+  const next = () => edited(adapter, requireAccount(adapter.name, account), edit);
+  const secret = next();
+  if (!dryRun) await storeAccount(adapter, account, next);
+  return { account, detail: describeAccount(adapter, secret) };
 }
 
 /** The logins and keys of one harness, or of all. */
 export function listSources(repo: Repo | undefined, harness: string | undefined): Source[] {
   const { account } = loadSettings(repo);
-  return (harness ? [harness] : adapterNames()).flatMap((name) =>
-    sourcesOf(loadAdapter(name), repo, account),
-  );
+  return (harness ? [harness] : adapterNames())
+    .map(loadAdapter)
+    .flatMap((adapter) => sourcesOf(adapter, repo, account, baseUrlsIn(repo, adapter)));
 }
 
 /** Tests the named account, or else each that is stored and each key of the environment that would be used. */

@@ -67,7 +67,7 @@ export async function probeForSeats(
   reporter: Reporter,
 ): Promise<Verdict> {
   const verdict = await probeAccount(adapter, account, repo, reporter);
-  if (verdict.status !== "works" || !chooseCredential(adapter, { account, required: true }).login)
+  if (verdict.status !== "works" || !chooseCredential(adapter, { account, required: true, named: {} }).login)
     return verdict;
   const { status, detail } = await probeAccount(adapter, account, repo, reporter, { fork: false });
   return { status, detail: status === "works" ? `${detail}, in a seat too` : `in a seat: ${detail}` };
