@@ -11,6 +11,7 @@ import { runningDaemon } from "../jobs/store/daemon.ts";
 import { openStore, type Store, storePath } from "../jobs/store/database.ts";
 import { countJobs } from "../jobs/store/jobs.ts";
 import { namedRepos } from "../jobs/store/repos.ts";
+import { watchedApis } from "../pulls/watching.ts";
 import { logWarning } from "./log.ts";
 
 const MONTH_MS = 30 * 86_400_000;
@@ -83,7 +84,7 @@ export function jobChecks(): Promise<Check[]> {
     const rows = Object.entries(checks).map(([name, check]) => attempt(name, () => check(store)));
     return [
       pass("job-store", storePath()),
-      ...(await Promise.all([...rows, githubChecks(watchedIn(store))])).flat(),
+      ...(await Promise.all([...rows, githubChecks(watchedApis(store))])).flat(),
     ];
   });
 }

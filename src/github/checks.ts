@@ -15,7 +15,7 @@ export interface Signal extends Status {
 const DESCRIPTION_LIMIT = 140;
 
 /** A state that omh has never heard of is not a pass. */
-function stateOf(word: string): Status["state"] {
+export function stateOf(word: string): Status["state"] {
   if (["success", "neutral", "skipped"].includes(word)) return "success";
   return word === "pending" ? "pending" : "failure";
 }
@@ -31,18 +31,6 @@ export async function statusesOf(github: GitHub, slug: string, ref: string): Pro
     name,
     state: stateOf(state),
     description: description ?? "",
-  }));
-}
-
-/** Undefined when the token may not read them. */
-export async function checkRunsOf(github: GitHub, slug: string, ref: string): Promise<Signal[] | undefined> {
-  const runs = await github
-    .paginate("GET /repos/{owner}/{repo}/commits/{ref}/check-runs", { ...at(slug), ref })
-    .catch(absentOn(403, 404));
-  return runs?.map(({ name, status, conclusion }) => ({
-    name,
-    state: status === "completed" ? stateOf(conclusion ?? "") : "pending",
-    description: conclusion ?? status,
   }));
 }
 

@@ -1,5 +1,5 @@
 import { messageOf, OmhError } from "../core/errors.ts";
-import { LOG_IN, type Login } from "./login.ts";
+import { howToLogIn, type Login } from "./login.ts";
 
 export class GitHubError extends OmhError {
   constructor(
@@ -48,13 +48,17 @@ export function explained(error: unknown, request: string, login: Login, pausedU
     new GitHubError(message, code, said, remedy);
 
   if (status === 0)
-    return failure(`${login.baseUrl} cannot be reached`, "Check the network and GITHUB_API_URL.");
+    return failure(
+      `${login.baseUrl} cannot be reached`,
+      "Check the network, and that this is the address of its API.",
+    );
   if (status === 429)
     return failure(
       "GitHub's rate limit is reached",
       `Try again after ${new Date(pausedUntil).toISOString()}.`,
     );
-  if (status === 401) return failure(`GitHub refused the token from ${login.source}`, LOG_IN);
+  if (status === 401)
+    return failure(`GitHub refused the token from ${login.source}`, howToLogIn(new URL(login.baseUrl)));
   const remedy =
     status >= 500
       ? "Try again in a moment."

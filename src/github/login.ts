@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { OmhError } from "../core/errors.ts";
+import { isGitHubCloud, namedApis, webHost } from "./hosts.ts";
 
 export interface Login {
   /** With no slash at its end. */
@@ -10,41 +11,44 @@ export interface Login {
   source: string;
 }
 
-export const LOG_IN = "Set GH_TOKEN, or run: gh auth login";
+const CLOUD_VARIABLES = ["GH_TOKEN", "GITHUB_TOKEN"];
+const SERVER_VARIABLES = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 
-export function isLoopback({ hostname }: URL): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+/** A remote can name any host, so an Enterprise Server's token goes only to one that a variable names. */
+function variablesFor(api: URL, env: NodeJS.ProcessEnv): string[] {
+  if (isGitHubCloud(api)) return CLOUD_VARIABLES;
+  return namedApis(env).some(({ origin }) => origin === api.origin) ? SERVER_VARIABLES : [];
 }
 
-function apiUrl(env = process.env): URL {
-  const url = URL.parse(env.GITHUB_API_URL?.trim() || "https://api.github.com");
-  const isPrivate = url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url));
-  if (url && isPrivate && !url.username && !url.password && !url.search && !url.hash) return url;
-  throw new OmhError("GITHUB_API_URL must be an https address with no password or query", {
-    remedy: "For GitHub Enterprise Server: export GITHUB_API_URL=https://HOST/api/v3",
-  });
+export function howToLogIn(api: URL): string {
+  const host = webHost(api);
+  const variables = isGitHubCloud(api) ? "GH_TOKEN" : `GH_HOST=${api.host} and GH_ENTERPRISE_TOKEN`;
+  return `Set ${variables}, or run: gh auth login${host === "github.com" ? "" : ` --hostname ${host}`}`;
 }
 
-/** The host that people browse and git remotes name. */
-function webHost(api: URL): string {
-  return api.hostname.replace(/^api\./, "");
-}
-
-async function tokenOfGh(host: string, env: NodeJS.ProcessEnv): Promise<string> {
+/** gh would answer for any host with one of the variables, so it is not shown them. */
+async function tokenOfGh(api: URL, env: NodeJS.ProcessEnv): Promise<string> {
+  const variables = [...CLOUD_VARIABLES, ...SERVER_VARIABLES];
+  const others = Object.fromEntries(Object.entries(env).filter(([name]) => !variables.includes(name)));
   try {
-    const args = ["auth", "token", "--hostname", host];
-    return (await promisify(execFile)("gh", args, { env, timeout: 10_000 })).stdout;
+    const args = ["auth", "token", `--hostname=${webHost(api)}`];
+    return (await promisify(execFile)("gh", args, { env: others, timeout: 10_000 })).stdout;
   } catch (cause) {
-    throw new OmhError(`omh has no login for ${host}`, { remedy: LOG_IN, cause });
+    const unused = variables.find((name) => env[name]?.trim());
+    throw new OmhError(`omh has no login for ${webHost(api)}`, {
+      evidence: unused && `${unused} is for another host, so it was not sent.`,
+      remedy: howToLogIn(api),
+      cause,
+    });
   }
 }
 
-export async function findLogin(env = process.env): Promise<Login> {
-  const url = apiUrl(env);
-  const variable = ["GH_TOKEN", "GITHUB_TOKEN"].find((name) => env[name]?.trim());
-  const token = (variable ? (env[variable] ?? "") : await tokenOfGh(webHost(url), env)).trim();
+export async function findLogin(api: URL, env: NodeJS.ProcessEnv): Promise<Login> {
+  const variable = variablesFor(api, env).find((name) => env[name]?.trim());
+  const token = (variable ? (env[variable] ?? "") : await tokenOfGh(api, env)).trim();
   const source = variable ?? "gh auth token";
   // fetch would quote a malformed header in its error.
-  if (!/^[!-~]+$/.test(token)) throw new OmhError(`${source} does not hold a token`, { remedy: LOG_IN });
-  return { baseUrl: url.href.replace(/\/+$/, ""), token, source };
+  if (!/^[!-~]+$/.test(token))
+    throw new OmhError(`${source} does not hold a token`, { remedy: howToLogIn(api) });
+  return { baseUrl: api.href.replace(/\/+$/, ""), token, source };
 }

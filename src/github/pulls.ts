@@ -1,5 +1,6 @@
 import type { components } from "@octokit/openapi-types";
 import type { GitHub } from "./connect.ts";
+import type { MergeMethod } from "./repositories.ts";
 import { at } from "./slug.ts";
 
 export interface Pull {
@@ -17,6 +18,9 @@ export interface Pull {
   base: string;
   /** Undefined while GitHub is working it out, and in a list. */
   mergeable: boolean | undefined;
+  /** GitHub's own verdict, such as `clean` or `blocked`. It takes no account of the token's right to bypass a rule. */
+  mergeState: string;
+  updatedAt: string;
 }
 
 type RawPull = components["schemas"]["pull-request"] | components["schemas"]["pull-request-simple"];
@@ -35,6 +39,8 @@ function pullFrom(raw: RawPull): Pull {
     head: raw.head.sha,
     base: raw.base.ref,
     mergeable: ("mergeable" in raw ? raw.mergeable : null) ?? undefined,
+    mergeState: "mergeable_state" in raw ? raw.mergeable_state : "unknown",
+    updatedAt: raw.updated_at,
   };
 }
 
@@ -68,12 +74,17 @@ export async function findOrOpenPull(github: GitHub, slug: string, draft: PullDr
 }
 
 /** GitHub answers 409 unless `head` is still the head, and 405 if it will not merge. */
-export async function squashMerge(github: GitHub, slug: string, { number, head }: Pull): Promise<string> {
+export async function mergePull(
+  github: GitHub,
+  slug: string,
+  { number, head }: Pull,
+  method: MergeMethod | undefined,
+): Promise<string> {
   const { data } = await github.requestAtOnce(`PUT ${PULLS}/{pull_number}/merge`, {
     ...at(slug),
     pull_number: number,
     sha: head,
-    merge_method: "squash",
+    merge_method: method,
   });
   return data.sha;
 }

@@ -4,15 +4,30 @@ import { at } from "./slug.ts";
 
 export type Permission = "admin" | "write" | "read";
 
+/** In the order of omh's preference. */
+export const MERGE_METHODS = ["squash", "merge", "rebase"] as const;
+export type MergeMethod = (typeof MERGE_METHODS)[number];
+
 export interface Repository {
   defaultBranch: string;
+  /** Those that its settings are not known to forbid. */
+  mergeMethods: MergeMethod[];
   /** Undefined for an app's token, of which GitHub does not say. */
   mayPush: boolean | undefined;
 }
 
 export async function readRepository(github: GitHub, slug: string): Promise<Repository> {
   const { data } = await github.request("GET /repos/{owner}/{repo}", at(slug));
-  return { defaultBranch: data.default_branch, mayPush: data.permissions?.push };
+  const allows = {
+    squash: data.allow_squash_merge,
+    merge: data.allow_merge_commit,
+    rebase: data.allow_rebase_merge,
+  };
+  return {
+    defaultBranch: data.default_branch,
+    mergeMethods: MERGE_METHODS.filter((method) => allows[method] !== false),
+    mayPush: data.permissions?.push,
+  };
 }
 
 /** Whose token it is. An app's token is nobody's, and is refused with 403. */

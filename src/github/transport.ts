@@ -1,6 +1,7 @@
 import { Agent, EnvHttpProxyAgent, fetch } from "undici";
+import { isLoopback } from "./hosts.ts";
 import type { Limits } from "./limits.ts";
-import { isLoopback, type Login } from "./login.ts";
+import type { Login } from "./login.ts";
 
 export const PAGE_SIZE = 100;
 /** Anything shorter could be an ordinary word. */

@@ -28,7 +28,12 @@ export interface JobSettings {
   orchestrate: { blocked_ttl: string; escalation_ttl: string; escalation_handle?: string };
   workflow: { delegation_worktree_ttl: string };
   cache: { enabled: boolean };
-  merge_gate: { auto_merge: boolean; merge_rule: "self" | "owner" | "none"; require_external_ci: boolean };
+  merge_gate: {
+    auto_merge: boolean;
+    merge_rule: "self" | "owner" | "none";
+    merge_method: "auto" | "squash" | "merge" | "rebase";
+    require_external_ci: boolean;
+  };
 }
 
 const TIMES = "a time, such as 90s, 30m, 2h or 7d";
@@ -160,7 +165,8 @@ const entries: Record<string, Definition> = {
     fallback: true,
   },
   "merge_gate.auto_merge": {
-    about: "Whether a pull request that clears the gate is merged without anybody asking.",
+    about:
+      "Whether a pull request that an agent opened is merged, once it clears the gate, without anybody asking.",
     type: is.boolean,
     fallback: false,
   },
@@ -168,6 +174,11 @@ const entries: Record<string, Definition> = {
     about: "Who may have the gate merge: any writer, admins only, or nobody.",
     type: is.oneOf("self", "owner", "none"),
     fallback: "self",
+  },
+  "merge_gate.merge_method": {
+    about: "How the gate merges. `auto` is the first of the other three that the repository allows.",
+    type: is.oneOf("auto", "squash", "merge", "rebase"),
+    fallback: "auto",
   },
   "merge_gate.require_external_ci": {
     about: "Whether the gate refuses a head that no other check has judged.",

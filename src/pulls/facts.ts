@@ -1,8 +1,9 @@
-import { checkRunsOf, mayHaveWorkflows, statusesOf } from "../github/checks.ts";
+import { mayHaveWorkflows, statusesOf } from "../github/checks.ts";
 import { isBehind, protectionOf } from "../github/protection.ts";
 import type { Pull } from "../github/pulls.ts";
-import { type Permission, permissionOf } from "../github/repositories.ts";
+import { type Permission, permissionOf, readRepository } from "../github/repositories.ts";
 import { reviewsOf } from "../github/reviews.ts";
+import { runsOf } from "../github/runs.ts";
 import { IN_FLIGHT } from "../jobs/store/jobs.ts";
 import type { Job } from "../jobs/types.ts";
 import { loadSettings } from "../profile/profile.ts";
@@ -53,14 +54,15 @@ function jobsInFlight(watch: Watch, pull: Pull): string[] {
 }
 
 /** Asks GitHub once. The function that it returns adds what this machine knows, as it is at that moment. */
-export async function gatherFacts(watch: Watch, pull: Pull, asker: Permission): Promise<() => Facts> {
+export async function gatherFacts(watch: Watch, pull: Pull, asker?: Permission): Promise<() => Facts> {
   const { store, github, slug, repo } = watch;
-  const [people, statuses, runs, workflows, protection, behind] = await Promise.all([
+  const [people, statuses, runs, workflows, protection, repository, behind] = await Promise.all([
     peoplesVerdicts(watch, pull),
     statusesOf(github, slug, pull.head),
-    checkRunsOf(github, slug, pull.head),
+    runsOf(github, slug, pull.head),
     mayHaveWorkflows(github, slug),
     protectionOf(github, slug, pull.base),
+    readRepository(github, slug),
     pull.state === "open" && isBehind(github, slug, pull.base, pull.head),
   ]);
   return () => {
@@ -71,7 +73,9 @@ export async function gatherFacts(watch: Watch, pull: Pull, asker: Permission): 
       settings: loadSettings(repo).merge_gate,
       jobsInFlight: jobsInFlight(watch, pull),
       verdicts: [...agentVerdicts(watch, jobsOfPull(watch, pull.number), pull.head), ...people],
-      checks: runs && [...statuses.filter(({ name }) => name !== GATE_CONTEXT), ...runs],
+      checks: runs && [...statuses.filter(({ name }) => name !== GATE_CONTEXT), ...runs.signals],
+      hasHiddenChecks: runs?.isPartial ?? true,
+      mergeMethods: repository.mergeMethods.filter((method) => protection.mergeMethods.includes(method)),
       mayHaveWorkflows: workflows,
       headAgeMs: Date.now() - firstSeen(store, slug, pull.head),
       isBehind: behind,

@@ -1,7 +1,7 @@
 import { fitted, postStatus, type Status, statusesOf } from "../github/checks.ts";
 import { protectionOf } from "../github/protection.ts";
 import type { Pull } from "../github/pulls.ts";
-import { GATE_CONTEXT, type Hold } from "./gate.ts";
+import { GATE_CONTEXT, type Hold, mayRequireGate } from "./gate.ts";
 import type { Watch } from "./watch.ts";
 
 export const CLEARED: Status = { state: "success", description: "omh merge gate has cleared this head" };
@@ -13,8 +13,12 @@ export const statusFor = ({ kind, cause }: Hold): Status => ({
   description: cause,
 });
 
-export async function gateStatusOf({ github, slug }: Watch, { head }: Pull): Promise<Status | undefined> {
+async function gateStatusOf({ github, slug }: Watch, { head }: Pull): Promise<Status | undefined> {
   return (await statusesOf(github, slug, head)).find(({ name }) => name === GATE_CONTEXT);
+}
+
+export async function wasMergedByGate(watch: Watch, pull: Pull): Promise<boolean> {
+  return pull.state === "merged" && (await gateStatusOf(watch, pull))?.description === CLEARED.description;
 }
 
 /** Only a change is posted, since a commit takes at most 1,000 statuses in one context. */
@@ -34,7 +38,8 @@ export async function markUnjudged(watch: Watch, pull: Pull): Promise<void> {
 /** Where the gate is, or may be, a required check, its absence must not read as a pass. */
 export async function withdrawMarker(watch: Watch, pull: Pull): Promise<void> {
   if ((await gateStatusOf(watch, pull))?.description !== UNJUDGED.description) return;
-  const { isKnown, requiredChecks } = await protectionOf(watch.github, watch.slug, pull.base);
-  const state = isKnown && !requiredChecks.includes(GATE_CONTEXT) ? "success" : "pending";
+  const state = mayRequireGate(await protectionOf(watch.github, watch.slug, pull.base))
+    ? "pending"
+    : "success";
   await showStatus(watch, pull, { state, description: NOT_APPLIED });
 }

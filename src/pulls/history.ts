@@ -1,6 +1,7 @@
 import { latestReviews } from "../jobs/reviews.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { findTask } from "../jobs/store/tasks.ts";
+import { writesTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
 import type { Verdict } from "./gate.ts";
 import type { Watch } from "./watch.ts";
@@ -22,6 +23,16 @@ export function jobsOfPull({ store, repo }: Watch, number: number): Job[] {
     UNION SELECT number FROM jobs WHERE repo = ?1 AND task IN (SELECT id FROM tasks WHERE repo = ?1 AND pull = ?2)
   ) ORDER BY number`;
   return store.documents(sql, repo.key, number);
+}
+
+/** A task that began without this pull request can have come by it in one way only: its work was pushed and opened. */
+export function wasOpenedByAgent(watch: Watch, number: number): boolean {
+  const firstOfEach = new Map(
+    jobsOfPull(watch, number)
+      .reverse()
+      .map((job) => [job.task_id, job]),
+  );
+  return [...firstOfEach.values()].some((job) => writesTask(job) && !job.pull);
 }
 
 export function agentVerdicts({ store, repo }: Watch, jobs: Job[], head: string): Verdict[] {

@@ -2,14 +2,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { short } from "../git/refs.ts";
 import { isGitHubError, isPassing } from "../github/errors.ts";
 import { inertLine } from "../github/inert.ts";
-import { type Pull, readPull, squashMerge } from "../github/pulls.ts";
+import { mergePull, type Pull, readPull } from "../github/pulls.ts";
 import type { Permission } from "../github/repositories.ts";
 import { closeTask } from "./close.ts";
 import { gatherFacts } from "./facts.ts";
-import { type Hold, judge } from "./gate.ts";
-import { CLEARED, gateStatusOf, showStatus, statusFor } from "./gate-status.ts";
-import { owe } from "./outbox.ts";
+import { type Facts, type Hold, judge, mergeMethodFor, objectionOfGitHub } from "./gate.ts";
+import { CLEARED, showStatus, statusFor, wasMergedByGate } from "./gate-status.ts";
+import { type Owed, owe } from "./outbox.ts";
+import { waitingIn } from "./queue.ts";
 import type { Watch } from "./watch.ts";
+
+/** With the waits between them, these take about 15 seconds. */
+const MOST_READINGS = 6;
 
 export const isGateDisabled = (): boolean => process.env.OMH_DISABLE_NATIVE_MERGE_GATE === "1";
 
@@ -27,36 +31,72 @@ export async function readForGate({ github, slug }: Watch, number: number): Prom
   }
 }
 
-async function mergeCleared(watch: Watch, pull: Pull): Promise<Hold | undefined> {
+const changed = (part: string): Hold => ({
+  kind: "refuse",
+  cause: `the ${part} changed as it was being merged`,
+  remedy: "Have it reviewed again.",
+});
+
+/** GitHub's verdict trails a new status by some seconds, so an objection is believed only when it lasts. */
+async function askGitHub(
+  { github, slug }: Watch,
+  { pull, hasHiddenChecks }: Facts,
+): Promise<Hold | undefined> {
+  for (let tries = 1; ; tries++) {
+    const now = await readPull(github, slug, pull.number);
+    const moved = (["head", "base", "state"] as const).find((part) => now[part] !== pull[part]);
+    if (moved) return changed(moved);
+    const hold = objectionOfGitHub(now, hasHiddenChecks);
+    if (!hold) return undefined;
+    if (tries === MOST_READINGS) return { ...hold, kind: "rejected" };
+    await sleep(github.retryMs * 2 ** tries);
+  }
+}
+
+/** It is queued before the merge, so that neither a lost answer nor a crash loses it. */
+function oweNotice(watch: Watch, { number, head }: Pull): void {
+  const isOwed = waitingIn<Owed>(watch, "outbox").some(
+    ({ item }) => item.kind === "merge notice" && item.thread === number && item.head === head,
+  );
+  if (!isOwed) owe(watch, number, { kind: "merge notice", head });
+}
+
+const mergedReply = ({ head, base }: Pull) => `Merged \`${short(head)}\` into ${inertLine(base)}.`;
+
+/** The comment on a merge that nobody asked for, if that merge took place. */
+export async function mergeNotice(watch: Watch, number: number, head: string): Promise<string | undefined> {
+  const pull = await readPull(watch.github, watch.slug, number);
+  if (pull.head !== head || !(await wasMergedByGate(watch, pull))) return undefined;
+  return `${mergedReply(pull)} It was approved and had cleared the gate, and \`merge_gate.auto_merge\` is on.`;
+}
+
+async function mergeCleared(watch: Watch, facts: Facts): Promise<Hold | undefined> {
+  const { pull, asker } = facts;
+  if (!asker) oweNotice(watch, pull);
   try {
-    const commit = await squashMerge(watch.github, watch.slug, pull);
+    const commit = await mergePull(watch.github, watch.slug, pull, mergeMethodFor(facts));
     watch.log(`#${pull.number}: merged ${short(pull.head)} into ${pull.base} as ${short(commit)}`);
     await afterMerge(watch, pull);
     return undefined;
   } catch (error) {
     if (!isGitHubError(error) || isPassing(error)) throw error;
-    return error.httpStatus === 409
-      ? {
-          kind: "refuse",
-          cause: "the head changed as it was being merged",
-          remedy: "Have the new head reviewed.",
-        }
-      : {
-          kind: "rejected",
-          cause: `GitHub refused the merge: ${error.said}`,
-          remedy: "Put that right on GitHub.",
-        };
+    if (error.httpStatus === 409) return changed("head");
+    return {
+      kind: "rejected",
+      cause: `GitHub refused the merge: ${error.said}`,
+      remedy: "Put that right on GitHub.",
+    };
   }
 }
 
-/** Judges the head and merges exactly that commit, or says on it why not. */
-export async function runGate(watch: Watch, pull: Pull, asker: Permission): Promise<Hold | undefined> {
+/** Judges the head and merges exactly that commit, or says on it why not. With no `asker`, the merge is automatic. */
+export async function runGate(watch: Watch, pull: Pull, asker?: Permission): Promise<Hold | undefined> {
   const facts = await gatherFacts(watch, pull, asker);
   let hold = judge(facts());
   if (!hold) {
     // First, because the base may require this very status. A job can be queued meanwhile, hence the second look.
     await showStatus(watch, pull, CLEARED);
-    hold = judge(facts()) ?? (await mergeCleared(watch, pull));
+    hold = (await askGitHub(watch, facts())) ?? judge(facts()) ?? (await mergeCleared(watch, facts()));
   }
   if (hold && pull.state === "open") await showStatus(watch, pull, statusFor(hold));
   return hold;
@@ -72,15 +112,14 @@ export async function mergeOnRequest(
   if (isGateDisabled())
     return "Not merged: the daemon runs with `OMH_DISABLE_NATIVE_MERGE_GATE=1`. Merge it on GitHub, or restart the daemon without that.";
   const pull = await readForGate(watch, number);
-  const merged = `Merged \`${short(head)}\` into ${inertLine(pull.base)}.`;
   if (pull.head !== head)
     return "Not merged: the head has changed since you asked. Look at it, then ask again.";
-  if (isRepeat && pull.state === "merged" && (await gateStatusOf(watch, pull))?.state === "success") {
+  if (isRepeat && (await wasMergedByGate(watch, pull))) {
     await afterMerge(watch, pull);
-    return merged;
+    return mergedReply(pull);
   }
   const hold = await runGate(watch, pull, asker);
-  if (!hold) return merged;
+  if (!hold) return mergedReply(pull);
   const again = hold.kind === "wait" ? " Then write `/omh merge` again." : "";
   return `Not merged: ${inertLine(hold.cause).replace(/\.$/, "")}. ${hold.remedy}${again}`;
 }

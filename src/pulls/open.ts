@@ -9,7 +9,7 @@ import { inert, inertTitle } from "../github/inert.ts";
 import { findOrOpenPull } from "../github/pulls.ts";
 import { at, slugOfRemote } from "../github/slug.ts";
 import { type Pushed, pushSession } from "../session/work/push.ts";
-import { baseFor } from "./remote.ts";
+import { apiOfRemote, baseFor } from "./remote.ts";
 
 export type PushedWithPull = Pushed & { pull?: { number: number; url: string; created: boolean } };
 
@@ -42,19 +42,25 @@ export async function pushAndOpenPull(
   reporter: Reporter,
 ): Promise<PushedWithPull> {
   const config = await readConfig(session.repo);
-  const slugOf = (remote = "origin") => {
+  const hosted = async (remote = "origin") => {
     const slug = slugOfRemote(config.get(`remote.${remote}.url`) ?? "");
-    if (slug) return slug;
+    if (slug) return { remote, slug, api: await apiOfRemote(session.repo, remote) };
     throw new OmhError(`the remote ${remote} does not name a repository on GitHub`, {
       remedy: "See the remotes: git remote -v",
     });
   };
-  const slug = slugOf(config.get("remote.upstream.url") ? "upstream" : config.remote);
-  const github = await connectGitHub();
+  const [{ remote, slug, api }, source] = await Promise.all([
+    hosted(config.get("remote.upstream.url") ? "upstream" : config.remote),
+    hosted(requireLedger(session).pushed?.remote ?? config.get("remote.pushdefault") ?? config.remote),
+  ]);
+  if (source.api.href !== api.href) {
+    throw new OmhError(`${source.remote} and ${remote} are on different hosts`, {
+      remedy: `A pull request cannot cross hosts. To push without one: omh ${session.id} push <name>`,
+    });
+  }
+  const github = await connectGitHub(api);
   const base = await baseFor(github, slug, requireLedger(session).base.name);
-  const { owner } = at(
-    slugOf(requireLedger(session).pushed?.remote ?? config.get("remote.pushdefault") ?? config.remote),
-  );
+  const { owner } = at(source.slug);
   if (owner === at(slug).owner && (wanted ?? requireLedger(session).pushed?.name) === base) {
     throw new OmhError(`a pull request into ${base} needs a branch of its own`, {
       remedy: `For example: omh ${session.id} push fix-parser --pr`,

@@ -9,6 +9,7 @@ export type Errand =
   | { kind: "comment"; body: string }
   | { kind: "inline" | "push" | "pause"; job: Job }
   | { kind: "merge"; head: string; asker: Permission }
+  | { kind: "merge notice"; head: string }
   | { kind: "status" | "tidy" };
 
 /** `thread` is 0 for work that has no pull request yet. `key` is its marker, which nobody can guess beforehand. */

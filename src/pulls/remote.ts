@@ -2,7 +2,9 @@ import { isAbsolute } from "node:path";
 import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
+import { git, usersRepo } from "../git/run.ts";
 import type { GitHub } from "../github/connect.ts";
+import { apiOfAddresses } from "../github/hosts.ts";
 import type { Pull } from "../github/pulls.ts";
 import { readRepository, tipOf } from "../github/repositories.ts";
 import { slugOfRemote } from "../github/slug.ts";
@@ -18,6 +20,15 @@ export async function remoteOf(repo: Repo, slug: string): Promise<string> {
       : "It has no remote.",
     remedy: `Run this in a checkout whose origin is ${slug}.`,
   });
+}
+
+/** The API of the host that a remote is on, which by default is the checkout's main one. */
+export async function apiOfRemote(repo: Repo, remote?: string): Promise<URL> {
+  const config = await readConfig(repo);
+  const name = remote ?? config.remote ?? "";
+  const written = config.get(`remote.${name}.url`);
+  const addresses = written ? [written, await git(usersRepo(repo), ["remote", "get-url", "--", name])] : [];
+  return apiOfAddresses(addresses, process.env);
 }
 
 /** The branch that a session forked from, if GitHub has it, and otherwise the default branch. */

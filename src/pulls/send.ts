@@ -5,7 +5,7 @@ import { readPull } from "../github/pulls.ts";
 import { postReview, reviewsOf, shownInDiff } from "../github/reviews.ts";
 import type { Job } from "../jobs/types.ts";
 import { deliver } from "./deliver.ts";
-import { mergeOnRequest } from "./merge.ts";
+import { mergeNotice, mergeOnRequest } from "./merge.ts";
 import { type Owed, type Sequel, say } from "./outbox.ts";
 import { showPause } from "./pause.ts";
 import { type Waiting, waitingIn, workThrough } from "./queue.ts";
@@ -55,6 +55,10 @@ async function carryOut(watch: Watch, owed: Owed, isRepeat: boolean): Promise<Se
     case "merge": {
       const reply = await mergeOnRequest(watch, thread, owed, isRepeat);
       return () => say(watch, thread, reply);
+    }
+    case "merge notice": {
+      const notice = await mergeNotice(watch, thread, owed.head);
+      return notice ? () => say(watch, thread, notice) : undefined;
     }
     case "tidy":
       await tidyAfter(watch, thread);

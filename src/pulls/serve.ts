@@ -5,56 +5,54 @@ import { reasonOf } from "../engine/errors.ts";
 import { connectGitHub, type GitHub } from "../github/connect.ts";
 import { receiveWebhooks } from "../github/webhook.ts";
 import type { Daemon } from "../jobs/scope.ts";
-import { namedRepos } from "../jobs/store/repos.ts";
 import { durationMs } from "../profile/quantities.ts";
 import { announceEvents } from "./announce.ts";
+import { Clients } from "./clients.ts";
 import { noteComments } from "./feed.ts";
 import { Loop } from "./loop.ts";
 import { Service } from "./service.ts";
-import { feedOf, updateFeed, withPullTables } from "./tables.ts";
+import { updateFeed, withPullTables } from "./tables.ts";
+import { watchedApis } from "./watching.ts";
 
-type Services = Map<string, { service: Service; repo: Repo }>;
+type Services = Map<string, { service: Service; repo: Repo; github: GitHub }>;
 
 const RECHECK_MS = 2000;
 
-function servedBy({ store, scope }: Daemon) {
-  return namedRepos(store).filter(
-    ({ repo, enabled }) => enabled && !scope.root && (!scope.repos || scope.repos.includes(repo.key)),
-  );
+/** A repository whose host has no usable login is left out, with the reason on its feed. */
+async function servedBy({ store, scope }: Daemon, clients: Clients) {
+  const served = [];
+  for (const { name: slug, repo, api } of watchedApis(store)) {
+    if (scope.root || (scope.repos && !scope.repos.includes(repo.key))) continue;
+    const { github, problem } = await clients.of(api);
+    if (github) served.push({ slug, repo, github });
+    else updateFeed(store, slug, { problem });
+  }
+  return served;
 }
 
 /** Starts and stops services until they are those of the repositories that are watched now. */
-async function reconcile(
-  daemon: Daemon,
-  github: GitHub,
-  services: Services,
-  onUnauthorized: (error: unknown) => void,
-) {
+async function reconcile(daemon: Daemon, clients: Clients, services: Services) {
   const { store } = daemon;
-  const wanted = servedBy(daemon).filter(({ name }) => {
-    const api = feedOf(store, name)?.api;
-    if (api && api !== github.login.baseUrl)
-      updateFeed(store, name, { problem: `it is on ${api}: restart the daemon with that as GITHUB_API_URL` });
-    return api === github.login.baseUrl;
-  });
-  for (const [slug, { service, repo: served }] of services) {
-    if (wanted.some(({ name, repo }) => name === slug && isDeepStrictEqual(repo, served))) continue;
+  const wanted = await servedBy(daemon, clients);
+  for (const [slug, served] of services) {
+    const next = wanted.find((one) => one.slug === slug);
+    if (next?.github === served.github && isDeepStrictEqual(next.repo, served.repo)) continue;
     services.delete(slug);
-    await service.stop();
+    await served.service.stop();
   }
-  const intervalFor = (count: number) =>
-    github.limits.pollInterval(durationMs(daemon.settings.poll) ?? 0, count);
-  for (const [index, { name: slug, repo }] of wanted.entries()) {
+  for (const [index, { slug, repo, github }] of wanted.entries()) {
     if (services.has(slug)) continue;
+    const intervalFor = (count: number) =>
+      github.limits.pollInterval(durationMs(daemon.settings.poll) ?? 0, count);
     const log = (text: string) => daemon.log(`${slug}${text.startsWith("#") ? "" : ": "}${text}`);
     const watch = { store, github, slug, repo, log, watchesIssues: () => daemon.settings.watch_issues };
     const firstPollMs = (intervalFor(wanted.length) * index) / wanted.length;
     const service = new Service(watch, {
       pollMs: () => intervalFor(services.size),
       firstPollMs,
-      onUnauthorized,
+      onUnauthorized: (error) => clients.refused(github, error),
     });
-    services.set(slug, { service, repo });
+    services.set(slug, { service, repo, github });
   }
 }
 
@@ -71,16 +69,15 @@ async function listen({ store }: Daemon, port: number, services: Services) {
   });
 }
 
-/** Serves the watched repositories until the daemon stops. It throws when the login is missing or refused. */
+/** Serves the watched repositories until the daemon stops. */
 export async function servePulls(
   daemon: Daemon,
-  connect: () => Promise<GitHub> = connectGitHub,
+  connect: (api: URL) => Promise<GitHub> = connectGitHub,
 ): Promise<void> {
   const store = withPullTables(daemon.store);
   const services: Services = new Map();
-  let github: GitHub | undefined;
+  const clients = new Clients(connect, daemon.log);
   let receiver: { port?: number; close?: () => void } = {};
-  let refused: unknown;
 
   const moveReceiver = async (port: number | undefined) => {
     receiver.close?.();
@@ -91,13 +88,9 @@ export async function servePulls(
     if (server) receiver.close = () => server.close().closeAllConnections();
   };
   const loop = new Loop(daemon.signal, async () => {
-    if (refused) throw refused;
     announceEvents(store);
-    if (servedBy(daemon).length > 0) github ??= await connect();
-    if (!github) return RECHECK_MS;
-    await reconcile(daemon, github, services, (error) => {
-      refused = error;
-    });
+    await reconcile(daemon, clients, services);
+    if (services.size === 0) return RECHECK_MS;
     if (receiver.port !== daemon.settings.webhook_port) await moveReceiver(daemon.settings.webhook_port);
     for (const { service } of services.values()) service.wake();
     return RECHECK_MS;
@@ -105,9 +98,6 @@ export async function servePulls(
   const stopListening = store.listen(loop.wake);
   try {
     await loop.done;
-  } catch (error) {
-    for (const { name } of servedBy(daemon)) updateFeed(store, name, { problem: reasonOf(error) });
-    throw error;
   } finally {
     stopListening();
     receiver.close?.();

@@ -17,7 +17,11 @@ export async function statusReply(watch: Watch, number: number): Promise<string>
   const pull = await readPull(github, slug, number);
   const facts = (await gatherFacts(watch, pull, "admin"))();
   const hold = judge(facts);
-  const verdict = hold ? `${inertLine(hold.cause)}. ${hold.remedy}` : "clear. `/omh merge` merges it.";
+  const unless =
+    pull.mergeState === "blocked" ? ", unless GitHub still blocks it once the gate's status is in" : "";
+  const verdict = hold
+    ? `${inertLine(hold.cause)}. ${hold.remedy}`
+    : `clear. \`/omh merge\` merges it${unless}.`;
   const task = taskOfPull(store, repo, number);
   const why = task?.why ? `: ${inertLine(published(watch, task.why), 300)}` : "";
   const jobs = jobsOfPull(watch, number)

@@ -13,8 +13,8 @@ import {
 import { loadSettings } from "../profile/profile.ts";
 import { closeTask } from "./close.ts";
 import type { Hold } from "./gate.ts";
-import { CLEARED, gateStatusOf, markUnjudged, withdrawMarker } from "./gate-status.ts";
-import { jobsOfPull } from "./history.ts";
+import { markUnjudged, wasMergedByGate, withdrawMarker } from "./gate-status.ts";
+import { jobsOfPull, wasOpenedByAgent } from "./history.ts";
 import { isGateDisabled, readForGate, runGate } from "./merge.ts";
 import { firstSeen } from "./tables.ts";
 import type { Watch } from "./watch.ts";
@@ -40,12 +40,11 @@ async function tendOpen(watch: Watch, task: Task, listed: Pull): Promise<Hold | 
     await markUnjudged(watch, listed);
     return undefined;
   }
-  // A stranger's code can talk an agent into approving it, so a fork's merge always takes a person's word.
-  const hold = listed.isFork
-    ? undefined
-    : await runGate(watch, await readForGate(watch, listed.number), "write");
+  // Asking an agent to look at somebody's pull request is not asking for it to be merged.
+  const isOurs = wasOpenedByAgent(watch, listed.number);
+  const hold = isOurs ? await runGate(watch, await readForGate(watch, listed.number)) : undefined;
   const isStillReady = taskOfPull(watch.store, watch.repo, listed.number)?.state === "ready_to_merge";
-  if (isStillReady && (listed.isFork || merge_rule !== "self"))
+  if (isStillReady && (!isOurs || merge_rule !== "self"))
     updateTask(watch.store, task, { state: "awaiting_human_merge" });
   return hold;
 }
@@ -57,6 +56,7 @@ async function tendWhenDue(watch: Watch, schedule: Schedule, task: Task, pull: P
     pull.head,
     pull.base,
     pull.isDraft,
+    pull.updatedAt,
     task.state,
     jobs,
     loadSettings(watch.repo).merge_gate,
@@ -110,8 +110,6 @@ export async function tidyAfter(watch: Watch, number: number): Promise<void> {
   const task = taskOfPull(store, repo, number);
   if (task && !isTerminal(task)) return;
   const pull = await readPull(github, slug, number);
-  const wasOurs =
-    pull.state === "merged" && (await gateStatusOf(watch, pull))?.description === CLEARED.description;
-  if (!wasOurs) await withdrawMarker(watch, pull);
+  if (!(await wasMergedByGate(watch, pull))) await withdrawMarker(watch, pull);
   else if (!pull.isFork && (await isSpent(watch, pull))) await deleteBranch(github, slug, pull.branch);
 }

@@ -6,7 +6,7 @@ import { readRepository } from "../github/repositories.ts";
 import { settingsIfReadable } from "../jobs/settings.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { type NamedRepo, namedRepos, saveNamedRepo } from "../jobs/store/repos.ts";
-import { remoteOf } from "./remote.ts";
+import { apiOfRemote, remoteOf } from "./remote.ts";
 import { feedOf, updateFeed, withPullTables } from "./tables.ts";
 
 export interface Watched {
@@ -29,6 +29,14 @@ export function listWatched(store: Store): Watched[] {
   }));
 }
 
+/** Each repository that is watched now, with the API that it is on. */
+export function watchedApis(store: Store): (NamedRepo & { api: string })[] {
+  return namedRepos(store).flatMap((named) => {
+    const api = named.enabled && feedOf(withPullTables(store), named.name)?.api;
+    return api ? { ...named, api } : [];
+  });
+}
+
 export function requireWatched(store: Store, slug: string): NamedRepo {
   const named = namedRepos(store).find(({ name }) => name === slug);
   if (named) return named;
@@ -37,8 +45,7 @@ export function requireWatched(store: Store, slug: string): NamedRepo {
 
 /** Comments count from this moment. Repeating it for a repository that is being watched loses none. */
 export async function startWatching(store: Store, slug: string, repo: Repo, dryRun: boolean): Promise<void> {
-  await remoteOf(repo, slug);
-  const github = await connectGitHub();
+  const github = await connectGitHub(await apiOfRemote(repo, await remoteOf(repo, slug)));
   if ((await readRepository(github, slug)).mayPush === false) {
     throw new OmhError(`the login from ${github.login.source} may only read ${slug}`, {
       remedy: "omh replies, pushes and merges, so give it a login with write access.",

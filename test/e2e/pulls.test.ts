@@ -73,7 +73,8 @@ test("Claude Code implements and fixes, Codex reviews, and the gate merges", {
   expect(hosted.git(["show", "main:greeting.txt"])).toBe("hello");
   expect(hosted.gateStatuses(second).map((status) => status.split(":")[0])).toEqual(["pending", "success"]);
   expect((await world.json(["task", "list"])).tasks).toMatchObject([{ state: "merged" }]);
-  expect([hosted.replies(1).length, hosted.reactions.length]).toEqual([5, 4]);
+  expect(await nextReply()).toMatch(/^Merged .*auto_merge/);
+  expect([hosted.replies(1).length, hosted.reactions.length]).toEqual([6, 4]);
   for (const word of ["saw-helo", "saw-hello", "misspelt-greeting", "looked-42", "added-helo"])
     expect(asked(word)).not.toEqual([]);
 

@@ -10,8 +10,6 @@ import { slugOfRemote } from "../../src/github/slug.ts";
 import { faultsOf, shaped } from "../support/github/description.ts";
 import { hostedRepo } from "../support/github/server.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
-import { findProgram, installFromDebian } from "../support/programs.ts";
-import { newWorld } from "../support/world.ts";
 
 const SLUG = "acme/app";
 
@@ -101,37 +99,49 @@ test("a report reuses the open issue with its fingerprint", async () => {
   expect(repo.issues[0].body).toHaveLength(65_536);
 });
 
-test("with no variable, the token is the one that gh holds for that host", { timeout: 900_000 }, async () => {
-  if (!findProgram("gh")) await installFromDebian("gh");
-  const world = newWorld();
-  const hosts = "github.com:\n  oauth_token: made-up\ngit.example.invalid:\n  oauth_token: made-up-too\n";
-  world.write(`${world.userHome}/.config/gh/hosts.yml`, hosts);
-  const login = (GITHUB_API_URL?: string) =>
-    findLogin({ ...world.env, GH_NO_UPDATE_NOTIFIER: "1", GITHUB_API_URL });
-  expect(await login()).toMatchObject({ token: "made-up", source: "gh auth token" });
-  expect(await login("https://git.example.invalid/api/v3")).toMatchObject({ token: "made-up-too" });
-  await expect(login("https://other.invalid/api/v3")).rejects.toThrow("no login for other.invalid");
-});
-
 test("a bad login is named without showing the token", async () => {
   const { hub } = await hostedRepo();
-  await expect(findLogin({ ...hub.env, GH_TOKEN: "two\nlines" })).rejects.toThrow(
-    /^GH_TOKEN does not hold a token$/,
+  const api = new URL(hub.url);
+  await expect(findLogin(api, { ...hub.env, GH_ENTERPRISE_TOKEN: "two\nlines" })).rejects.toThrow(
+    /^GH_ENTERPRISE_TOKEN does not hold a token$/,
   );
-  const withPassword = hub.url.replace("//", "//me:secret@");
-  await expect(findLogin({ ...hub.env, GITHUB_API_URL: withPassword })).rejects.toThrow("no password");
-  const github = await connectGitHub({ GITHUB_API_URL: `${hub.url}/`, GITHUB_TOKEN: "another-made-up-one" });
-  await expect(readRepository(github, SLUG)).rejects.toThrow("GitHub refused the token from GITHUB_TOKEN");
+  const github = await connectGitHub(api, {
+    GITHUB_API_URL: hub.url,
+    GITHUB_ENTERPRISE_TOKEN: "another-made-up-one",
+  });
+  await expect(readRepository(github, SLUG)).rejects.toThrow(
+    "refused the token from GITHUB_ENTERPRISE_TOKEN",
+  );
 });
 
-test("doctor checks the login and each repository", async () => {
+test("doctor checks the login, and tries the gate's reads on each repository", async () => {
   const { hub, repo } = await hostedRepo();
   for (const [name, value] of Object.entries(hub.env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const statuses = async (...slugs: string[]) => (await githubChecks(slugs)).map(({ status }) => status);
-  expect(await statuses(SLUG, "acme/gone")).toEqual(["pass", "pass", "fail"]);
+  const rows = async (...slugs: string[]) =>
+    (await githubChecks(slugs.map((name) => ({ name, api: hub.url })))).map(
+      ({ status, detail }) => `${status}: ${detail}`,
+    );
+  expect(await rows(SLUG, "acme/gone")).toEqual([
+    `pass: omh-bot at ${hub.url}, from GH_ENTERPRISE_TOKEN`,
+    "pass: write access",
+    expect.stringMatching(/^fail: .*404/),
+  ]);
+  repo.isTokenFineGrained = true;
+  repo.roles["omh-bot"] = "write";
+  expect((await rows(SLUG))[1]).toMatch(
+    /^pass: .*workflow runs and statuses.*protection of main cannot be read/,
+  );
+  for (const [denied, said] of [
+    ["actions/runs", "read access to actions"],
+    ["statuses", "403 to GET .*statuses"],
+    ["pulls", "403 to GET .*pulls"],
+  ]) {
+    hub.intercept = (request) => (request.endsWith(denied) ? { status: 403 } : undefined);
+    expect((await rows(SLUG))[1]).toMatch(new RegExp(`^fail: .*${said}`, "s"));
+  }
   repo.roles["omh-bot"] = "triage";
-  expect(await statuses(SLUG)).toEqual(["pass", "fail"]);
+  expect((await rows(SLUG))[1]).toMatch(/^fail: this login may only read/);
 });
 
 test.each(["https://github.com/Acme/app.git", "git@work:acme/app", "ssh://git@ghe.example:22/acme/app.git/"])(

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { newRig } from "../git/rig.ts";
-import { hostedRepo, newGitHub } from "../support/github/server.ts";
+import { hostedRepo, logInWithGh, newGitHub } from "../support/github/server.ts";
+import { TOKEN } from "../support/github/stand-in.ts";
 
 test("omh watch adds, lists, disables and enables, and says why it will not", async () => {
   const { world, repo } = await hostedRepo();
@@ -36,8 +37,17 @@ test("omh s push --pr opens one pull request, and then updates it", async () => 
   await rig.keep();
 
   expect((await world.omh(["s", "push", "main", "--pr"])).stderr).toContain("needs a branch of its own");
-  const denied = await world.omh(["s", "push", "fix", "--pr"], { env: { GH_TOKEN: "another-made-up-one" } });
-  expect(denied.stderr).toContain("refused the token from GH_TOKEN");
+  const denied = await world.omh(["s", "push", "fix", "--pr"], {
+    env: { GH_ENTERPRISE_TOKEN: "another-made-up-one" },
+  });
+  expect(denied.stderr).toContain("refused the token from GH_ENTERPRISE_TOKEN");
+  const asked = hub.requests.length;
+  const push = async (env = {}) => (await world.omh(["s", "push", "fix", "--pr"], { env })).stderr;
+  expect(await push({ GH_ENTERPRISE_TOKEN: "", GH_TOKEN: TOKEN })).toContain("GH_TOKEN is for another host");
+  world.git(["remote", "add", "upstream", "https://other.invalid/acme/app.git"]);
+  expect(await push()).toContain("the remote is on other.invalid");
+  world.git(["remote", "remove", "upstream"]);
+  expect(hub.requests).toHaveLength(asked);
   await world.ok(["s", "push", "fix", "--pr", "--dry-run"]);
   expect(hosted.tip("fix")).toBeUndefined();
 
@@ -48,4 +58,18 @@ test("omh s push --pr opens one pull request, and then updates it", async () => 
   expect(hosted.pulls).toMatchObject([
     { title: "Add a", body: "Ask @\u200bolive why.", base: "main", sha: tip },
   ]);
+});
+
+test("with no variable, a pull request is opened on the remote's host, with gh's login for it", async () => {
+  const [rig, hub] = [newRig(), await newGitHub()];
+  const { world } = rig;
+  const hosted = hub.addRepo("acme/app", world.repo);
+  world.git(["remote", "set-url", "origin", new URL("/acme/app.git", hub.url).href]);
+  world.git(["remote", "set-url", "--push", "origin", hosted.gitDir]);
+  await logInWithGh(world, { "127.0.0.1": TOKEN });
+  await rig.start();
+  rig.agent("echo 1 >a; save Add");
+  await rig.keep();
+  const env = { GH_TOKEN: "made-up-for-github.com", GH_ENTERPRISE_TOKEN: "made-up-for-another" };
+  expect(await world.ok(["s", "push", "fix", "--pr"], { env })).toContain("Opened pull request 1");
 });

@@ -3,6 +3,7 @@ import { onTestFinished, vi } from "vitest";
 import { findRepo } from "../../src/git/repo.ts";
 import { registerAgent } from "../../src/jobs/agents.ts";
 import { claimJobs } from "../../src/jobs/claim.ts";
+import { enqueue } from "../../src/jobs/enqueue.ts";
 import { endingOf, JobFault } from "../../src/jobs/faults.ts";
 import { parseResult } from "../../src/jobs/result.ts";
 import { settle } from "../../src/jobs/settle.ts";
@@ -108,6 +109,14 @@ export async function newForum() {
       await turn();
     },
   };
+}
+
+/** A pull request that omh opens for a job of ada's. */
+export async function openAsAgent(forum: Forum) {
+  const { store, repo, hosted } = forum;
+  await implement(forum, enqueue(store, { action: "implement", agent: "ada", repo, prompt: "A change" }).id);
+  await forum.turn();
+  return hosted.pulls.at(-1);
 }
 
 /** Ends an implement job with one commit landed in a real session, and then whatever `afterwards` does there. */

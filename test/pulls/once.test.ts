@@ -7,8 +7,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
 import { listJobs } from "../../src/jobs/store/jobs.ts";
 import { pollFeed } from "../../src/pulls/feed.ts";
+import { feedOf } from "../../src/pulls/tables.ts";
 import { startWatching, stopWatching } from "../../src/pulls/watching.ts";
 import { freePort } from "../support/free-port.ts";
+import { logInWithGh, newGitHub } from "../support/github/server.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
 import { type Forum, newForum } from "./forum.ts";
 
@@ -121,6 +123,25 @@ test("webhook and poll together act once, and only a signed webhook acts at all"
   await hub.deliver(port, SECRET, hosted, second);
   await expect.poll(() => store.all("SELECT * FROM inbox WHERE data IS NOT NULL"), PATIENT).toEqual([]);
   expect(prompts(forum)).toEqual(["by webhook", "by poll"]);
+});
+
+test("the daemon serves each host with its own login, and one that has none holds up no other", async () => {
+  const forum = await newForum();
+  const { world, store, hosted } = forum;
+  const [second, checkout] = [await newGitHub(), world.makeRepo("lib", { "a.txt": "a\n" })];
+  const other = second.addRepo("acme/lib", checkout);
+  await world.ok(["watch", "add", other.slug], { cwd: checkout, env: second.env });
+  const asked = second.requests.length;
+  (await servingProcess(forum)).start();
+  hosted.comment(hosted.openPull("a").number, "@ada ask first");
+  await expect.poll(() => prompts(forum), PATIENT).toEqual(["first"]);
+  expect(feedOf(store, other.slug)?.problem).toMatch(/no login for 127.0.0.1.*\n.*gh auth login --hostname/);
+  expect(second.requests).toHaveLength(asked);
+
+  await logInWithGh(world, { "127.0.0.1": TOKEN });
+  other.comment(other.openPull("a").number, "/omh help");
+  await expect.poll(() => other.replies(1).length, PATIENT).toBe(1);
+  await expect.poll(() => feedOf(store, other.slug)?.problem, PATIENT).toBeUndefined();
 });
 
 test("300 comments between two polls act in order, though one is deleted as they are paged", async () => {

@@ -6,7 +6,7 @@ import { servePulls } from "../../src/pulls/serve.ts";
 const settings = { workers: 0, poll: "1s", watch_issues: false, webhook_port: Number(process.argv[2]) };
 const { signal } = new AbortController();
 openStore().then((store) =>
-  servePulls({ store, settings, scope: { workers: 0 }, signal, log: console.log }, () =>
-    connectGitHub(process.env, { throttle: false, retryMs: 5 }),
+  servePulls({ store, settings, scope: { workers: 0 }, signal, log: console.log }, (api) =>
+    connectGitHub(api, process.env, { throttle: false, retryMs: 5 }),
   ),
 );

@@ -1,8 +1,11 @@
 import { Option } from "commander";
 import { OmhError } from "../../core/errors.ts";
 import { printable } from "../../core/text.ts";
+import { defaultApi } from "../../github/hosts.ts";
 import { parseSlug } from "../../github/slug.ts";
 import { type BugReport, draftBugReport } from "../../jobs/report/bug.ts";
+import { requireJob } from "../../jobs/store/jobs.ts";
+import { apiOfRemote } from "../../pulls/remote.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 import { storeToRead } from "../jobs/options.ts";
@@ -17,7 +20,14 @@ interface Options {
 const shown = ({ title, labels, body }: BugReport) =>
   printable(`# ${title}\nLabels: ${labels.join(", ")}\n\n${body}`);
 
-async function file({ out, reporter }: Cli, report: BugReport, { job, yes }: Options): Promise<void> {
+/** The host is that of the job's own repository, unless the report goes to another. */
+async function apiFor({ job, to }: Options): Promise<URL> {
+  if (to !== undefined) return defaultApi(process.env);
+  return apiOfRemote(requireJob(await storeToRead(), job).repo);
+}
+
+async function file({ out, reporter }: Cli, report: BugReport, options: Options): Promise<void> {
+  const { job, yes } = options;
   const { repo, ...draft } = report;
   if (!repo) {
     throw new OmhError(`the repository of ${job} is not on GitHub`, {
@@ -31,7 +41,7 @@ async function file({ out, reporter }: Cli, report: BugReport, { job, yes }: Opt
   }
   const { connectGitHub } = await import("../../github/connect.ts");
   const { findOrCreateIssue } = await import("../../github/issues.ts");
-  const issue = await findOrCreateIssue(await connectGitHub(), repo, draft);
+  const issue = await findOrCreateIssue(await connectGitHub(await apiFor(options)), repo, draft);
   out.answer(issue, () => printable(`${issue.created ? "created" : "existing"} issue: ${issue.url}`));
 }
 

@@ -42,6 +42,8 @@ test("a report has the facts and no secret, output or prompt, and one fault is f
   expect(hosted.issues).toEqual([]);
 
   world.git(["remote", "set-url", "origin", "git@github.example:acme/app.git"]);
+  expect((await report("j1", "--create", "--yes")).stderr).toContain("the remote is on github.example");
+  world.env.GH_HOST = "github.example";
   const url = "https://github.example/acme/app/issues";
   expect((await report("j1", "--create", "--yes")).stdout).toBe(`created issue: ${url}/1\n`);
   expect((await report("j2", "--create", "--yes")).stdout).toBe(`existing issue: ${url}/1\n`);

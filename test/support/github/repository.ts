@@ -13,6 +13,14 @@ const GIT_ENV = {
 
 export const user = (login: string) => ({ login });
 
+interface CheckRun {
+  head_sha: string;
+  name: string;
+  status: string;
+  conclusion: string | null;
+  check_suite?: { id: number };
+}
+
 /** One hosted repository: real git underneath, and the rest as GitHub's own records. */
 export class HostedRepo {
   roles: Record<string, string> = {
@@ -28,11 +36,16 @@ export class HostedRepo {
   reactions: { comment: number; content: string }[] = [];
   reviews: any[] = [];
   statuses: { sha: string; context: string; state: string; description?: string }[] = [];
-  checkRuns: { head_sha: string; name: string; status: string; conclusion: string | null }[] = [];
+  /** Oldest first. One with no `check_suite` is from another app than GitHub Actions. */
+  checkRuns: CheckRun[] = [];
+  workflowRuns: any[] = [];
   workflows: string[] = [];
   rules: object[] = [];
-  /** `hidden` is what a token without admin rights sees. */
-  protection: { strict: boolean; contexts: string[] } | "none" | "hidden" = "none";
+  /** Only an admin can read it, and it does not bind an admin. A private repository on the Free plan can have none. */
+  protection: { strict: boolean; contexts: string[]; approvals?: number } | "none" | "free plan" = "none";
+  mergeMethods = ["squash", "merge", "rebase"];
+  /** Such a token cannot call the Checks API. */
+  isTokenFineGrained = false;
   private ids = 1000;
 
   constructor(
@@ -138,6 +151,27 @@ export class HostedRepo {
     return this.statuses
       .filter(({ sha, context }) => sha === commit && context === "omh/merge-gate")
       .map(({ state, description }) => `${state}: ${description}`);
+  }
+
+  /** A run of GitHub Actions, with a check suite of its own. A null conclusion has yet to come. */
+  runWorkflow(
+    head_sha: string,
+    name: string,
+    conclusion: string | null,
+    jobs: Record<string, string | null>,
+    event = "pull_request",
+  ): any {
+    const [id, check_suite_id] = [++this.ids, ++this.ids];
+    const outcome = (result: string | null) => ({
+      status: result ? "completed" : "queued",
+      conclusion: result,
+    });
+    if (!this.workflows.includes(name)) this.workflows.push(name);
+    for (const [job, result] of Object.entries(jobs))
+      this.checkRuns.push({ head_sha, name: job, ...outcome(result), check_suite: { id: check_suite_id } });
+    const about = { id, check_suite_id, head_sha, name, event, workflow_id: this.workflows.indexOf(name) };
+    this.workflowRuns.push({ ...about, ...outcome(conclusion), run_started_at: this.now() });
+    return this.workflowRuns.at(-1);
   }
 
   passChecks(head_sha: string): void {

@@ -1,4 +1,5 @@
 import { shaped } from "./description.ts";
+import { mergeCommits, mergeState, unmetRule } from "./merging.ts";
 import { type HostedRepo, user } from "./repository.ts";
 
 export interface Asked {
@@ -13,19 +14,29 @@ export type Reply = [status: number, body?: any, wrap?: string];
 
 const no = (status: number, message: string): Reply => [status, { message, documentation_url: "" }];
 export const NOT_FOUND = no(404, "Not Found");
+const UPGRADE = no(403, "Upgrade to GitHub Pro or make this repository public to enable this feature.");
+const isAdmin = (repo: HostedRepo) => repo.roles["omh-bot"] === "admin";
 const FOLDED: Record<string, string> = { admin: "admin", maintain: "write", write: "write", triage: "read" };
 
 const pullOf = ({ repo, path }: Asked) => repo.pulls.find(({ number }) => `${number}` === path.pull_number);
 
+/** With `pull.lag`, the verdict is that many readings old. */
+function mergeability(repo: HostedRepo, pull: any) {
+  const mergeable = "mergeable" in pull ? pull.mergeable : repo.mergedTree(pull) !== undefined;
+  pull.verdicts = [mergeState(repo, pull, mergeable), ...(pull.verdicts ?? [])].slice(0, 1 + (pull.lag ?? 0));
+  return { mergeable, mergeable_state: pull.verdicts.at(-1) };
+}
+
 function pullBody(repo: HostedRepo, pull: any, schema = "pull-request") {
   const { number, title, body, state, draft, merged_at, ref, sha, base, fork, author } = repo.follow(pull);
-  const mergeable = () => ("mergeable" in pull ? pull.mergeable : repo.mergedTree(pull) !== undefined);
+  const updates = repo.reviews.filter((one) => one.pull === number).length + repo.commentsOn(number).length;
   return shaped(schema, {
     ...{ number, title, body, state, draft, merged_at, user: user(author) },
     html_url: `https://github.example/${repo.slug}/pull/${number}`,
+    updated_at: new Date(updates * 1000).toISOString(),
     head: { ref, sha, repo: { full_name: fork ? "stranger/fork" : repo.slug } },
     base: { ref: base, repo: { full_name: repo.slug } },
-    ...(schema === "pull-request" && { mergeable: mergeable() }),
+    ...(schema === "pull-request" && mergeability(repo, pull)),
   });
 }
 
@@ -49,13 +60,12 @@ function merge(asked: Asked): Reply {
     return no(409, "Head branch was modified. Review and try the merge again.");
   const tree = pull.state === "open" && !pull.draft && repo.mergedTree(pull);
   if (!tree) return no(405, "Pull Request is not mergeable");
-  const unmet = (typeof repo.protection === "object" ? repo.protection.contexts : []).find(
-    (name) =>
-      repo.statuses.findLast(({ sha, context }) => sha === pull.sha && context === name)?.state !== "success",
-  );
-  if (unmet) return no(405, `Required status check "${unmet}" is expected.`);
-  const parents = ["-p", pull.base, ...(body.merge_method === "squash" ? [] : ["-p", pull.sha])];
-  const sha = repo.git(["commit-tree", ...parents, "-m", `${pull.title} (#${pull.number})`, tree]);
+  const method = body.merge_method ?? "merge";
+  if (!repo.mergeMethods.includes(method))
+    return no(405, `${method} merges are not allowed on this repository.`);
+  const unmet = !isAdmin(repo) && unmetRule(repo, pull);
+  if (unmet) return no(405, unmet.message);
+  const sha = mergeCommits(repo, pull, method, tree);
   repo.git(["update-ref", `refs/heads/${pull.base}`, sha]);
   Object.assign(pull, { state: "closed", merged_at: repo.now() });
   return [200, { sha, merged: true, message: "Pull Request successfully merged" }];
@@ -83,7 +93,15 @@ const statusBody = ({ sha: _, ...status }: any) => shaped("status", status);
 export const ROUTES: Record<string, (asked: Asked) => Reply> = {
   "GET ": ({ repo }) => {
     const permissions = { push: FOLDED[repo.roles["omh-bot"]!] !== "read" };
-    return [200, shaped("full-repository", { full_name: repo.slug, default_branch: "main", permissions })];
+    const allows = {
+      allow_squash_merge: repo.mergeMethods.includes("squash"),
+      allow_merge_commit: repo.mergeMethods.includes("merge"),
+      allow_rebase_merge: repo.mergeMethods.includes("rebase"),
+    };
+    return [
+      200,
+      shaped("full-repository", { full_name: repo.slug, default_branch: "main", permissions, ...allows }),
+    ];
   },
   "GET /collaborators/{username}/permission": ({ repo, path }) => {
     const role_name = repo.roles[path.username!] ?? "read";
@@ -161,22 +179,44 @@ export const ROUTES: Record<string, (asked: Asked) => Reply> = {
     repo.statuses.push({ sha: path.sha, ...body });
     return body.description.length > 140 ? no(422, "Validation Failed") : [201, statusBody(body)];
   },
-  "GET /commits/{ref}/check-runs": ({ repo, path }) => [
+  "GET /commits/{ref}/check-runs": ({ repo, path }) => {
+    if (repo.isTokenFineGrained) return no(403, "Resource not accessible by personal access token");
+    const runs = repo.checkRuns.map((run, id) => {
+      const app = run.check_suite ? { id: 1, slug: "github-actions" } : { id: 2, slug: "other-ci" };
+      return shaped("check-run", { id, app, check_suite: { id: 0 }, ...run });
+    });
+    return [200, runs.filter(({ head_sha }) => head_sha === path.ref).reverse(), "check_runs"];
+  },
+  "GET /actions/runs": ({ repo, query }) => [
     200,
-    repo.checkRuns.filter(({ head_sha }) => head_sha === path.ref).map((run) => shaped("check-run", run)),
-    "check_runs",
+    repo.workflowRuns
+      .filter(({ head_sha }) => head_sha === query.head_sha)
+      .map((run) => shaped("workflow-run", run))
+      .reverse(),
+    "workflow_runs",
   ],
+  "GET /actions/runs/{run_id}/jobs": ({ repo, path }) => {
+    const { check_suite_id } = repo.workflowRuns.find(({ id }) => id === +path.run_id!);
+    const jobs = repo.checkRuns.filter(({ check_suite }) => check_suite?.id === check_suite_id);
+    return [200, jobs.map(({ check_suite: _, ...job }) => shaped("job", job)), "jobs"];
+  },
   "GET /actions/workflows": ({ repo }) => [
     200,
     repo.workflows.map((name) => shaped("workflow", { name, state: "active" })),
     "workflows",
   ],
-  "GET /branches/{branch}/protection": ({ repo: { protection } }) => {
-    if (typeof protection === "object")
-      return [200, shaped("branch-protection", { required_status_checks: protection })];
-    return protection === "none" ? no(404, "Branch not protected") : NOT_FOUND;
+  "GET /branches/{branch}/protection": ({ repo }) => {
+    if (!isAdmin(repo)) return NOT_FOUND;
+    if (repo.protection === "free plan") return UPGRADE;
+    if (repo.protection === "none") return no(404, "Branch not protected");
+    const { approvals: required_approving_review_count, ...required_status_checks } = repo.protection;
+    const reviews = required_approving_review_count && {
+      required_pull_request_reviews: { required_approving_review_count },
+    };
+    return [200, shaped("branch-protection", { required_status_checks, ...reviews })];
   },
-  "GET /rules/branches/{branch}": ({ repo }) => [200, repo.rules],
+  "GET /rules/branches/{branch}": ({ repo }) =>
+    repo.protection === "free plan" ? UPGRADE : [200, repo.rules],
   "GET /git/ref/{ref}": ({ repo, path }) => {
     const sha = repo.tip(path.ref!.replace("heads/", ""));
     return sha ? [200, shaped("git-ref", { ref: `refs/${path.ref}`, object: { sha } })] : NOT_FOUND;

@@ -71,7 +71,7 @@ export class GitHubStandIn {
   }
 
   get env() {
-    return { GITHUB_API_URL: this.url, GH_TOKEN: TOKEN };
+    return { GITHUB_API_URL: this.url, GH_ENTERPRISE_TOKEN: TOKEN };
   }
 
   /** Hosts a copy of a checkout, and makes that its `origin`. */
