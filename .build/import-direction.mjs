@@ -5,7 +5,7 @@ import { dirname, join, sep } from "node:path";
 const LAYERS = [
   ...["cli", "ui", "daemon", "pulls", "jobs", "demo", "doctor", "overview", "access", "cleanup", "session"],
   ...["network", "graph", "plan", "toolchain", "harness", "profile", "git", "engine", "github", "guest"],
-  ...["memory", "core"],
+  ...["memory", "masking", "core"],
 ];
 
 /** Packages that one folder wraps for everybody else. */

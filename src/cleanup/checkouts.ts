@@ -27,6 +27,7 @@ export const CHECKOUT_FOLDERS = [
   "seats",
   "keys",
   "notes",
+  "secrets",
   "trust",
   "init",
 ];

@@ -28,15 +28,26 @@ function colorAskedFor(): ColorChoice {
   return COLOR_CHOICES.find((choice) => choice === asked) ?? "auto";
 }
 
-/** The one place where an error becomes a message and an exit code. */
-export function exitWithFailure(thrown: unknown): void {
-  // The reader of a pipe has seen enough, as `head` soon has.
-  if (codeOf(thrown) === "EPIPE") process.exit(141);
-  const { message, evidence, remedy, exitCode } = asOmhError(thrown);
+function print({ message, evidence, remedy }: OmhError): void {
   const err = outputTo(process.stderr, { color: colorAskedFor(), json: false });
   err.line(`${err.paint("red", "omh:")} ${printable(message)}`);
   if (evidence?.trim()) err.line(err.paint("dim", evidence.trimEnd().replace(/^/gm, "  | ")));
   if (remedy) err.line(printable(remedy).replace(/^/gm, "  "));
+}
+
+/** The one place where an error becomes a message and an exit code. */
+export function exitWithFailure(thrown: unknown): void {
+  // The reader of a pipe has seen enough, as `head` soon has.
+  if (codeOf(thrown) === "EPIPE") process.exit(141);
+  const failure = asOmhError(thrown);
+  const { exitCode } = failure;
+  try {
+    print(failure);
+  } catch (error) {
+    // With a record of secrets that cannot be read, only that may be said, and its evidence may quote the record.
+    const { message, remedy } = asOmhError(error);
+    process.stderr.write(printable(`omh: ${message}\n  ${remedy}\n`));
+  }
   // A request that is still open must not keep a failed command waiting.
   process.stdout.write("", () => process.stderr.write("", () => process.exit(exitCode)));
 }

@@ -26,4 +26,6 @@ export const GUEST = {
   /** images/guest and the bundled src/guest/programs, read-only. */
   bin: "/omh/bin",
   sockets: "/omh/sock",
+  /** What the host tells one sandbox about its gateway, read-only. */
+  net: "/omh/net",
 } as const;

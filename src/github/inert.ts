@@ -1,4 +1,5 @@
 import { printable } from "../core/text.ts";
+import { mask } from "../masking/mask.ts";
 
 const ZERO_WIDTH = "\u200b";
 const TOKEN = /\b(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})/g;
@@ -43,7 +44,8 @@ function block(text: string): string {
 }
 
 /** The text is cut before it is rendered, since a cut afterwards could leave a fence open. */
-function within(limit: number, text: string, render: (text: string) => string): string {
+function within(limit: number, whole: string, render: (text: string) => string): string {
+  const text = mask(whole);
   for (let kept = Math.min(text.length, limit); ; kept = Math.floor(kept * 0.8)) {
     const rendered = render(kept < text.length ? `${text.slice(0, kept).replace(/\p{Cs}$/u, "")}…` : text);
     if (rendered.length <= limit || kept === 0) return rendered;

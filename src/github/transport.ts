@@ -1,4 +1,5 @@
 import { Agent, EnvHttpProxyAgent, fetch } from "undici";
+import { maskedJson } from "../masking/mask.ts";
 import { isLoopback } from "./hosts.ts";
 import type { Limits } from "./limits.ts";
 import type { Login } from "./login.ts";
@@ -6,6 +7,8 @@ import type { Login } from "./login.ts";
 export const PAGE_SIZE = 100;
 /** Anything shorter could be an ordinary word. */
 const SHORTEST_TOKEN = 16;
+/** The other fields name branches and commits, and must arrive as they are. */
+const PROSE_FIELDS = /title|body|description|message/;
 const TIMEOUT_MS = 30_000;
 const KEPT_CHARACTERS = 8_000_000;
 
@@ -62,7 +65,8 @@ export function transport(
   const api = new URL(login.baseUrl);
   const dispatcher = isLoopback(api) ? new Agent() : new EnvHttpProxyAgent();
   const answers = new Answers();
-  return async (url, { method, headers, body }) => {
+  return async (url, { method, headers, body: unmasked }) => {
+    const body = unmasked && maskedJson(JSON.parse(unmasked), { fields: PROSE_FIELDS });
     if (new URL(url).origin !== api.origin) throw new Error("a link in its answer leads to another host");
     if (Date.now() < limits.pausedUntil) return Response.json({ message: "Not sent." }, { status: 429 });
     const known = method === "GET" ? answers.get(url) : undefined;

@@ -1,4 +1,6 @@
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
+import type { Secrets } from "../git/secrets/secrets.ts";
+import { checkoutSecrets } from "../session/secrets.ts";
 import { type Agent, requireAble, templateOf } from "./agents.ts";
 import { clipped, scrub } from "./redact.ts";
 import { withObjections } from "./reviews.ts";
@@ -83,11 +85,14 @@ function existingTask(store: Store, { task: id, repo, pull, action }: JobRequest
   return task;
 }
 
-function newTask(store: Store, job: Job, name: string | undefined): Task {
+function newTask(store: Store, job: Job, name: string | undefined, secrets: Secrets): Task {
   const { repo, pull, prompt } = job;
   let id = name ?? `t${job.id.slice(1)}`;
   while (findTask(store, repo, id)) id += "x";
-  const title = clipped(scrub(prompt).trim().split(/\r?\n/)[0] || `Pull request ${pull?.number}`, 72);
+  const title = clipped(
+    scrub(secrets.redact(prompt)).trim().split(/\r?\n/)[0] || `Pull request ${pull?.number}`,
+    72,
+  );
   return createTask(store, {
     id,
     repo,
@@ -107,7 +112,8 @@ export function enqueue(store: Store, request: JobRequest): Job {
     if (earlier) return earlier;
     const task = existingTask(store, request);
     const answered = task && action === "implement" ? listJobs(store, { repo, task: task.id }) : [];
-    const prompt = withObjections(request.prompt, answered, LONGEST_PROMPT);
+    const secrets = checkoutSecrets(repo);
+    const prompt = withObjections(secrets.withMarks(request.prompt), answered, LONGEST_PROMPT);
     requirePrompt(prompt, action);
     const agent = requireAble(store, request.agent, repo, action);
     const parts = partsFrom(agent, request);
@@ -115,6 +121,6 @@ export function enqueue(store: Store, request: JobRequest): Job {
     const lead = action === "review" ? requireLead(store, request, usualLead) : undefined;
     const job = insertJob(store, { ...given, ...parts, prompt, lead, depth: 0, task_id: task?.id });
     const needsTask = !task && (action === "implement" || (action === "review" && pull));
-    return needsTask ? updateJob(store, job.id, { task_id: newTask(store, job, name).id }) : job;
+    return needsTask ? updateJob(store, job.id, { task_id: newTask(store, job, name, secrets).id }) : job;
   });
 }

@@ -1,4 +1,5 @@
 import { isTree } from "../core/tree.ts";
+import { mask } from "../masking/mask.ts";
 
 const SECRET_NAME = /TOKEN|SECRET|PASSWORD|API.?KEY|ACCESS_KEY|^AUTHORIZATION$/i;
 const SHORTEST_SECRET = 8;
@@ -21,11 +22,14 @@ export function secretValues(variables: Record<string, string | undefined>): str
   );
 }
 
-/** What hides the given values, the secrets in this process's environment, and whatever has a token's shape. */
+/** What hides the given values, carried credentials, the secrets in this process's environment, and whatever has a token's shape. */
 export function redactor(values: readonly string[] = []): Redact {
   const known = [...values, ...secretValues(process.env)].filter((value) => value.length >= SHORTEST_SECRET);
   return (text) =>
-    [...known, ...SECRET_SHAPES].reduce<string>((rest, secret) => rest.replaceAll(secret, "[secret]"), text);
+    [...known, ...SECRET_SHAPES].reduce<string>(
+      (rest, secret) => rest.replaceAll(secret, "[secret]"),
+      mask(text),
+    );
 }
 
 export const scrub: Redact = (text) => redactor()(text);

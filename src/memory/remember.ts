@@ -25,6 +25,8 @@ export interface RememberOptions {
   ifExists?: (typeof IF_EXISTS)[number];
   /** What to tell a writer whose key is taken. */
   takenRemedy(key: string): string;
+  /** Takes carried credentials out of some text. */
+  mask?(text: string): string;
   dryRun?: boolean;
 }
 
@@ -53,12 +55,12 @@ function bodyOf({ expected, observed, evidence, answers, relates_to = [] }: Surp
 }
 
 export function remember(local: Layer, surprise: Surprise, options: RememberOptions): Remembered {
-  const { source, template, present, ifExists = "error", dryRun } = options;
-  const body = bodyOf(surprise);
+  const { source, template, present, ifExists = "error", dryRun, mask = (text) => text } = options;
+  const body = mask(bodyOf(surprise));
   const invalidated_by = surprise.invalidated_by
     ? pinned(surprise.invalidated_by.trim(), present)
     : undefined;
-  const wanted = fillKey(template, "slug", slugOf(surprise.observed));
+  const wanted = fillKey(template, "slug", slugOf(mask(surprise.observed)));
   const replace = ifExists === "override";
   for (let count = 1; ; count++) {
     const key = requireKey(count === 1 ? wanted : `${wanted}-${count}`);

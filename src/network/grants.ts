@@ -7,6 +7,7 @@ import { withLock } from "../core/lock.ts";
 import { inHome } from "../core/paths.ts";
 import { type Repo, type Session, sessionOf } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { readMasks } from "../git/secrets/masks.ts";
 import { GATEWAY, GRANT_FORMAT, type Grant, type Route } from "../guest/gateway/grant.ts";
 import { endpointOf, isLoopback, parsePattern } from "../guest/gateway/hosts.ts";
 import { type Tokens, withTokens } from "../guest/gateway/tokens.ts";
@@ -109,8 +110,20 @@ export function writeGrant(session: Session, { grant, readAt }: NetworkInput): v
   // Minutes may have gone on building an image since the launch read its settings and its key.
   const relisting = relistings.read(relistingOf(session.repo));
   const { listed } = relisting && relisting.at >= readAt && !grant.isSeat ? relisting : grant;
-  const wanted = { ...grant, listed, routes: currentRoutes(grant), socket };
+  const wanted = {
+    ...grant,
+    listed,
+    routes: currentRoutes(grant),
+    socket,
+    masks: readMasks(session)?.hidden,
+  };
   save(session, keepingKeys(wanted, earlier?.socket === socket ? earlier : undefined), earlier);
+}
+
+/** A launch works out its masks while it writes its grant, so either may come first. */
+export function giveMasks(session: Session, masks: Grant["masks"]): void {
+  const grant = readGrant(session);
+  if (grant) save(session, { ...grant, masks }, grant);
 }
 
 export function revokeGrant(session: Session): void {

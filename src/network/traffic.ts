@@ -22,3 +22,8 @@ export function blockedHosts(session: Session, rows = readTraffic(session)): str
     rows.some((later) => later.why === "listed" && later.last > row.last && sameEndpoint(later, row));
   return [...new Set(blocked.filter((row) => !isListed(listed, row) && !passedSince(row)).map(entryFor))];
 }
+
+/** The names of the carried credentials that the gateway has kept from a session's model. */
+export function maskedNames(rows: TrafficRow[]): string[] {
+  return [...new Set(rows.filter(({ verdict }) => verdict === "masked").map(({ why }) => why))].sort();
+}

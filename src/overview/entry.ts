@@ -1,7 +1,7 @@
 import { messageOf } from "../core/errors.ts";
 import type { Session } from "../core/session.ts";
 import { readWork, type Work } from "../git/work-state.ts";
-import { blockedHosts } from "../network/traffic.ts";
+import { blockedHosts, maskedNames, readTraffic } from "../network/traffic.ts";
 import { readRecord } from "../session/records.ts";
 import type { SandboxState } from "../session/state.ts";
 import { type FileStat, withDiff } from "../session/work/diff.ts";
@@ -19,6 +19,7 @@ export interface Glance {
   agent?: Agent | undefined;
   activeAt?: number | undefined;
   blocked: string[];
+  masked?: string[];
   checks?: LastChecks | undefined;
   /** Why it could not be read. */
   fault?: string | undefined;
@@ -44,8 +45,13 @@ export function glanceAt(session: Session, sandbox: SandboxState["state"] | unde
     const { name, harness, account, usedAt = "" } = readRecord(session) ?? {};
     const agent = sandbox && readAgent(session, sandbox);
     const activeAt = Math.max(agent?.at ?? 0, Date.parse(usedAt) || 0) || undefined;
-    const [blocked, checks] = [blockedHosts(session), lastChecks(session)];
-    return { name, harness, account, agent, activeAt, blocked, checks, fault: undefined };
+    const traffic = readTraffic(session);
+    const [blocked, masked, checks] = [
+      blockedHosts(session, traffic),
+      maskedNames(traffic),
+      lastChecks(session),
+    ];
+    return { name, harness, account, agent, activeAt, blocked, masked, checks, fault: undefined };
   } catch (error) {
     return { blocked: [], agent: undefined, fault: messageOf(error) };
   }

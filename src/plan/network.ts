@@ -17,7 +17,7 @@ export interface NetworkInput {
   readAt: number;
 }
 
-export const GUEST_NET = "/omh/net";
+export const GUEST_NET = GUEST.net;
 const GUEST_TRUST = "/omh/trust";
 const RELAY = `${GUEST.bin}/relay`;
 const PROXY = "http://127.0.0.1:38128";

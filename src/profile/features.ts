@@ -1,6 +1,7 @@
 import { listNames } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
 import { documentsIn, hooksIn } from "./entries.ts";
+import { hostVariableOf } from "./host-env.ts";
 import { readServers } from "./mcp.ts";
 import type { Settings } from "./settings-schema.ts";
 import { type Entries, SWITCHABLE_FEATURES, type SwitchableFeature } from "./types.ts";
@@ -12,7 +13,7 @@ export interface Feature extends Pick<Entries, "rules" | "mcp" | "hooks"> {
 
 /** The features that follow from a setting. Any other that cannot be switched is always on. */
 const IMPLIED: Record<string, (settings: Settings) => boolean> = {
-  carry: ({ carry_in }) => carry_in.length > 0,
+  carry: ({ carry_in, env }) => carry_in.length > 0 || Object.values(env).some(hostVariableOf),
   network: ({ network }) => network !== "open",
 };
 

@@ -1,4 +1,6 @@
 import { rmSync } from "node:fs";
+import { isOmhError } from "../core/errors.ts";
+import { silentReporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { discardTree } from "../core/trash.ts";
 import {
@@ -13,10 +15,12 @@ import type { Engine } from "../engine/engine.ts";
 import { EngineRefusal, reasonOf } from "../engine/errors.ts";
 import { LABEL, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
 import { listVolumes, removeVolume } from "../engine/volumes.ts";
+import { recordForCheckout } from "../git/secrets/checkout.ts";
 import { closeGateway } from "../network/gateway.ts";
 import { readGrant, revokeGrant } from "../network/grants.ts";
 import { trafficFile } from "../network/traffic.ts";
 import { withSandboxLock } from "./locks.ts";
+import { maskNotesOf } from "./notes/mask.ts";
 import { readRecord } from "./records.ts";
 import { engineFor } from "./state.ts";
 
@@ -53,6 +57,7 @@ export async function stopSandbox(session: Session, dryRun = false): Promise<Sto
       await Promise.all((await running()).map(({ id }) => stopContainer(engine, id)));
       await withdrawKeys(engine, session);
     });
+    if (wasRunning) maskNotesOf(session);
     return { outcome: wasRunning ? "stopped" : "already stopped" };
   } catch (error) {
     return {
@@ -95,6 +100,10 @@ export async function dismantle(engine: Engine, session: Session): Promise<void>
 export async function forgetSession(session: Session): Promise<void> {
   revokeGrant(session);
   rmSync(trafficFile(session), { force: true });
+  // A session that has lost or damaged its records can still be removed.
+  await recordForCheckout(session, silentReporter)
+    .then(() => maskNotesOf(session))
+    .catch((error) => isOmhError(error) || Promise.reject(error));
   await discardTree(session.run);
   rmSync(session.record, { force: true });
 }

@@ -1,6 +1,6 @@
 import type { Session } from "../core/session.ts";
 import { readWorkOfAll, type Work } from "../git/work-state.ts";
-import { blockedHosts } from "../network/traffic.ts";
+import { blockedHosts, maskedNames, readTraffic } from "../network/traffic.ts";
 import { readRecord } from "./records.ts";
 import { sandboxStates } from "./state.ts";
 
@@ -21,6 +21,8 @@ export interface SessionRow {
   work: Work;
   /** The hosts that the gateway refused it. */
   blocked: string[];
+  /** The carried credentials that the gateway kept from its model, by name. */
+  masked: string[];
 }
 
 /** The engine and git are asked at the same time, each once for all the sessions. */
@@ -32,6 +34,7 @@ export async function describeSessions(sessions: Session[]): Promise<SessionRow[
     const { id, branch, worktree, container } = session;
     const { name, harness, account, usedAt, away } = readRecord(session) ?? {};
     const reason = sandbox.state === "unknown" ? sandbox.reason : undefined;
+    const traffic = readTraffic(session);
     return {
       id,
       name,
@@ -45,7 +48,8 @@ export async function describeSessions(sessions: Session[]): Promise<SessionRow[
       usedAt,
       away,
       work,
-      blocked: blockedHosts(session),
+      blocked: blockedHosts(session, traffic),
+      masked: maskedNames(traffic),
     };
   });
 }

@@ -7,6 +7,7 @@ import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import type { Repo } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
+import { mask } from "../masking/mask.ts";
 import type { Editor } from "../session/work/todo.ts";
 
 /** The user's own editor and pager, chosen as git chooses them, and run in the checkout. */
@@ -68,7 +69,7 @@ export async function page(repo: Repo, lines: AsyncIterable<string> | Iterable<s
     isOpen = false;
   });
   let buffered = "";
-  const flush = () => new Promise((resolve) => stream.write(buffered, resolve));
+  const flush = () => new Promise((resolve) => stream.write(mask(buffered), resolve));
   try {
     for await (const line of lines) {
       buffered += `${line}\n`;

@@ -1,5 +1,6 @@
 import { styleText } from "node:util";
 import { printable } from "../core/text.ts";
+import { mask, maskedJson } from "../masking/mask.ts";
 
 export type ColorChoice = "auto" | "always" | "never";
 export type Style = Parameters<typeof styleText>[0];
@@ -12,7 +13,7 @@ export interface Output {
   readonly json: boolean;
   /** Text made safe for a terminal, then styled if colour is on. */
   paint(style: Style, text: string): string;
-  /** Writes a line as it is: anything untrusted in it must have been through `paint` or `printable`. */
+  /** Writes a line with carried credentials masked. Anything untrusted in it must have been through `paint` or `printable`. */
   line(text?: string): void;
   /** Prints `data` under `--json`, and otherwise the lines that `human` returns. */
   answer(data: object, human: () => string | string[]): void;
@@ -30,7 +31,8 @@ function escapeHighControls(json: string): string {
 
 export function outputTo(stream: NodeJS.WriteStream, flags: { color: ColorChoice; json: boolean }): Output {
   const color = wantsColor(stream, flags.color);
-  const line = (text = "") => void stream.write(`${text}\n`);
+  const write = (text: string) => void stream.write(`${text}\n`);
+  const line = (text = "") => write(mask(text));
   return {
     isTerminal: Boolean(stream.isTTY),
     width: stream.columns || undefined,
@@ -40,7 +42,8 @@ export function outputTo(stream: NodeJS.WriteStream, flags: { color: ColorChoice
       color ? styleText(style, printable(text), { validateStream: false }) : printable(text),
     line,
     answer(data, human) {
-      const lines = flags.json ? [escapeHighControls(JSON.stringify(data, null, 2))] : [human()].flat();
+      if (flags.json) return write(escapeHighControls(maskedJson(data, { indent: 2 })));
+      const lines = [human()].flat();
       if (lines.length > 0) line(lines.join("\n"));
     },
   };

@@ -1,6 +1,7 @@
 import { isatty } from "node:tty";
 import type { Reporter } from "../core/reporter.ts";
 import { printable } from "../core/text.ts";
+import { mask } from "../masking/mask.ts";
 import { tidying } from "./interruption.ts";
 import type { Output } from "./output.ts";
 
@@ -14,7 +15,7 @@ async function ask(question: string): Promise<string | undefined> {
   });
   return new Promise((resolve) => {
     prompt.on("close", () => resolve(""));
-    prompt.question(`${printable(question)} `, (answer) => {
+    prompt.question(`${printable(mask(question))} `, (answer) => {
       resolve(answer.trim());
       prompt.close();
     });
@@ -36,7 +37,7 @@ export function terminalReporter(err: Output): Reporter {
     async progress(title, work) {
       if (err.isTerminal) {
         const { showProgress } = await import("./screens/progress.tsx");
-        return showProgress(title, work, err.color);
+        return showProgress(mask(title), (step) => work((text) => step(mask(text))), err.color);
       }
       notice(`${title}...`);
       return work(() => {});

@@ -5,7 +5,10 @@ import type { Entry } from "../overview/entry.ts";
 import type { Usage } from "../overview/usage.ts";
 import { ago, compact } from "./words.ts";
 
-type Known = Pick<Entry, "agent" | "usage" | "checks" | "blocked" | "overlaps" | "account" | "fault">;
+type Known = Pick<
+  Entry,
+  "agent" | "usage" | "checks" | "blocked" | "masked" | "overlaps" | "account" | "fault"
+>;
 
 export function tokenCounts(tokens: Usage["tokens"]): string {
   const all = Object.values(tokens);
@@ -27,13 +30,15 @@ function checkResult(checks: Known["checks"]): string {
 }
 
 /** Labels and their text, which may be the agent's, and so is not safe to print as it is. */
-export function sessionFacts({ agent, usage, checks, blocked, overlaps, account, fault }: Known): string[][] {
+export function sessionFacts(known: Known): string[][] {
+  const { agent, usage, checks, blocked, masked = [], overlaps, account, fault } = known;
   const hooks = Object.entries(agent?.hooks ?? {}).map(
     ([name, { fired, failed }]) => `${name} ${fired}${failed > 0 ? ` (${failed} failed)` : ""}`,
   );
   const facts: [string, string | undefined][] = [
     ["problem", fault],
     ["blocked", blocked.length > 0 ? some(blocked) : undefined],
+    ["masked", masked.length > 0 ? some(masked) : undefined],
     ...overlaps.map(({ with: other, files }): [string, string] => [
       "overlap",
       `${other} also changes ${files.length > 1 ? `${plural(files.length, "file")}: ` : ""}${some(files)}`,

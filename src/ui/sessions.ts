@@ -56,6 +56,9 @@ function notesOn({ sessions, leftovers }: Listing, checkouts: boolean): string[]
           `${row.id}${where(row)} has ${plural(row.blocked.length, "host")} blocked: omh ${row.id} net`,
       ),
     ...sessions
+      .filter(({ masked }) => masked.length > 0)
+      .map((row) => `${row.id}${where(row)} had ${some(row.masked)} masked before its model saw the text`),
+    ...sessions
       .filter(({ away }) => away)
       .map((row) => `${row.id}${where(row)} is at work in a Kubernetes pod: omh job watch ${row.away}`),
     ...shared.slice(0, MOST_OVERLAPS),

@@ -1,13 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { rawOf } from "../../src/git/raw.ts";
-import { Matcher } from "../../src/git/secrets/matcher.ts";
-import { needlesInFile } from "../../src/git/secrets/needles.ts";
-import { nothingCarried } from "../../src/git/secrets/record.ts";
-import { Secrets } from "../../src/git/secrets/secrets.ts";
 import { newRig, refusalOf } from "./rig.ts";
 
 const KEY = "sk-live-4f9a8b7c6d5e4f3a2b1c";
@@ -116,124 +110,6 @@ describe("false alarms", () => {
     rig.agent(`echo ${KEY} > key`);
     expect(await refusalOf(rig.keep())).toContain("API_KEY");
   });
-
-  const needles = (text: string | Buffer) =>
-    [...new Set(needlesInFile(Buffer.from(text)).map((needle) => needle.text))].sort();
-
-  test("quotes, export, comments, CRLF and a BOM change nothing", () => {
-    const style = fc.record({
-      quote: fc.constantFrom("", '"', "'"),
-      before: fc.constantFrom("", "export ", "  "),
-      equals: fc.constantFrom("=", " = "),
-      after: fc.constantFrom("", " # the usual value", "  "),
-      newline: fc.constantFrom("\n", "\r\n"),
-      bom: fc.constantFrom("", "\ufeff"),
-    });
-    const pairs = `${ORDINARY}API_KEY=${KEY}\nPASS=${SHORT}`.split("\n").map((line) => line.split("="));
-    const property = fc.property(style, ({ quote, before, equals, after, newline, bom }) => {
-      const lines = pairs.map(([key, value]) => `${before}${key}${equals}${quote}${value}${quote}${after}`);
-      const text = bom + [...lines, "# Note: settings for local development", "", "EMPTY="].join(newline);
-      expect(needles(text)).toEqual([SHORT, KEY]);
-      expect(needles(Buffer.from(`\ufeff${text.replace(bom, "")}`, "utf16le"))).toEqual([SHORT, KEY]);
-    });
-    fc.assert(property, { seed: 1 });
-  });
-
-  test.each([
-    ["DATABASE_URL=postgres://app:Tr0ub4dor@db.example.com/app", "Tr0ub4dor"],
-    ["DATABASE_URL=postgres://app:hunter22@localhost:5432/app", "hunter22"],
-    ["//registry.corp.test/:_authToken=npm_abc123xyz", "npm_abc123xyz"],
-    ["machine example.com login ada password swordfish", "swordfish"],
-    ['{"user":"ada","token":"abc123xyz"}', "abc123xyz"],
-    ['  "private_key": "-----BEGIN KEY-----\\nMIIEvQIBADANBgkq\\n-----END KEY-----\\n",', "MIIEvQIBADANBgkq"],
-    ["-----BEGIN KEY-----\nMIIEvQIBADANBgkqhk==\n-----END KEY-----", "MIIEvQIBADANBgkqhk=="],
-    ["db.example.com:5432:app:ada:swordfish", "swordfish"],
-    ["password: correct horse battery", "correct horse battery"],
-    ["# OLD_TOKEN=abc123xyz", "abc123xyz"],
-    ["PIN=493817", "493817"],
-    ["DB_PASSWORD=pässwörd#1", Buffer.from("pässwörd#1").toString("latin1")],
-    ["X=abcdefgh", "abcdefgh"],
-    ["swordfish", "swordfish"],
-  ])("%j holds %j", (text, secret) => expect(needles(text)).toContain(secret));
-
-  test.each([
-    "DATABASE_URL=postgres://postgres:postgres@localhost:5432/app",
-    "API_URL=http://localhost:8080/api/v1\nHOST=0.0.0.0\nREDIS_URL=redis://redis:6379",
-    "DEBUG=true\nLOG_LEVEL=debug\nAWS_REGION=us-east-1\nTIMEOUT=30000\nUPLOADS=./uploads",
-    "[default]\n{\n}\n-----END KEY-----",
-  ])("%j holds no secret", (text) => expect(needles(text)).toEqual([]));
-});
-
-describe("an encoded secret", () => {
-  const base64 = (bytes: Buffer) => bytes.toString("base64");
-  const wrapped = (text: string, between: string) => text.replace(/.{10}/g, `$&${between}`);
-  const units = (text: string) =>
-    text.replace(/[^a-z]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  const encodings: Record<string, (bytes: Buffer) => string | Buffer> = {
-    base64,
-    base64url: (bytes) => bytes.toString("base64url"),
-    "base64 in indented lines": (bytes) => wrapped(base64(bytes), "\r\n    "),
-    "base64 lines in JSON": (bytes) => JSON.stringify(wrapped(base64(bytes), "\n")).replaceAll("/", "\\/"),
-    "base64 in a URL": (bytes) => encodeURIComponent(base64(bytes)),
-    "hex in lines": (bytes) => wrapped(bytes.toString("hex"), "\n"),
-    HEX: (bytes) => bytes.toString("hex").toUpperCase(),
-    "a URL": (bytes) => encodeURIComponent(`${bytes}`),
-    "a form": (bytes) => `${new URLSearchParams({ q: `${bytes}` })}`,
-    "percent signs throughout": (bytes) => bytes.toString("hex").replace(/../g, "%$&"),
-    JSON: (bytes) => JSON.stringify(`${bytes}`),
-    "JSON in ASCII": (bytes) => units(`${bytes}`),
-  };
-  const letter = fc.constantFrom(..."abnux41DF%\\\"'/+&=?~ é日😀");
-  const text = (minLength: number, maxLength: number) => fc.string({ unit: letter, minLength, maxLength });
-
-  test.each(Object.keys(encodings))("is found in %s, wherever it starts", (name) => {
-    const property = fc.property(
-      text(0, 5),
-      text(0, 12),
-      text(0, 5),
-      fc.nat(),
-      (before, rest, after, cut) => {
-        const secret = `q7Zp2x${rest}Wk`;
-        const bytes = Buffer.from(encodings[name](Buffer.from(before + secret + after)));
-        const found = new Set();
-        const feed = new Matcher([rawOf(secret), "never there"]).streaming((each) => found.add(each));
-        feed(bytes.subarray(0, cut % bytes.length));
-        feed(bytes.subarray(cut % bytes.length));
-        expect([...found]).toEqual([rawOf(secret)]);
-      },
-    );
-    fc.assert(property, { seed: 1, numRuns: 300 });
-  });
-
-  test("is masked, and other text is left as it is", () => {
-    const bytes = Buffer.from("PASSWORD=p@ss&word!\nNAME=My Cool App");
-    const { redact } = new Secrets([{ name: ".env", kind: "file", bytes }], [], nothingCarried());
-    expect(redact("a%20b?p=p%40ss%26word%21&x <p>p@ss&amp;word!</p>")).toBe(
-      "a%20b?p=[secret]&x <p>[secret]</p>",
-    );
-    expect(redact(`Basic ${btoa("ada:p@ss&word!")}`)).toBe("Basic YWRhOn[secret]E=");
-    expect(redact(Buffer.from("p@ss&word!", "utf16le").toString())).toBe("[secret]\0");
-    expect(redact("class MyCoolApp, my-cool-app, 100%")).toBe("class MyCoolApp, my-cool-app, 100%");
-  });
-});
-
-test("a needle is found wherever the chunks of a stream end", () => {
-  const sizes = fc.array(fc.integer({ min: 1, max: 90 }), { minLength: 1 });
-  const property = fc.property(
-    fc.uint8Array({ minLength: 4, maxLength: 64 }),
-    fc.nat(200),
-    sizes,
-    (needle, offset, cuts) => {
-      const raw = Buffer.from(needle).toString("latin1");
-      const bytes = Buffer.concat([Buffer.alloc(offset, "x"), needle, Buffer.alloc(50, "y")]);
-      const found = new Set();
-      const feed = new Matcher([raw, "never there"]).streaming((each) => found.add(each));
-      for (let at = 0, turn = 0; at < bytes.length; at += cuts[turn++ % cuts.length])
-        feed(bytes.subarray(at, at + cuts[turn % cuts.length]));
-      expect([...found]).toEqual([raw]);
-    },
-  );
-  fc.assert(property, { seed: 1 });
 });
 
 describe("carry_in", () => {

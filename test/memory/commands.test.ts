@@ -48,8 +48,9 @@ test("a note is written, recalled, promoted with what it links to, and removed a
 test("promote refuses a carried secret without showing it, and a team folder that is a link", async () => {
   const w = newWorld();
   w.write(".env", "API_TOKEN=hunter2-hunter2\n");
-  await w.ok(["repo", "set", "carry_in", '[".env"]']);
   await w.ok(remember("Login works. Use hunter2-hunter2 for it."));
+  await w.ok(["repo", "set", "carry_in", '[".env"]']);
+  expect(await w.ok(remember("Use hunter2-hunter2."))).toBe("Remembered surprise/use-secret-api-token\n");
   const refused = await w.omh(["memory", "promote", "surprise/login-works"]);
   expect(refused).toMatchObject({
     code: 1,

@@ -1,13 +1,14 @@
 import { printableLine, shellCommand } from "../../core/text.ts";
 import type { TrafficRow } from "../../guest/gateway/grant.ts";
 import { UNLISTED } from "../../guest/gateway/refusal.ts";
+import { mask } from "../../masking/mask.ts";
 import { blockedHosts, readTraffic } from "../../network/traffic.ts";
 import type { Output } from "../../ui/output.ts";
 import { headed } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 const HEADINGS = ["HOST", "VERDICT", "TIMES", "LAST", "WHY"];
-const COLORS = { allowed: "green", blocked: "red", failed: "yellow" } as const;
+const COLORS = { allowed: "green", blocked: "red", failed: "yellow", masked: "cyan" } as const;
 const MAX_SUGGESTED = 5;
 
 function cellsOf(out: Output, { host, port, verdict, count, last, why }: TrafficRow): string[] {
@@ -36,6 +37,7 @@ const net: DefineCommand = (command, cli) => {
       hosts.filter(({ why }) => why === UNLISTED || why === "listed"),
     );
     const advice = unlisted
+      .filter((host) => !mask(host).includes("[secret]"))
       .slice(0, MAX_SUGGESTED)
       .map((host) => `  ${shellCommand(["omh", "allow", host])}`);
     out.answer({ session: session.id, hosts, blocked: blockedHosts(session, hosts) }, () =>

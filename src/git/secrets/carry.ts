@@ -9,6 +9,7 @@ import { carryStage, lensOf } from "../layout.ts";
 import type { Ledger } from "../ledger.ts";
 import { isUnder, rawOf, textOf } from "../raw.ts";
 import { gitFields } from "../run.ts";
+import { recordForCheckout } from "./checkout.ts";
 import { listOriginals, normalEntry, type Original } from "./originals.ts";
 import { type Carried, digestOf, readCarried, remember, writeCarried } from "./record.ts";
 
@@ -123,6 +124,7 @@ export async function recordCargo(
     remember(session, carried, { name, kind: "variable" }, Buffer.from(value));
   }
   if (JSON.stringify(carried) !== before) writeCarried(session, carried);
+  await recordForCheckout(session, reporter);
 
   const tracked = trackedEntries(carried);
   for (const entry of missing.filter((each) => !tracked.includes(each))) {

@@ -1,3 +1,4 @@
+import { inHexAndBase64, inXml } from "../../masking/forms.ts";
 import { bytesOf } from "../raw.ts";
 
 /** A secret in disguise is found by undoing escapes in what is searched, and by encoding what is sought. */
@@ -5,7 +6,6 @@ import { bytesOf } from "../raw.ts";
 const code = (letter: string) => letter.charCodeAt(0);
 const [PERCENT, BACKSLASH, SPACE, LINE_BREAK] = [code("%"), code("\\"), code(" "), code("\n")];
 const [U, X] = [code("u"), code("x")];
-const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 const byByte = (value: (letter: string) => number) =>
   Int16Array.from({ length: 256 }, (_, byte) => value(String.fromCharCode(byte)));
@@ -79,27 +79,14 @@ export function unescaped(bytes: Buffer, spans?: number[]): Buffer {
   return result.subarray(0, length);
 }
 
-/** The characters that depend on these bytes alone, for each place in a group of three that they may start at. */
-function inBase64(bytes: Buffer): string[] {
-  return [0, 1, 2].map((before) => {
-    const text = Buffer.concat([Buffer.alloc(before), bytes]).toString("base64");
-    return text.slice(Math.ceil((before * 4) / 3), Math.floor(((before + bytes.length) * 4) / 3));
-  });
-}
-
 /** What `unescaped` makes of a raw string in each common encoding. */
 export function encodedForms(raw: string): string[] {
-  const bytes = bytesOf(raw);
-  const [hex, base64] = [bytes.toString("hex"), inBase64(bytes)];
   const forms = new Set([
     raw,
     raw.replace(/[%\\]/g, encodeURIComponent),
     raw.replaceAll("\\", "\\\\"),
-    raw.replace(/[&<>"]/g, (special) => ENTITIES[special] as string),
-    hex,
-    hex.toUpperCase(),
-    ...base64,
-    ...base64.map((text) => text.replaceAll("+", "-").replaceAll("/", "_")),
+    inXml(raw),
+    ...inHexAndBase64(bytesOf(raw)),
   ]);
   return [...forms].map((form) => unescaped(bytesOf(form)).toString("latin1"));
 }

@@ -1,5 +1,5 @@
+import { Finder } from "../../masking/finder.ts";
 import { encodedForms, unescaped } from "./encodings.ts";
-import { Finder } from "./finder.ts";
 
 /** Anything shorter turns up by chance in a lock file's hashes. */
 const SHORTEST_FORM = 7;

@@ -1,12 +1,13 @@
 import { isUtf8 } from "node:buffer";
-import { rawOf } from "../raw.ts";
+import { posix } from "node:path";
+import type { Value } from "../../masking/record.ts";
+import { rawOf, textOf } from "../raw.ts";
+import { credentialsIn, isDistinctive } from "./credentials.ts";
+import { credentialsInProse, isProse } from "./prose.ts";
+import type { Held } from "./record.ts";
 import { isTrivial, namesSecret } from "./trivial.ts";
 
-/** Some bytes to look for, as a raw string, and the key whose value they are. */
-export interface Needle {
-  text: string;
-  key?: string;
-}
+type Found = Pick<Value, "text" | "key" | "isCredential">;
 
 /** A longer value is looked for in pieces of this size. */
 const LONGEST = 64;
@@ -18,7 +19,7 @@ const INNER_PAIRS = [
   /\b(password|passwd)\s+(\S+)/g,
   /<([\w-]+)>([^<]+)</g,
 ];
-const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/]+)@/g;
+const PRIVATE_KEY = "private key";
 const TOKEN = /[\w+-]{20,}/g;
 const STRUCTURE = /^(-----[A-Z0-9 ]+-----|\[[^\]]*\]|<[^>]*>|[^\p{L}\p{N}]*)$/u;
 
@@ -35,7 +36,8 @@ function bare(written: string): string {
   return inQuotes ?? written.replace(/(^|\s+)#\s.*$|\s+#.*$|[,;]$/, "").replace(/^["'`]|["'`]$/g, "");
 }
 
-function pieces(raw: string): string[] {
+/** What the scan looks for, of a value. */
+export function needlesOf(raw: string): string[] {
   const starts = Array.from({ length: Math.ceil(raw.length / LONGEST) }, (_, at) => at * LONGEST);
   return starts.map((start) =>
     raw.slice(Math.max(0, Math.min(start, raw.length - LONGEST)), start + LONGEST),
@@ -45,17 +47,16 @@ function pieces(raw: string): string[] {
 const tokensIn = (text: string) =>
   (text.match(TOKEN) ?? []).filter((word) => /\d/.test(word) && /[a-z]/i.test(word));
 
-/** What to look for in a value: itself, each line of it, and any credential inside it. */
+/** What may be secret in a value: itself, each line of it, and anything inside it that is named like a secret. */
 function partsOf(key: string, value: string): string[] {
   if (isTrivial(key, value)) return [];
   const lines = value.split(/\\n|\r?\n/).filter((line) => !STRUCTURE.test(line) || line === value);
-  const passwords = [...value.matchAll(URL_PASSWORD)].map(([, password = ""]) => password);
   const unescaped = value.includes("\\n") ? [] : [value.replace(/\\(["'\\$])/g, "$1")];
   const inner = INNER_PAIRS.flatMap((pattern) => [...value.matchAll(pattern)]).filter(([, name = ""]) =>
     namesSecret(name),
   );
   const afterScheme = /^(?:Bearer|Basic|token) (\S+)$/i.exec(value)?.[1] ?? [];
-  const credentials = [passwords, inner.map(([, , found = ""]) => found), afterScheme].flat();
+  const credentials = [inner.map(([, , found = ""]) => found), afterScheme].flat();
   return [
     ...[...lines, ...unescaped].filter((line) => !isTrivial(key, line)),
     ...credentials.filter((found) => !isTrivial("password", found)),
@@ -80,26 +81,38 @@ function pairsIn(line: string): [key: string | undefined, value: string][] {
     const last = /^[^\s=]+(?::[^\s:]*){3}:(.+)$/.exec(line)?.[1];
     return last
       ? [
-          [undefined, last],
+          ["password", last],
           [key, value],
         ]
       : [[key, value]];
   }
-  const inner = INNER_PAIRS.flatMap((pattern) => [...line.matchAll(pattern)]);
-  if (inner.length > 0 && !isPadding) return inner.map(([, name, found = ""]) => [name, found]);
   const text = isInline ? written : line;
+  const inner = INNER_PAIRS.flatMap((pattern) => [...text.matchAll(pattern)]);
+  if (inner.length > 0 && !isPadding) return inner.map(([, name, found = ""]) => [name, found]);
+  const list = isInline ? /^\[(.*)\]/.exec(text)?.[1] : undefined;
+  if (list) return list.split(",").map((item) => [key, bare(item.trim())]);
   const quotedItems = [...text.matchAll(/"([^"]+)"/g)].map(([, item = ""]) => item);
   const values =
     quotedItems.length > 0 ? quotedItems : STRUCTURE.test(text) ? [] : [bare(text.replace(/^-\s+/, ""))];
   return values.map((found) => [key && !isPadding ? key : undefined, found]);
 }
 
-function needlesOf(key: string | undefined, value: string, encode = rawOf): Needle[] {
-  return partsOf(key ?? "", value).flatMap((part) => pieces(encode(part)).map((text) => ({ text, key })));
+const asCredential = (key: string | undefined, text: string): Found => ({
+  text: rawOf(text),
+  key,
+  isCredential: isDistinctive(text),
+});
+
+/** `label` says what the value is, where it has no key of its own. */
+function valuesOf(key: string | undefined, value: string, label = key ?? ""): Found[] {
+  return [
+    ...credentialsIn(label, value).map((text) => asCredential(key, text)),
+    ...partsOf(key ?? "", value).map((text) => ({ text: rawOf(text), key, isCredential: false })),
+  ];
 }
 
 /** Stretches of a binary file that are varied enough to be its own. The first is often a format's header. */
-function samples(bytes: Buffer): Needle[] {
+function samples(bytes: Buffer): Found[] {
   const stride = Math.max(LONGEST, Math.ceil(bytes.length / 256));
   const first = bytes.length >= 4 * LONGEST ? stride : 0;
   const starts = Array.from(
@@ -109,23 +122,52 @@ function samples(bytes: Buffer): Needle[] {
   return starts
     .map((start) => bytes.toString("latin1", start, start + LONGEST))
     .filter((text) => text.length >= 8 && new Set(text).size >= text.length / 4)
-    .map((text) => ({ text }));
+    .map((text) => ({ text, isCredential: false }));
 }
 
 /** The patterns above are not linear, so a long line is taken apart at its commas and then by length. */
 const parts = (line: string): string[] =>
   line.length <= 8192 ? [line] : line.split(/(?<=",)/).flatMap((part) => part.match(/.{1,2048}/gs) ?? []);
 
-export function needlesInFile(bytes: Buffer): Needle[] {
-  const text = decoded(bytes);
-  if (text === undefined) return samples(bytes);
-  const isLatin1 = !isUtf8(bytes) && !bytes.includes(0);
-  const lines = text.split(/\r\n?|\n/).flatMap((line) => parts(line.trim()));
-  const pairs = lines.flatMap(pairsIn);
-  return pairs.flatMap(([key, value]) => [
-    ...needlesOf(key, value),
-    ...(isLatin1 ? needlesOf(key, value, (part) => part) : []),
-  ]);
+/** What the lines after this one are, if it opens a list, a block or a PEM section. A certificate is only an id. */
+function headingIn(line: string): string | undefined {
+  if (line.startsWith("-----BEGIN")) return /PRIVATE|SECRET/.test(line) ? PRIVATE_KEY : "certificate id";
+  return /^["']?([\w.-]+)["']?\s*[:=]\s*(\[|[|>][+-]?)?$/.exec(line)?.[1];
 }
 
-export const needlesInVariable = (name: string, value: string): Needle[] => needlesOf(name, value.trim());
+function valuesInSettings(path: string, lines: string[]): Found[] {
+  // A file of one line, such as secrets/db_password, is named for what it holds.
+  const isOneValue = lines.filter(Boolean).length === 1;
+  let heading = isOneValue ? posix.parse(path).name : "";
+  return lines.flatMap((line) => {
+    if (heading === PRIVATE_KEY && /^[\w+/]+=*$/.test(line)) return valuesOf(undefined, line, heading);
+    const pairs = pairsIn(line);
+    const isComment = /^(#|;|\/\/\s)/.test(line);
+    const values = pairs.flatMap(([key, value]) => valuesOf(key, value, key ?? (isComment ? "" : heading)));
+    // Taking a line apart can split a login, or a password with spaces, that is plain in the whole line.
+    const isCompound =
+      !isComment && (pairs.length > 1 || line.startsWith("{") || /^[^\s="']+:[^\s/]\S*$/.test(line));
+    const whole = isCompound ? credentialsIn(heading, line.replace(/^-\s+/, "")) : [];
+    const isEnd = /^(-----END|\])/.test(line) || (/[:=]\s*[^\s=]/.test(line) && !line.startsWith("-"));
+    heading = (pairs[0]?.[1] === line ? undefined : headingIn(line)) ?? (isEnd ? "" : heading);
+    return [...values, ...whole.map((text) => asCredential(undefined, text))];
+  });
+}
+
+function valuesInFile(path: string, bytes: Buffer): Found[] {
+  const text = decoded(bytes);
+  if (text === undefined) return samples(bytes);
+  const lines = text.split(/\r\n?|\n/).flatMap((line) => parts(line.trim()));
+  const values = isProse(path)
+    ? lines.flatMap(credentialsInProse).map(([key, credential]) => asCredential(key, credential))
+    : valuesInSettings(path, lines);
+  const isLatin1 = !isUtf8(bytes) && !bytes.includes(0);
+  const asWritten = (value: Found) => ({ ...value, text: textOf(value.text), isCredential: false });
+  return isLatin1 ? [...values, ...values.map(asWritten)] : values;
+}
+
+/** Every value in a carried file or a variable. The same one may come more than once. */
+export function valuesIn({ name, kind, bytes }: Held): Value[] {
+  const found = kind === "file" ? valuesInFile(name, bytes) : valuesOf(name, bytes.toString().trim());
+  return found.map((value) => ({ ...value, source: name, kind }));
+}

@@ -14,6 +14,8 @@ export interface Source {
   digest: string;
 }
 
+export type Held = Omit<Source, "digest"> & { bytes: Buffer };
+
 /** All that a session was ever given. The sandbox cannot reach it. */
 export interface Carried {
   sources: Source[];

@@ -2,12 +2,16 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { isOmhError } from "../../core/errors.ts";
 import type { Repo, Session } from "../../core/session.ts";
+import { isWord } from "../../masking/forms.ts";
+import { markFor, nameFor, withNames } from "../../masking/marks.ts";
+import { Masker } from "../../masking/masker.ts";
+import { type CheckoutRecord, isCleared, readCheckoutRecord, type Value } from "../../masking/record.ts";
 import { hashNameOf } from "../objects.ts";
 import { bytesOf, isUnder, rawOf, underAny } from "../raw.ts";
 import { Matcher } from "./matcher.ts";
-import { needlesInFile, needlesInVariable } from "./needles.ts";
+import { needlesOf, valuesIn } from "./needles.ts";
 import { listOriginals } from "./originals.ts";
-import { type Carried, nothingCarried, readCarried, recall, type Source } from "./record.ts";
+import { type Carried, type Held, nothingCarried, readCarried, recall } from "./record.ts";
 
 /** Where some bytes came from, in words that give nothing away. */
 export interface Origin {
@@ -15,8 +19,6 @@ export interface Origin {
   /** What to put in `scan_ignore` if they are no secret. */
   clearedBy: string;
 }
-
-type Held = Omit<Source, "digest"> & { bytes: Buffer };
 
 /** The checkout's files as they are now, in case one was rotated and then pasted in by hand. */
 function presentOriginals(repo: Repo, entries: readonly string[], tracked: string[]): Held[] {
@@ -39,14 +41,15 @@ function heldBy(session: Session, { sources, entries, tracked }: Carried): Held[
 const heldValues = (variables: Record<string, string>): Held[] =>
   Object.entries(variables).map(([name, value]) => ({ name, kind: "variable", bytes: Buffer.from(value) }));
 
-/** Everything that must not leave a session. `cleared` holds the keys and paths that are no secret. */
+/** Everything that must not leave a session, whichever of the checkout's sessions was given it. */
 export function secretsOf(
   session: Session,
   cleared: readonly string[],
   givenSince: Record<string, string> = {},
 ): Secrets {
   const carried = readCarried(session);
-  return new Secrets([...heldBy(session, carried), ...heldValues(givenSince)], cleared, carried);
+  const held = [...heldBy(session, carried), ...heldValues(givenSince)];
+  return new Secrets(held, cleared, carried, readCheckoutRecord(session.repo.key));
 }
 
 /** Everything that a checkout's sessions were given, or would be given now. */
@@ -61,38 +64,40 @@ export function secretsOfRepo(
     ...presentOriginals(repo, settings.carry_in, []),
     ...heldValues(variables),
   ];
-  return new Secrets(held, settings.scan_ignore, nothingCarried());
+  return new Secrets(held, settings.scan_ignore, nothingCarried(), readCheckoutRecord(repo.key));
+}
+
+function originOf({ source, kind, key }: Value): Origin {
+  if (kind === "variable") return { what: `the value of $${source}`, clearedBy: source };
+  return { what: key ? `the value of ${key} from ${source}` : `part of ${source}`, clearedBy: key ?? source };
 }
 
 export class Secrets {
   readonly origins = new Map<string, Origin>();
   /** What the gateway may have shown this checkout's agents in place of a value, such as `[secret:API_KEY]`. */
-  readonly marks = new Set<string>();
+  readonly marks: Set<string>;
+  /** The values that are clearly credentials. */
+  private readonly credentials: Value[];
   readonly matcher: Matcher;
   private readonly files: Held[];
 
+  /** `cleared` holds the keys and paths that are no secret. */
   constructor(
     all: Held[],
     readonly cleared: readonly string[],
     readonly carried: Carried,
+    earlier?: CheckoutRecord,
   ) {
     const held = all.filter(({ name }) => !cleared.some((path) => isUnder(name, path)));
     // Small files first: they are the keys, and the matcher is most thorough with what comes first.
-    for (const { name, kind, bytes } of held.toSorted(
-      (one, other) => one.bytes.length - other.bytes.length,
-    )) {
-      const needles = kind === "file" ? needlesInFile(bytes) : needlesInVariable(name, bytes.toString());
-      for (const { text, key } of needles.filter((needle) => !cleared.includes(needle.key ?? ""))) {
-        const what =
-          kind === "variable"
-            ? `the value of $${name}`
-            : key
-              ? `the value of ${key} from ${name}`
-              : `part of ${name}`;
-        this.marks.add(`[secret:${key ?? name}]`);
-        if (!this.origins.has(text)) this.origins.set(text, { what, clearedBy: key ?? name });
-      }
+    const own = held.toSorted((one, other) => one.bytes.length - other.bytes.length).flatMap(valuesIn);
+    const values = [...own, ...(earlier?.values ?? [])].filter((value) => !isCleared(value, cleared));
+    this.credentials = values.filter(({ isCredential }) => isCredential);
+    for (const value of [...this.credentials, ...values]) {
+      for (const needle of needlesOf(value.text))
+        if (!this.origins.has(needle)) this.origins.set(needle, originOf(value));
     }
+    this.marks = new Set([...this.credentials.map(nameFor), ...(earlier?.marks ?? [])].map(markFor));
     this.files = held.filter(
       ({ kind, bytes }) => kind === "file" && bytes.toString("latin1", 0, 4096).trim().length >= 5,
     );
@@ -115,6 +120,12 @@ export class Secrets {
       origin ??= this.origins.get(needle);
     });
     return origin;
+  }
+
+  /** Text for an agent or a note, with a named mark for each credential. One that is an ordinary word stays. */
+  withMarks(text: string): string {
+    const masks = withNames([], this.credentials).filter((mask) => !isWord(mask.text));
+    return new Masker(masks).mask(text, markFor);
   }
 
   redactBytes(bytes: Buffer): Buffer {

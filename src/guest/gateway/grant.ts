@@ -1,5 +1,7 @@
 /** What the host tells the gateway about one session. The two sides share nothing else. */
 
+import type { Mask } from "../../masking/marks.ts";
+
 export const GRANT_FORMAT = 1;
 
 /** Where things are inside the gateway's container. Sandboxes mount `volume` too, read-only. */
@@ -57,6 +59,8 @@ export interface Grant {
   unneeded?: string[];
   routes: Route[];
   upstream: Upstream;
+  /** Carried credentials, which no request to a model may hold. */
+  masks?: Mask[] | undefined;
 }
 
 /** How the gateway reaches the outside. */
@@ -72,8 +76,8 @@ export interface Upstream {
 export interface TrafficRow {
   host: string;
   port: number;
-  verdict: "allowed" | "blocked" | "failed";
-  /** The kind of route, `listed` or `unlisted`, or why the request went no further. */
+  verdict: "allowed" | "blocked" | "failed" | "masked";
+  /** The kind of route, `listed` or `unlisted`, why the request went no further, or the name of what was masked. */
   why: string;
   count: number;
   last: string;

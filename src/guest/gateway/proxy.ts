@@ -6,6 +6,7 @@ import { dial } from "./dial.ts";
 import { forward, Pool } from "./forward.ts";
 import type { Grant, TrafficRow } from "./grant.ts";
 import { type Endpoint, endpointOf, entryFor, isLoopback, LOCALHOST, parseEndpoint } from "./hosts.ts";
+import { withMasking } from "./masking.ts";
 import { isTunnelled, judge, routesTo, wayTo } from "./policy.ts";
 import { Refusal, unlisted } from "./refusal.ts";
 import { sweepBehind } from "./sweep.ts";
@@ -157,7 +158,10 @@ export class SessionProxy {
         decided.why === "listed" ? isTunnelled(now, endpoint) : wayTo(now, endpoint) !== "refuse",
       );
       if (this.pool?.grant !== grant) this.pool = new Pool(grant, this.around.roots);
-      await forward(this.pool, decided, incoming, response, () =>
+      const masked = withMasking(grant, { endpoint, headers: incoming.headers }, decided, (name) =>
+        this.around.record(endpoint, "masked", name),
+      );
+      await forward(this.pool, masked, incoming, response, () =>
         this.around.record(endpoint, "allowed", decided.why),
       );
     } catch (error) {

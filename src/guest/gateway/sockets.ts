@@ -7,6 +7,7 @@ import { jsonStore } from "../../core/store.ts";
 import { serverIdentity } from "./certificates.ts";
 import { complain } from "./complain.ts";
 import { AUTHORITY_FILE, GRANT_FORMAT, type Grant, ROOTS_FILE } from "./grant.ts";
+import { maskEndpoint } from "./masking.ts";
 import { SessionProxy, type Surroundings } from "./proxy.ts";
 import { Traffic } from "./traffic.ts";
 
@@ -77,7 +78,11 @@ export function serveGrants(folders: Folders): () => void {
     // A later session may take the same id, and the earlier one's socket must not reach its grant.
     const grant = () => [current()].find((now) => now?.socket === socket && !stopped);
     const traffic = new Traffic(join(folders.traffic, name));
-    const proxy = new SessionProxy({ ...trust, grant, record: (...row) => traffic.record(...row) });
+    const proxy = new SessionProxy({
+      ...trust,
+      grant,
+      record: (endpoint, ...rest) => traffic.record(maskEndpoint(current(), endpoint), ...rest),
+    });
     rmSync(join(folders.sockets, socket), { force: true });
     const server = createServer({ allowHalfOpen: true }, (client) => proxy.accept(client));
     server.on("error", complain).listen(join(folders.sockets, socket));

@@ -3,6 +3,9 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { GUEST } from "../../core/paths.ts";
+import { givenMasks } from "../../masking/given.ts";
+import { markFor } from "../../masking/marks.ts";
+import { Masker } from "../../masking/masker.ts";
 import { factsStore } from "../../memory/facts.ts";
 import { listFiles } from "../../memory/files.ts";
 import { DEFAULT_TEMPLATES } from "../../memory/key.ts";
@@ -46,6 +49,7 @@ function record(input: z.infer<typeof surprise>): string {
     { ...input, answers: [input.answers].flat() },
     {
       ...circumstances(),
+      mask: (text) => new Masker(givenMasks()).mask(text, markFor),
       source: `session ${hostname()}`,
       takenRemedy: (taken) =>
         `Nothing was written. Recall that note. If yours adds to it or contradicts it, start \`observed\` with another sentence and put ${taken} in \`relates_to\`.`,

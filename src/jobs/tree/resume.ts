@@ -1,4 +1,5 @@
 import { OmhError, UsageError } from "../../core/errors.ts";
+import { checkoutSecrets } from "../../session/secrets.ts";
 import { cancelJob, requeue } from "../control.ts";
 import { clipped } from "../redact.ts";
 import type { Store } from "../store/database.ts";
@@ -64,9 +65,10 @@ function answersIn({ id: job, result }: Job, text: string): string {
 }
 
 /** Ends the pause of a coordinator. Returns it as it is afterwards. */
-export function resumeJob(store: Store, id: string, word: string, text = ""): Job {
+export function resumeJob(store: Store, id: string, word: string, typed = ""): Job {
   return store.transaction(() => {
     const job = requireJob(store, id);
+    const text = checkoutSecrets(job.repo).withMarks(typed);
     const [{ pause }, verb] = [job, word.toLowerCase()];
     if (!pause) {
       const [paused] = pausedIn(store, job);

@@ -7,6 +7,7 @@ import { passedFromHost } from "../../profile/host-env.ts";
 import { stageNotes } from "../notes/stage.ts";
 import { updateRecord } from "../records.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { stageMasks } from "./masks.ts";
 
 /** What every launch does before its program starts: the carried files, the exclude list and the record. */
 export async function equip(sandbox: Sandbox, reporter: Reporter): Promise<void> {
@@ -14,8 +15,9 @@ export async function equip(sandbox: Sandbox, reporter: Reporter): Promise<void>
   const { profile, adapter, credential, hostEnv } = input;
   const placed = plan.mounts.flatMap(({ target }) => /^\/work\/(?!\.git$)(.+)/s.exec(target)?.[1] ?? []);
   const tokens = adapter && loginTokens(session.repo, adapter.name, credential.account);
-  const values = { ...passedFromHost(profile, hostEnv), ...serverTokens(profile), ...tokens };
-  await refreshWorkspace(session, profile.settings, values, reporter, placed);
+  const inside = { ...passedFromHost(profile, hostEnv), ...serverTokens(profile) };
+  await refreshWorkspace(session, profile.settings, { ...inside, ...tokens }, reporter, placed);
+  await stageMasks(sandbox, Object.keys(inside));
   stageNotes(sandbox);
   updateRecord(session, {
     harness: adapter?.name ?? SHELL,

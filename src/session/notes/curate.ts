@@ -2,8 +2,6 @@ import { OmhError } from "../../core/errors.ts";
 import { withLock } from "../../core/lock.ts";
 import type { Repo } from "../../core/session.ts";
 import { printable } from "../../core/text.ts";
-import { secretsOfRepo } from "../../git/secrets/secrets.ts";
-import { serverTokens } from "../../harness/server-tokens.ts";
 import { listFiles, pathOf, removeFile, writeFile } from "../../memory/files.ts";
 import { requireKey, slugOf } from "../../memory/key.ts";
 import { linksOf } from "../../memory/note.ts";
@@ -18,9 +16,8 @@ import {
 } from "../../memory/notebook.ts";
 import { type LayerName, layersOf } from "../../memory/places.ts";
 import { type RememberOptions, remember, type Surprise } from "../../memory/remember.ts";
-import { passedFromHost } from "../../profile/host-env.ts";
-import { loadProfile } from "../../profile/profile.ts";
 import { sessionsOf } from "../records.ts";
+import { checkoutSecrets } from "../secrets.ts";
 import { copyTeamNotes, presentIn } from "./stage.ts";
 import { keyTemplates } from "./templates.ts";
 
@@ -34,8 +31,10 @@ export function rememberNote(
   options: Pick<RememberOptions, "ifExists" | "dryRun">,
 ): { key: string; path: string; written: boolean } {
   const { local } = layersOf(repo);
+  const secrets = checkoutSecrets(repo);
   const { key, file, written } = remember(local, surprise, {
     ...options,
+    mask: (text) => secrets.withMarks(text),
     source: "omh memory remember",
     present: presentIn(repo),
     template: keyTemplates(repo).surprise,
@@ -63,11 +62,7 @@ function requirePromotable(repo: Repo, known: StoredNote[], chosen: StoredNote[]
   const keysIn = (layer: LayerName) =>
     new Set(known.flatMap((note) => (note.layer === layer ? note.key : [])));
   const [teamKeys, localKeys, teamFiles] = [keysIn("team"), keysIn("local"), listFiles(team).files];
-  const profile = loadProfile(repo);
-  const secrets = secretsOfRepo(repo, sessionsOf(repo), profile.settings, {
-    ...passedFromHost(profile, process.env),
-    ...serverTokens(profile),
-  });
+  const secrets = checkoutSecrets(repo, sessionsOf(repo));
   const refuse = (fault: string, next: string) =>
     new OmhError(secrets.redact(fault), { remedy: secrets.redact(`Nothing was promoted. ${next}`) });
   for (const note of chosen) {

@@ -6,6 +6,7 @@ import { writeAtomic } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { lastLines, shellCommand } from "../../core/text.ts";
+import { secretsOf } from "../../git/secrets/secrets.ts";
 import { UNLISTED } from "../../guest/gateway/refusal.ts";
 import { blockedHosts, readTraffic } from "../../network/traffic.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
@@ -15,6 +16,7 @@ import { type ProjectState, updateState } from "./state.ts";
 
 const SHOWN_LINES = 12;
 const SHOWN_HOSTS = 5;
+const LONGEST_LINE = 65_536;
 
 /**
  * $1 is the command, and the rest are folders that it may fill. The lock waits out a setup whose omh was
@@ -40,18 +42,31 @@ export function setupIsDue(sandbox: Sandbox, state: ProjectState): boolean {
   return (setupIsDerived ? stacks : setup).length > 0 && state.setup !== markOf(sandbox);
 }
 
+/** Passes on the last whole line so far. Half of a secret, at the end of a chunk, would not be recognised. */
+function byLine(take: (line: string) => void): (chunk: string) => void {
+  let rest = "";
+  return (chunk) => {
+    const lines = `${rest}${chunk}`.split(/[\r\n]/);
+    rest = (lines.pop() ?? "").slice(0, LONGEST_LINE);
+    const last = lines.findLast((line) => line.trim());
+    if (last) take(last);
+  };
+}
+
 async function runCommand(sandbox: Sandbox, command: string, reporter: Reporter): Promise<boolean> {
   const { session, input } = sandbox;
   const leaves = input.toolchain.definitions.flatMap((stack) => stack.leaves ?? []);
+  const { redact } = secretsOf(session, input.profile.settings.scan_ignore);
+  const shown = (text: string) => redact(stripVTControlCharacters(text));
   const { code, stdout, stderr } = await reporter.progress(`Setting up ${session.id}: ${command}`, (step) =>
     runInSandbox(sandbox, ["bash", "-c", SCRIPT, "setup", command, ...leaves], {
       // npm would spend a minute on retries before it turned to its cache.
       env: input.profile.settings.network === "none" ? { npm_config_offline: "true" } : {},
-      onOutput: (text) => step(stripVTControlCharacters(lastLines(text, 1))),
+      onOutput: byLine((line) => step(shown(line))),
     }),
   );
   if (code === 0) return true;
-  const [log, output] = [join(session.run, "setup.log"), stripVTControlCharacters(stdout + stderr)];
+  const [log, output] = [join(session.run, "setup.log"), shown(stdout + stderr)];
   writeAtomic(log, output);
   const unlisted = readTraffic(session).filter(({ why }) => why === UNLISTED);
   const blocked = blockedHosts(session, unlisted).slice(0, SHOWN_HOSTS);

@@ -1,4 +1,5 @@
 import { Writable } from "node:stream";
+import { mask } from "../../masking/mask.ts";
 
 /**
  * Stands between Ink and the terminal: it takes whole frames, and rewrites only the rows that changed, each by its
@@ -28,7 +29,7 @@ export class Painter extends Writable {
     const rows = frame ? frame.split("\n").slice(0, this.rows) : this.shown;
     const changed = rows.flatMap((row, at) => (row === this.shown[at] ? [] : `\x1b[${at + 1}H\x1b[2K${row}`));
     this.shown = rows;
-    if (changed.length > 0) this.terminal.write(`\x1b[?2026h${changed.join("")}\x1b[?2026l`);
+    if (changed.length > 0) this.terminal.write(`\x1b[?2026h${mask(changed.join(""))}\x1b[?2026l`);
     done();
   }
 }

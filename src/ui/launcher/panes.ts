@@ -10,7 +10,7 @@ export const TABS = ["Summary", "Diff", "Commits", "Network"] as const;
 export type Tab = (typeof TABS)[number];
 
 const LABEL_WIDTH = 9;
-const VERDICTS = { allowed: "green", blocked: "red", failed: "magenta" } as const;
+const VERDICTS = { allowed: "green", blocked: "red", failed: "magenta", masked: "cyan" } as const;
 const heading = (text: string): Line => [styled("bold", text)];
 const since = (date: string | number) => dim(`${ago(new Date(date).getTime())} ago`);
 

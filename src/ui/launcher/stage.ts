@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { printableLine } from "../../core/text.ts";
+import { mask } from "../../masking/mask.ts";
 import type { Mounted } from "../screens/launcher.tsx";
 import { draw } from "../spans.ts";
 import { frameOf } from "./frame.ts";
@@ -82,7 +83,7 @@ class TerminalStage implements Stage {
 
   notify(text: string): void {
     // OSC 9 could land inside one of the sequences that a program is writing, which a bell survives.
-    process.stdout.write(this.ink ? `\x1b]9;omh: ${printableLine(text)}\x1b\\${BELL}` : BELL);
+    process.stdout.write(this.ink ? `\x1b]9;omh: ${printableLine(mask(text))}\x1b\\${BELL}` : BELL);
   }
 
   lend: Stage["lend"] = async (work, pause) => {

@@ -1,0 +1,90 @@
+import { digest } from "../../core/digest.ts";
+import { isOmhError } from "../../core/errors.ts";
+import { listNames } from "../../core/files.ts";
+import { withLock } from "../../core/lock.ts";
+import { inHome } from "../../core/paths.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { isSessionId, type Repo, type Session, sessionOf } from "../../core/session.ts";
+import {
+  type CheckoutRecord,
+  readCheckoutRecord,
+  type Value,
+  writeCheckoutRecord,
+} from "../../masking/record.ts";
+import { valuesIn } from "./needles.ts";
+import { type Held, readCarried, recall, type Source } from "./record.ts";
+
+/** A larger file is data. Its own session's scan still has all of it. */
+export const LARGEST_SOURCE = 256 * 1024;
+/** Of credentials, and of other values. Every command that prints reads them. */
+const MOST_VALUES = 5000;
+/** A login's tokens change every few hours, and the old ones are dead. */
+const MOST_OF_A_VARIABLE = 50;
+
+const idOf = (source: Source) => digest(`${source.name} ${source.digest}`);
+
+export function updateCheckoutRecord(
+  { key, root }: Repo,
+  change: (record: CheckoutRecord) => Partial<CheckoutRecord>,
+): Promise<void> {
+  return withLock(`secrets-${key}`, async () => {
+    const record = readCheckoutRecord(key) ?? { root, values: [], seen: [], cleared: [], marks: [] };
+    writeCheckoutRecord(key, { ...record, root, ...change(record) });
+  });
+}
+
+/** Each value once for each place that had it, and no more than the limits allow. The first stay. */
+function bounded(values: Value[], reporter: Reporter): Value[] {
+  const [known, counts] = [new Set<string>(), new Map<string, number>()];
+  const isFirst = ({ source, key, text }: Value) => {
+    const id = JSON.stringify([source, key, text]);
+    return !known.has(id) && known.add(id);
+  };
+  const isRecent = ({ source, kind }: Value) => {
+    counts.set(source, (counts.get(source) ?? 0) + 1);
+    return kind === "file" || (counts.get(source) ?? 0) <= MOST_OF_A_VARIABLE;
+  };
+  const [credentials = [], others = []] = [true, false].map((wanted) =>
+    values.filter((value) => value.isCredential === wanted && isFirst(value) && isRecent(value)),
+  );
+  const dropped = credentials[MOST_VALUES];
+  if (dropped)
+    reporter.warn(
+      `omh masks at most ${MOST_VALUES} credentials, so not all of those in ${dropped.source}. Carry less: omh repo set carry_in`,
+    );
+  return [...credentials.slice(0, MOST_VALUES), ...others.slice(0, MOST_VALUES)];
+}
+
+function unseenIn(session: Session, seen: Set<string>): (Held & Source)[] {
+  const unseen = readCarried(session).sources.filter((source) => !seen.has(idOf(source)));
+  return unseen.toReversed().map((source) => ({ ...source, bytes: recall(session, source) }));
+}
+
+/** Sessions from before the checkout had a record. One that has lost its own says so when it is scanned. */
+function unseenInOthers({ repo, id }: Session): (Held & Source)[] {
+  const others = listNames(inHome("run", repo.key)).filter((name) => isSessionId(name) && name !== id);
+  return others.flatMap((other) => {
+    try {
+      return unseenIn(sessionOf(repo, other), new Set());
+    } catch (error) {
+      if (isOmhError(error)) return [];
+      throw error;
+    }
+  });
+}
+
+/** Adds what a session was given to its checkout's record. It writes nothing unless there is something new. */
+export async function recordForCheckout(session: Session, reporter: Reporter): Promise<void> {
+  const before = readCheckoutRecord(session.repo.key);
+  const own = unseenIn(session, new Set(before?.seen));
+  if (own.length === 0) return;
+  const news = [...own, ...(before ? [] : unseenInOthers(session))];
+  const values = news
+    .filter(({ bytes }) => bytes.length <= LARGEST_SOURCE)
+    .sort((one, other) => one.bytes.length - other.bytes.length)
+    .flatMap(valuesIn);
+  await updateCheckoutRecord(session.repo, (record) => ({
+    values: bounded([...values, ...record.values], reporter),
+    seen: [...new Set([...news.map(idOf), ...record.seen])].slice(0, MOST_VALUES),
+  }));
+}

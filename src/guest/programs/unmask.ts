@@ -1,0 +1,12 @@
+// Puts values back in the carried files, named as arguments, where the agent has written their marks.
+import { readFileSync, writeFileSync } from "node:fs";
+import { GUEST } from "../../core/paths.ts";
+import { givenMasks } from "../../masking/given.ts";
+import { unmask } from "../../masking/marks.ts";
+
+const masks = givenMasks();
+for (const file of process.argv.slice(2)) {
+  const written = readFileSync(`${GUEST.work}/${file}`);
+  const restored = unmask(written, masks);
+  if (!restored.equals(written)) writeFileSync(`${GUEST.work}/${file}`, restored);
+}

@@ -1,0 +1,18 @@
+import { isDeepStrictEqual } from "node:util";
+import { requireLedger } from "../../git/ledger.ts";
+import { updateMasks } from "../../git/secrets/masks.ts";
+import { GIVEN_FILE, givenStore } from "../../masking/given.ts";
+import { giveMasks } from "../../network/grants.ts";
+import { inNetFolder } from "../../plan/network.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+
+/** Tells the gateway what to hide from the model, and the sandbox which of its own values each mark stands for. */
+export async function stageMasks({ session, input }: Sandbox, variablesInside: string[]): Promise<void> {
+  const baseCommit = requireLedger(session).base.commit;
+  const cleared = input.profile.settings.scan_ignore;
+  const masks = await updateMasks(session, { baseCommit, cleared, variablesInside });
+  if (!masks) return;
+  giveMasks(session, masks.hidden);
+  const [path, given] = [inNetFolder(session, GIVEN_FILE), { masks: masks.given }];
+  if (!isDeepStrictEqual(givenStore.read(path), given)) givenStore.write(path, given);
+}
