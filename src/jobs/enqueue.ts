@@ -7,7 +7,7 @@ import { withObjections } from "./reviews.ts";
 import type { Store } from "./store/database.ts";
 import { insertJob, listJobs, type NewJob, updateJob } from "./store/jobs.ts";
 import { createTask, findTask, isTerminal, requireTask, type Task, taskOfPull } from "./store/tasks.ts";
-import type { Action, Job } from "./types.ts";
+import type { Action, Job, Pull } from "./types.ts";
 
 type Passed =
   "action" | "agent" | "repo" | "prompt" | "context" | "lead" | "pull" | "base" | "origin" | "model";
@@ -33,6 +33,13 @@ export function requirePrompt(prompt: string, action: Action): void {
   }
 }
 
+export function requireNoFork({ number, fork }: Pick<Pull, "number" | "fork">): void {
+  if (!fork) return;
+  throw new OmhError(`pull request ${number} comes from a fork, so it can only be reviewed`, {
+    remedy: "Push its commits to a branch of this repository, and open a pull request from that.",
+  });
+}
+
 type FromAgent = Pick<NewJob, "agent" | "runtime" | "policy" | "model" | "template" | "seat" | "resumes">;
 
 /** A seat has no harness session, so that nothing in the code it reads can reach a later job. */
@@ -40,11 +47,7 @@ export function partsFrom(
   agent: Agent,
   { action, pull, model }: Pick<Job, "action" | "pull" | "model">,
 ): FromAgent {
-  if (pull?.fork && action === "implement") {
-    throw new OmhError(`pull request ${pull.number} comes from a fork, so it can only be reviewed`, {
-      remedy: "Push its commits to a branch of this repository, and open a pull request from that.",
-    });
-  }
+  if (pull && action === "implement") requireNoFork(pull);
   const seat = agent.policy === "read-only" || Boolean(pull?.fork);
   return {
     ...{ agent: agent.name, runtime: agent.runtime, policy: agent.policy },

@@ -3,14 +3,17 @@ import { isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import { silentReporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
+import { branchCommit } from "../git/branch.ts";
 import { readLedger } from "../git/ledger.ts";
+import { isAncestor, short } from "../git/refs.ts";
 import { isGitHubError, isPassing } from "../github/errors.ts";
 import { inertTitle } from "../github/inert.ts";
-import { findOrOpenPull, readPull } from "../github/pulls.ts";
+import { findOrOpenPull, type Pull, readPull } from "../github/pulls.ts";
 import { readRepository } from "../github/repositories.ts";
 import { blockJob } from "../jobs/control.ts";
 import { isGitOutage } from "../jobs/faults.ts";
 import { scrub } from "../jobs/redact.ts";
+import { fetchBranch, publishedBy, restoredBy } from "../jobs/remote.ts";
 import { sessionOfJob } from "../jobs/session.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { eventsOf, recordEvent } from "../jobs/store/events.ts";
@@ -39,12 +42,37 @@ async function push({ repo, slug }: Watch, session: Session, branch: string): Pr
   await pushSession(session, branch, { remote: await remoteOf(repo, slug) }, silentReporter);
 }
 
+/** After a force-push that only removes commits, a plain push of the old ones would succeed. */
+async function requireNothingRestored({ store, repo }: Watch, job: Job, session: Session, pull: Pull) {
+  const [tip, { commit: head }] = await Promise.all([branchCommit(session), fetchBranch(repo, pull.branch)]);
+  const restored = tip && (await restoredBy(repo, tip, head, publishedBy(store, job)));
+  if (!restored) return;
+  throw new OmhError(
+    `${short(restored)} was taken off pull request ${pull.number}, and this push would put it back`,
+    {
+      remedy: `To start again from the pull request, and keep ${session.branch}: omh ${session.id} rm`,
+    },
+  );
+}
+
+/** A task that began before its repository was watched started from the user's own trunk. */
+async function requirePublishedStart({ repo }: Watch, first: Job | undefined, base: string): Promise<void> {
+  if (!first?.head || first.base) return;
+  const { name, commit } = await fetchBranch(repo, base);
+  if (await isAncestor(repo, first.head, commit)) return;
+  throw new OmhError(`this work is on top of commits of yours that ${name} lacks, and would publish them`, {
+    remedy: `Push those first, or start another task, which will begin at ${name}.`,
+  });
+}
+
 async function update(watch: Watch, job: Job, number: number): Promise<number> {
   const { github, slug } = watch;
   const pull = await readPull(github, slug, number);
   if (!job.tip || job.tip === pull.head || job.tip === job.pull?.head) return number;
   requirePushable(pull, (await readRepository(github, slug)).defaultBranch);
-  await push(watch, requireSession(job), pull.branch);
+  const session = requireSession(job);
+  await requireNothingRestored(watch, job, session, pull);
+  await push(watch, session, pull.branch);
   return number;
 }
 
@@ -56,6 +84,7 @@ async function open(watch: Watch, job: Job, task: Task): Promise<number | undefi
   const head = `omh/${task.id.replaceAll(".", "-")}-${digest(`${repo.key} ${task.created_at}`, 6)}`;
   const session = requireSession(job);
   const base = await baseFor(github, slug, readLedger(session)?.base.name);
+  await requirePublishedStart(watch, own[0], base);
   await push(watch, session, head);
   const draft = { head, base, title: inertTitle(task.title), body: pullDescription(job) };
   const { pull, created } = await findOrOpenPull(github, slug, draft);

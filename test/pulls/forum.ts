@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { findRepo } from "../../src/git/repo.ts";
@@ -130,4 +133,14 @@ export async function implement({ world, store, repo, finish, job }: Forum, id: 
   updateTask(store, { repo, id: task_id }, { workspace: id, branch, tip });
   finish(id, "implemented", { summary: "Fixed it" }, { tip, commits, session: rig.session.id });
   return tip;
+}
+
+/** Points `origin` at a server that answers git with 503, and returns what puts it back. */
+export async function breakRemote({ world, hosted }: Forum) {
+  const server = createServer((_request, response) => response.writeHead(503).end());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/${hosted.slug}.git`;
+  world.git(["remote", "set-url", "origin", url]);
+  return () => world.git(["remote", "set-url", "origin", hosted.gitDir]);
 }

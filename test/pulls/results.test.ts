@@ -1,7 +1,4 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { silentReporter } from "../../src/core/reporter.ts";
 import { baseOf } from "../../src/jobs/diff.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
@@ -17,7 +14,7 @@ import { owe } from "../../src/pulls/outbox.ts";
 import { resultComment } from "../../src/pulls/render.ts";
 import { sendOutbox } from "../../src/pulls/send.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
-import { type Forum, implement, newForum } from "./forum.ts";
+import { breakRemote, type Forum, implement, newForum } from "./forum.ts";
 
 test("a review is attributed, and its findings in the diff are put on the reviewed commit", async () => {
   const forum = await newForum();
@@ -121,16 +118,6 @@ test("a push that is refused blocks the job and its comment, and overwrites noth
     expect.stringMatching(/`blocked`[\s\S]*Fixed it[\s\S]*Diagnostics[\s\S]*has commits that/),
   ]);
 });
-
-/** Points `origin` at a server that answers git with 503, and returns what puts it back. */
-async function breakRemote({ world, hosted }: Forum) {
-  const server = createServer((_request, response) => response.writeHead(503).end());
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/${hosted.slug}.git`;
-  world.git(["remote", "set-url", "origin", url]);
-  return () => world.git(["remote", "set-url", "origin", hosted.gitDir]);
-}
 
 async function pushNow({ store, watch }: Forum) {
   announceEvents(store);

@@ -6,21 +6,26 @@ import { gitLines, usersRepo } from "../../git/run.ts";
 import { liveHarnesses } from "../../session/state.ts";
 import { ChecksFailed } from "../../session/work/checks.ts";
 import { lossesOf } from "../../session/work/remove.ts";
+import { requireNoFork } from "../enqueue.ts";
 import { Deferral, JobFault } from "../faults.ts";
+import { fetchBranch, fetchPull, publishedBy, restoredBy } from "../remote.ts";
 import { sessionOfJob } from "../session.ts";
+import type { Store } from "../store/database.ts";
+import { listJobs } from "../store/jobs.ts";
 import { takeLock } from "../store/locks.ts";
+import { namedRepos } from "../store/repos.ts";
 import { findTask, type Task, updateTask } from "../store/tasks.ts";
 import { legOf, writesTask } from "../tree/legs.ts";
-import type { Job } from "../types.ts";
-import { fetchHead } from "./request.ts";
+import type { Job, Pull } from "../types.ts";
+import { deferOutage } from "./request.ts";
 import type { Workplace } from "./runner.ts";
 import type { Shift } from "./shift.ts";
 
 const NEEDS_A_PERSON_MS = 2 * 60_000;
 const MOST_COMMITS = 200;
 
-/** Another job, or a person, has used the task's session. It must be idle, clean and not behind the pull request. */
-async function mayTakeOver(job: Job, session: Session): Promise<boolean> {
+/** Another job, or a person, has used the task's session. It must be idle, clean and in step with the pull request. */
+async function mayTakeOver({ store, job }: Shift, session: Session): Promise<boolean> {
   const { id, branch, repo } = session;
   const live = job.runner === "docker" ? await liveHarnesses(session) : [];
   if (live.length > 0)
@@ -37,25 +42,63 @@ async function mayTakeOver(job: Job, session: Session): Promise<boolean> {
     );
   const tip = await branchCommit(session);
   if (!job.pull || !tip) return true;
-  await fetchHead(job);
-  if (await isAncestor(repo, job.pull.head, tip)) return true;
-  if (await isAncestor(repo, tip, job.pull.head)) return false;
+  if (await followsPull(store, job, tip)) return true;
+  // With nothing of its own that was never pushed, it can be left for a new session at the remote's head.
+  if (publishedBy(store, job).includes(tip) || (await isAncestor(repo, tip, job.pull.head))) return false;
   throw needsPerson(
-    `${branch} is at the wrong head: it and pull request ${job.pull.number} each have commits that the other lacks`,
+    `${branch} is at the wrong head: pull request ${job.pull.number} has changed under commits that were never pushed`,
     `To start again from the pull request, and keep the branch: omh ${id} rm`,
   );
 }
 
-async function placeInTask(job: Job, task: Task): Promise<Partial<Job>> {
+/** Whether `tip` is the pull request's head with new work alone on top. */
+async function followsPull(store: Store, job: Job, tip: string): Promise<boolean> {
+  const { repo, pull } = job;
+  if (!pull) return true;
+  const isAhead = await isAncestor(repo, pull.head, tip);
+  return isAhead && !(await restoredBy(repo, tip, pull.head, publishedBy(store, job)));
+}
+
+/** The task's pull request, which a job from a terminal may not have named, at the head that it has now. */
+async function currentPull({ store, job }: Shift, task: Task): Promise<Pull | undefined> {
+  const named =
+    job.pull ?? listJobs(store, { repo: job.repo, task: task.id }).findLast(({ pull }) => pull)?.pull;
+  const pull = named ?? (task.pull ? { number: task.pull, fork: false } : undefined);
+  if (!pull) return undefined;
+  requireNoFork(pull);
+  return { ...pull, head: await fetchPull(job.repo, pull).catch(deferOutage(`pull request ${pull.number}`)) };
+}
+
+/** The last of a task's work, where its session cannot be used. */
+async function landedTip({ repo, tip: landed, branch }: Task): Promise<string | undefined> {
+  const tip = landed ? await findRevision(repo, landed) : undefined;
+  const current = tip && branch && (await findRevision(repo, branch));
+  // The branch may have gained a person's commits, or have gone and left its name to another session.
+  return tip && current && (await isAncestor(repo, tip.commit, current.commit))
+    ? current.commit
+    : tip?.commit;
+}
+
+async function placeInTask(shift: Shift, task: Task): Promise<Partial<Job>> {
+  const startsAtPull = Boolean(shift.job.pull);
+  if (writesTask(shift.job)) shift.update({ pull: await currentPull(shift, task) });
+  const { store, job } = shift;
   const session =
     writesTask(job) && task.workspace ? sessionOfJob({ ...job, workspace: task.workspace }) : undefined;
-  if (session && task.workspace !== job.id && (await mayTakeOver(job, session)))
+  if (session && task.workspace !== job.id && (await mayTakeOver(shift, session)))
     return { workspace: task.workspace };
-  const tip = task.tip && !job.pull ? await findRevision(job.repo, task.tip) : undefined;
-  const current = tip && task.branch && (await findRevision(job.repo, task.branch));
-  // The branch may have gained a person's commits, or have gone and left its name to another session.
-  const isSame = tip && current && (await isAncestor(job.repo, tip.commit, current.commit));
-  return { base: job.base ?? (isSame ? current.commit : tip?.commit) };
+  const tip = startsAtPull || job.base ? undefined : await landedTip(task);
+  return tip && (await followsPull(store, job, tip)) ? { base: tip } : {};
+}
+
+/** What is done for a watched repository is published, so it starts from nothing that the remote lacks. */
+async function startFromRemote(shift: Shift): Promise<void> {
+  const { store, job } = shift;
+  const isWatched = namedRepos(store).some(({ repo }) => repo.key === job.repo.key);
+  // A base that is a name, and not a commit, is the trunk that an earlier attempt chose. It is fetched again.
+  const hasStart = job.pull || /^[0-9a-f]+$/.test(job.base ?? "");
+  if (!isWatched || hasStart || !(writesTask(job) || job.origin)) return;
+  shift.update({ base: (await fetchBranch(job.repo).catch(deferOutage("trunk"))).name });
 }
 
 /** Decides where a job that has no session yet will work, or what it will start from. */
@@ -67,7 +110,8 @@ export async function chooseCheckout(shift: Shift): Promise<void> {
   const built = job.leg?.after.map((id) => legOf(store, id).last).findLast(({ commits }) => commits?.length);
   const task = job.parent_job_id ? undefined : findTask(store, job.repo, job.task_id);
   if (built) shift.update({ base: built.tip });
-  else if (task) shift.update(await placeInTask(job, task));
+  else if (task) shift.update(await placeInTask(shift, task));
+  if (!sessionOfJob(shift.job)) await startFromRemote(shift);
 }
 
 export async function noteCheckout(shift: Shift, { session }: Workplace): Promise<void> {

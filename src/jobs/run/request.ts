@@ -14,16 +14,23 @@ const unattended = (profile: Profile): Profile => ({
   settings: { ...profile.settings, approvals: "off" },
 });
 
-/** Makes sure that the repository has the head of a job's pull request. */
-export async function fetchHead({ repo, pull }: Job): Promise<void> {
-  if (!pull || (await findRevision(repo, pull.head))) return;
-  await resolveStart(repo, { pr: `${pull.number}`, dryRun: false }).catch((error) => {
+/** For `.catch` on a fetch: the job waits out an outage. */
+export function deferOutage(what: string): (error: unknown) => never {
+  return (error) => {
     if (!isGitOutage(error)) throw error;
-    throw new Deferral("network_outage", `pull request ${pull.number} could not be fetched`, {
+    throw new Deferral("network_outage", `${what} could not be fetched`, {
       evidence: error.evidence,
       remedy: "Check this machine's network and GitHub's status.",
     });
-  });
+  };
+}
+
+/** Makes sure that the repository has the head of a job's pull request. */
+export async function fetchHead({ repo, pull }: Job): Promise<void> {
+  if (!pull || (await findRevision(repo, pull.head))) return;
+  await resolveStart(repo, { pr: `${pull.number}`, dryRun: false }).catch(
+    deferOutage(`pull request ${pull.number}`),
+  );
   if (await findRevision(repo, pull.head)) return;
   const message = `pull request ${pull.number} no longer has the commit ${short(pull.head)}`;
   throw new JobFault("failed", "head_replaced", message, {
