@@ -37,8 +37,9 @@ export function formsOf(text: string): string[] {
   const inQuery = () => `${new URLSearchParams({ "": text })}`.slice(1);
   const escaped = isPlain ? [] : [encodeURIComponent(`${bytes}`), inQuery(), inXml(text), ...inAnyJson(text)];
   const encoded = inHexAndBase64(bytes).filter(({ length }) => length >= SHORTEST_ENCODED);
+  const asUtf16 = [...text].join("\0");
   const lower = text.toLowerCase();
   const slug = lower.match(/[a-z\d]+/g)?.join("-") ?? "";
   const folded = isWord(text) ? [] : [lower, ...(slug.length >= SHORTEST_ENCODED ? [slug] : [])];
-  return [...new Set([text, ...folded, ...escaped, ...encoded])];
+  return [...new Set([text, ...folded, asUtf16, ...escaped, ...encoded])];
 }

@@ -1,31 +1,36 @@
 /** All text that leaves omh, for a terminal, a log, a store or GitHub, goes through `mask`. */
 import { statSync } from "node:fs";
 import { basename } from "node:path";
+import { digest } from "../core/digest.ts";
 import { listNames } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
-import { withNames } from "./marks.ts";
+import { isWord } from "./forms.ts";
+import { type Mask, withNames } from "./marks.ts";
 import { Masker } from "./masker.ts";
 import { credentialsOf, readCheckoutRecord, recordsFolder } from "./record.ts";
 
 /** A folder's time is coarser than the clock, so a change just after it was read may not move it. */
 const SETTLED_MS = 50;
 
-let loaded: { version: string; masker: Masker } | undefined;
+let loaded: { version: string; isSettled: boolean; masker: Masker } | undefined;
 
 function load(): Masker {
   const names = listNames(recordsFolder()).filter((name) => name.endsWith(".json"));
   const records = names.flatMap((name) => readCheckoutRecord(basename(name, ".json")) ?? []);
-  // A password that is also the project's name is in every path that omh prints, and those must stay usable.
+  // A password that is also the project's name, or a word in its code, must not spoil paths and ordinary prose.
   const places = [inHome(), ...records.map(({ root }) => root)].join("\n").toLowerCase();
-  const masks = withNames([], records.flatMap(credentialsOf));
-  return new Masker(masks.filter(({ text }) => !places.includes(text.toLowerCase())));
+  const committed = new Set(records.flatMap(({ base }) => base?.held ?? []));
+  const isCommon = ({ text }: Mask) =>
+    places.includes(text.toLowerCase()) || (isWord(text) && committed.has(digest(text)));
+  return new Masker(withNames([], records.flatMap(credentialsOf)).filter((each) => !isCommon(each)));
 }
 
 function current(): Masker | undefined {
   const changedAt = statSync(recordsFolder(), { throwIfNoEntry: false })?.mtimeMs;
   if (changedAt === undefined) return undefined;
-  const version = `${recordsFolder()} ${changedAt} ${Math.abs(Date.now() - changedAt) < SETTLED_MS && Math.random()}`;
-  if (loaded?.version !== version) loaded = { version, masker: load() };
+  const version = `${recordsFolder()} ${changedAt}`;
+  if (loaded?.version !== version || !loaded.isSettled)
+    loaded = { version, isSettled: Math.abs(Date.now() - changedAt) > SETTLED_MS, masker: load() };
   return loaded.masker;
 }
 

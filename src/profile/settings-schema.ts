@@ -84,7 +84,8 @@ const SESSION_DEFINITIONS: Record<Exclude<keyof Settings, keyof JobSettings>, De
     ...whenAdding,
   }),
   scan_ignore: define({
-    about: "Keys in carried files whose values are no secret, so that the scan lets them into commits.",
+    about:
+      "Keys in carried files whose values are no secret, so that they are neither masked nor kept out of commits.",
     type: is.listOf(is.text("key names")),
     fallback: [],
     ...whenAdding,

@@ -62,6 +62,12 @@ describe("the record of a checkout", () => {
     expect(mask(OLD)).toBe("[secret]");
   });
 
+  test("keeps the credentials of a large file, and not its data", async () => {
+    const rows = Array.from({ length: 10_000 }, (_, row) => `row_${row}=a1b2c3d4e5f6a7b8c9-${row}`);
+    await carrying([...rows, `API_KEY=${OLD}`].join("\n"));
+    expect(mask(`${OLD} ${rows[7]}`)).toBe(`[secret] ${rows[7]}`);
+  });
+
   test("stops all output and the scan when it is damaged, and is not quoted", async () => {
     const rig = await carrying(`API_KEY=${OLD}\n`);
     const record = join(rig.world.home, "secrets", `${rig.session.repo.key}.json`);
@@ -103,9 +109,13 @@ describe("text that leaves omh", () => {
     });
   });
 
-  test("keeps the paths of a project whose name is its password", async () => {
-    const rig = await carrying("DB_PASSWORD=shopfront\n", {}, "shopfront");
-    expect(mask(rig.session.worktree)).toBe(rig.session.worktree);
+  test("keeps a password that is the project's name, or a word in its code", async () => {
+    const env = "DB_PASSWORD=shopfront\nSECRET_KEY=insecure\nPASSWORD=swordfish\n";
+    const rig = await carrying(env, { README: "It is insecure." }, "shopfront");
+    await hiddenIn(rig);
+    expect(mask(`${rig.session.worktree} insecure swordfish`)).toBe(
+      `${rig.session.worktree} insecure [secret]`,
+    );
   });
 
   test("reaches the terminal from a few files only", () => {

@@ -46,6 +46,7 @@ describe("a model request", () => {
       "p%2F%C3%A4%26ss%20word1",
     ])
       expect(masked(masks, `{ "text" : "${written}" }`).request).toEqual({ text: "[secret:PW]" });
+    expect(masked({ KEY }, [`${Buffer.from(KEY, "utf16le")}`]).request).toEqual(["[secret:KEY]\0"]);
     expect(masked({ KEY }, { text: btoa(`a:${KEY}`) }).request.text).toMatch(/^YTp\[secret:KEY\]$/);
   });
 

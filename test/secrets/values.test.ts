@@ -67,6 +67,7 @@ describe("a credential", () => {
     ['{\n"apiKeys": [\n"alphakeys",\n"bravokeys"\n]\n}', "bravokeys"],
     ['{\n"apiKeys": ["alphakeys", "bravokeys"]\n}', "bravokeys"],
     ['{"apiKeys":["alphakeys","bravokeys"],"user":"ada"}', "bravokeys"],
+    ['SIGNER="-----BEGIN RSA PRIVATE KEY-----\nabcdefgh==\n-----END RSA PRIVATE KEY-----"', "abcdefgh=="],
     ["api_keys: [alphakeys, bravokeys]", "bravokeys"],
     ["api_keys:\n  - alphakeys\n  - bravokeys", "bravokeys"],
     ["BASIC_AUTH=admin:swordfish", "swordfish"],

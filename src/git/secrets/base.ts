@@ -39,6 +39,7 @@ export async function searchCommit(
   texts: string[],
   last?: Search,
 ): Promise<Search> {
+  if (texts.length === 0) return { commit, sought: [], held: [] };
   const isUsable =
     last && (last.commit === commit || (await gitSays(place, ["cat-file", "-e", last.commit])));
   const [sought, wasHeld] = [new Set(isUsable ? last.sought : []), new Set(last?.held)];

@@ -11,11 +11,9 @@ import {
   type Value,
   writeCheckoutRecord,
 } from "../../masking/record.ts";
-import { valuesIn } from "./needles.ts";
+import { lastingValuesIn } from "./needles.ts";
 import { type Held, readCarried, recall, type Source } from "./record.ts";
 
-/** A larger file is data. Its own session's scan still has all of it. */
-export const LARGEST_SOURCE = 256 * 1024;
 /** Of credentials, and of other values. Every command that prints reads them. */
 const MOST_VALUES = 5000;
 /** A login's tokens change every few hours, and the old ones are dead. */
@@ -79,10 +77,7 @@ export async function recordForCheckout(session: Session, reporter: Reporter): P
   const own = unseenIn(session, new Set(before?.seen));
   if (own.length === 0) return;
   const news = [...own, ...(before ? [] : unseenInOthers(session))];
-  const values = news
-    .filter(({ bytes }) => bytes.length <= LARGEST_SOURCE)
-    .sort((one, other) => one.bytes.length - other.bytes.length)
-    .flatMap(valuesIn);
+  const values = news.sort((one, other) => one.bytes.length - other.bytes.length).flatMap(lastingValuesIn);
   await updateCheckoutRecord(session.repo, (record) => ({
     values: bounded([...values, ...record.values], reporter),
     seen: [...new Set([...news.map(idOf), ...record.seen])].slice(0, MOST_VALUES),

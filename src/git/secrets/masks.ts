@@ -5,10 +5,10 @@ import { jsonStore } from "../../core/store.ts";
 import { type Mask, withNames } from "../../masking/marks.ts";
 import { credentialsOf, readCheckoutRecord, type Value } from "../../masking/record.ts";
 import { lensOf } from "../layout.ts";
-import { rawOf } from "../raw.ts";
+import { rawOf, textOf } from "../raw.ts";
 import { searchCommit } from "./base.ts";
-import { LARGEST_SOURCE, updateCheckoutRecord } from "./checkout.ts";
-import { valuesIn } from "./needles.ts";
+import { updateCheckoutRecord } from "./checkout.ts";
+import { lastingValuesIn } from "./needles.ts";
 import { type Carried, readCarried, recall } from "./record.ts";
 
 /** What the gateway hides from one session's model. */
@@ -41,8 +41,7 @@ function ownValues(session: Session, { sources, files }: Carried): Value[] {
   return sources
     .toSorted((one, other) => isCurrent(other) - isCurrent(one))
     .map((source) => ({ ...source, bytes: recall(session, source) }))
-    .filter(({ bytes }) => bytes.length <= LARGEST_SOURCE)
-    .flatMap(valuesIn);
+    .flatMap(lastingValuesIn);
 }
 
 /** Brings a session's masks up to date, after its launch has recorded what it carries. */
@@ -59,15 +58,17 @@ export async function updateMasks(session: Session, input: MaskInput): Promise<S
   const own = ownValues(session, carried).filter(({ text, isCredential }) => isCredential && texts.has(text));
   const named = withNames(before?.named ?? [], [...own, ...credentials]);
   const wanted = named.filter(({ text }) => texts.has(rawOf(text)));
-  const sought = wanted.map(({ text }) => text);
+  // A login's tokens are in no commit, and a search after each renewal would slow the next launch.
+  const isInside = ({ kind, source }: Value) => kind === "file" || variablesInside.includes(source);
+  const sought = [...new Set(credentials.filter(isInside).map(({ text }) => textOf(text)))];
   const base = await searchCommit(lensOf(session), baseCommit, sought, record.base);
   const held = new Set(base.held);
   const hidden = wanted.filter(({ text }) => !held.has(digest(text)));
-  const isInside = ({ kind, source }: Value) => kind === "file" || variablesInside.includes(source);
   const inside = new Set(own.filter(isInside).map(({ text }) => text));
   const masks = { stamp, named, hidden, given: hidden.filter(({ text }) => inside.has(rawOf(text))) };
   await updateCheckoutRecord(session.repo, ({ marks }) => ({
-    base,
+    // A seat carries nothing, and its base may be a stranger's commit.
+    ...(own.length > 0 && { base }),
     cleared,
     marks: [...new Set([...marks, ...hidden.map(({ name }) => name)])],
   }));

@@ -11,6 +11,10 @@ type Found = Pick<Value, "text" | "key" | "isCredential">;
 
 /** A longer value is looked for in pieces of this size. */
 const LONGEST = 64;
+/** A larger file is data, and only a line of it that may name a credential is examined for one. */
+const LARGEST_SETTINGS = 256 * 1024;
+const MAY_NAME_A_CREDENTIAL = /pass|pwd|secret|token|key|auth|credential|hook|:\/\/[^\s/@]+@/i;
+const MOST_NAMING_LINES = 5000;
 
 const ASSIGNMENT = /^(?:export\s+|set\s+|-\s+)?["']?([\w.@/:-]*?[\w-])["']?\s*(?:=|:(?!\/\/|_))\s*(.*)$/;
 const INNER_PAIRS = [
@@ -103,12 +107,12 @@ const asCredential = (key: string | undefined, text: string): Found => ({
   isCredential: isDistinctive(text),
 });
 
+const otherValues = (key: string | undefined, value: string): Found[] =>
+  partsOf(key ?? "", value).map((text) => ({ text: rawOf(text), key, isCredential: false }));
+
 /** `label` says what the value is, where it has no key of its own. */
 function valuesOf(key: string | undefined, value: string, label = key ?? ""): Found[] {
-  return [
-    ...credentialsIn(label, value).map((text) => asCredential(key, text)),
-    ...partsOf(key ?? "", value).map((text) => ({ text: rawOf(text), key, isCredential: false })),
-  ];
+  return [...credentialsIn(label, value).map((text) => asCredential(key, text)), ...otherValues(key, value)];
 }
 
 /** Stretches of a binary file that are varied enough to be its own. The first is often a format's header. */
@@ -131,17 +135,19 @@ const parts = (line: string): string[] =>
 
 /** What the lines after this one are, if it opens a list, a block or a PEM section. A certificate is only an id. */
 function headingIn(line: string): string | undefined {
-  if (line.startsWith("-----BEGIN")) return /PRIVATE|SECRET/.test(line) ? PRIVATE_KEY : "certificate id";
+  if (/-----BEGIN[A-Z\d ]*-----$/.test(line))
+    return /PRIVATE|SECRET/.test(line) ? PRIVATE_KEY : "certificate id";
   return /^["']?([\w.-]+)["']?\s*[:=]\s*(\[|[|>][+-]?)?$/.exec(line)?.[1];
 }
 
-function valuesInSettings(path: string, lines: string[]): Found[] {
+function valuesInSettings(path: string, lines: string[], isData: boolean): Found[] {
   // A file of one line, such as secrets/db_password, is named for what it holds.
   const isOneValue = lines.filter(Boolean).length === 1;
   let heading = isOneValue ? posix.parse(path).name : "";
   return lines.flatMap((line) => {
     if (heading === PRIVATE_KEY && /^[\w+/]+=*$/.test(line)) return valuesOf(undefined, line, heading);
     const pairs = pairsIn(line);
+    if (isData && !MAY_NAME_A_CREDENTIAL.test(line)) return pairs.flatMap((pair) => otherValues(...pair));
     const isComment = /^(#|;|\/\/\s)/.test(line);
     const values = pairs.flatMap(([key, value]) => valuesOf(key, value, key ?? (isComment ? "" : heading)));
     // Taking a line apart can split a login, or a password with spaces, that is plain in the whole line.
@@ -154,13 +160,18 @@ function valuesInSettings(path: string, lines: string[]): Found[] {
   });
 }
 
+/** Undefined for a binary file. */
+const linesOf = (bytes: Buffer): string[] | undefined =>
+  decoded(bytes)
+    ?.split(/\r\n?|\n/)
+    .flatMap((line) => parts(line.trim()));
+
 function valuesInFile(path: string, bytes: Buffer): Found[] {
-  const text = decoded(bytes);
-  if (text === undefined) return samples(bytes);
-  const lines = text.split(/\r\n?|\n/).flatMap((line) => parts(line.trim()));
+  const lines = linesOf(bytes);
+  if (!lines) return samples(bytes);
   const values = isProse(path)
     ? lines.flatMap(credentialsInProse).map(([key, credential]) => asCredential(key, credential))
-    : valuesInSettings(path, lines);
+    : valuesInSettings(path, lines, bytes.length > LARGEST_SETTINGS);
   const isLatin1 = !isUtf8(bytes) && !bytes.includes(0);
   const asWritten = (value: Found) => ({ ...value, text: textOf(value.text), isCredential: false });
   return isLatin1 ? [...values, ...values.map(asWritten)] : values;
@@ -169,5 +180,13 @@ function valuesInFile(path: string, bytes: Buffer): Found[] {
 /** Every value in a carried file or a variable. The same one may come more than once. */
 export function valuesIn({ name, kind, bytes }: Held): Value[] {
   const found = kind === "file" ? valuesInFile(name, bytes) : valuesOf(name, bytes.toString().trim());
-  return found.map((value) => ({ ...value, source: name, kind }));
+  return found.map(({ text, key, isCredential }) => ({ text, key, isCredential, source: name, kind }));
+}
+
+/** What outlives a session. Of data, that is only the credentials. */
+export function lastingValuesIn(held: Held): Value[] {
+  if (held.bytes.length <= LARGEST_SETTINGS) return valuesIn(held);
+  const lines = linesOf(held.bytes)?.filter((line) => MAY_NAME_A_CREDENTIAL.test(line)) ?? [];
+  const bytes = Buffer.from(lines.slice(0, MOST_NAMING_LINES).join("\n"));
+  return valuesIn({ ...held, bytes }).filter(({ isCredential }) => isCredential);
 }

@@ -2,11 +2,16 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { GUEST } from "../../core/paths.ts";
 import { givenMasks } from "../../masking/given.ts";
-import { unmask } from "../../masking/marks.ts";
+import { markFor, unmask } from "../../masking/marks.ts";
 
 const masks = givenMasks();
 for (const file of process.argv.slice(2)) {
   const written = readFileSync(`${GUEST.work}/${file}`);
-  const restored = unmask(written, masks);
+  // A mark that the user's own file has is text.
+  const original = readFileSync(`/omh/carry/${file}`);
+  const restored = unmask(
+    written,
+    masks.filter(({ name }) => !original.includes(markFor(name))),
+  );
   if (!restored.equals(written)) writeFileSync(`${GUEST.work}/${file}`, restored);
 }

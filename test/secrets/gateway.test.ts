@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { serveGrants } from "../../src/guest/gateway/sockets.ts";
+import { trafficStore } from "../../src/guest/gateway/traffic.ts";
+import { GatewayFolders, PLACEHOLDER, provider } from "../guest/gateway/fixture.ts";
+import { Servers } from "../network/servers.ts";
+
+const VALUE = "Carried4f9a8b7c";
+const masks = [{ name: "API_KEY", text: VALUE }];
+const asking = (headers = {}) => ({
+  headers: { "x-api-key": PLACEHOLDER, ...headers },
+  body: `{"text":"${VALUE}"}`,
+});
+const MASKED = '{"text":"[secret:API_KEY]"}';
+
+let [servers, gateway, stop]: [Servers, GatewayFolders, () => void] = [] as never;
+
+beforeEach(() => {
+  [servers, gateway] = [new Servers(), new GatewayFolders()];
+  stop = serveGrants(gateway);
+});
+
+afterEach(() => {
+  stop();
+  servers.close();
+  gateway.remove();
+});
+
+const rows = () => trafficStore.read(join(gateway.traffic, "s01.json"))?.rows ?? [];
+
+test.each([
+  ["unlisted", false],
+  ["listed", true],
+])("a provider that is %s gets marks, and the names are recorded", async (_, isListed) => {
+  const api = await servers.web(undefined, ["127.0.0.1"]);
+  await gateway.grant({
+    routes: [provider(api.url)],
+    listed: isListed ? [`localhost:${api.port}`] : [],
+    masks,
+  });
+  for (const path of ["messages", "messages/count_tokens"])
+    await gateway.ask(`${api.url}/v1/${path}`, asking());
+  expect(api.seen.map(({ body }) => body)).toEqual([MASKED, MASKED]);
+  await expect
+    .poll(rows)
+    .toContainEqual(expect.objectContaining({ verdict: "masked", why: "API_KEY", count: 2 }));
+});
+
+test("a compressed request is refused, since it cannot be masked", async () => {
+  const api = await servers.web();
+  await gateway.grant({ routes: [provider(api.url)], open: true, listed: [`localhost:${api.port}`], masks });
+  const answer = await gateway.ask(`${api.url}/v1/messages`, asking({ "content-encoding": "zstd" }));
+  expect([answer.status, api.seen]).toEqual([403, []]);
+  expect(answer.body).toContain("compressed");
+});
+
+test("a program's own request to a listed host keeps the real value", async () => {
+  const api = await servers.web();
+  await gateway.grant({ listed: [`localhost:${api.port}`], masks });
+  await gateway.ask(`${api.url}/v1/messages`, { body: VALUE });
+  expect(api.seen).toMatchObject([{ body: VALUE }]);
+});
+
+test("a credential in the name of a host is not stored", async () => {
+  await gateway.grant({ masks });
+  expect((await gateway.connect(`${VALUE}.example.test:443`)).status).toBe(403);
+  expect(rows()).toMatchObject([{ host: "[secret].example.test", verdict: "blocked" }]);
+});
