@@ -1,11 +1,19 @@
 // Hands omp's events to omh's hook runtime.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { json } from "node:stream/consumers";
 
-function call(moment, payload = {}) {
+async function call(moment, payload = {}) {
   const child = spawn("{{runtime}}", [moment], { stdio: ["pipe", "pipe", "ignore"] });
   child.stdin.on("error", () => {}).end(JSON.stringify(payload));
-  return json(child.stdout).catch(() => ({}));
+  const [answer, [code]] = await Promise.all([
+    json(child.stdout).catch(() => ({})),
+    once(child, "exit").catch(() => []),
+  ]);
+  // Status 1 is a warning. Any other failure means that the guards have not been asked.
+  return code === 0 || code === 1
+    ? answer
+    : { refuse: "omh's hooks could not run, so this call is refused." };
 }
 
 // omp calls an MCP tool by writing to a path of this form, which is no edit.

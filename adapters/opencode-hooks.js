@@ -13,9 +13,11 @@ function transcribe(record) {
 
 function call(moment, payload = {}) {
   return new Promise((resolve) => {
-    const child = execFile(RUNTIME, [moment], { maxBuffer: 1 << 24 }, (_error, stdout) =>
-      resolve(stdout ? JSON.parse(stdout) : {}),
-    );
+    const child = execFile(RUNTIME, [moment], { maxBuffer: 1 << 24 }, (error, stdout, stderr) => {
+      // Status 1 is a warning. Any other failure means that the guards have not been asked.
+      const hasFailed = error && error.code !== 1;
+      resolve(hasFailed ? { refuse: stderr || error.message } : JSON.parse(stdout || "{}"));
+    });
     child.stdin.on("error", () => {}).end(JSON.stringify(payload));
   });
 }

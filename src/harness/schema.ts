@@ -156,6 +156,8 @@ export function adapterSchema() {
       }),
     ),
 
+    /** Variables that could turn the harness away from its profile, each with the value that it gets, or "" for none. */
+    reserved: map(z.string()),
     always: optionalSetup,
     approvals: z.prefault(table({ off: optionalSetup, ask: optionalSetup }), {}),
     args: z.prefault(
@@ -226,6 +228,9 @@ export function adapterSchema() {
             key: z.prefault(text, "hooks"),
             /** More keys for each handler, such as a timeout. */
             handler: z.prefault(anything, {}),
+            "timeout-unit": z.prefault(z.enum(["s", "ms"]), "s"),
+            /** The project's JSON files in which the harness finds hooks by itself. */
+            project: words,
             plugin: optional(text),
             events: z.partialRecord(z.enum(MOMENTS), z.union([text, z.array(text)])),
             fields: z.prefault(hookFields, {}),

@@ -8,7 +8,9 @@ import type { Profile, Skill } from "../profile/types.ts";
 import type { Adapter } from "./adapter.ts";
 import { fitProfile } from "./fit.ts";
 import { GUEST_PROFILE, isInWork, stagedName } from "./places.ts";
+import { guardEventOf, withGuardsWrapped } from "./render/guards.ts";
 import { patchesAsFiles, renderProfile, targetsOf } from "./render/profile.ts";
+import { renderReserved, variablesIn, withoutReserved } from "./reserved.ts";
 import { guestPath, type Setup } from "./schema.ts";
 
 /** Each file or skill in a stage, with a digest of what it holds. */
@@ -28,21 +30,25 @@ const SANDBOX_VARIABLES = [
 
 /** The user's own settings first, so that whatever omh needs wins. */
 function settingsPatches({ adapter, profile, setups }: Inputs): Patch[] {
-  const own = profile.settings.harness[adapter.name];
+  const given = profile.settings.harness[adapter.name];
+  const own = given && withGuardsWrapped(adapter, given);
+  const env = own?.env ? { env: withoutReserved(adapter, variablesIn(own)) } : {};
   const seeds = setups.flatMap(({ files }) => Object.entries(files));
   return [
-    ...(own && adapter.settings ? [{ path: adapter.settings, value: own }] : []),
+    ...(own && adapter.settings ? [{ path: adapter.settings, value: { ...own, ...env } }] : []),
     ...seeds.map(([path, value]) => ({ path: guestPath(path), value, expand: true })),
   ];
 }
 
 function manifestOf(adapter: Adapter, patches: Patch[]): Manifest {
   const owned = targetsOf(adapter).filter(({ path, kind }) => kind !== "shared" && !isInWork(path));
-  const { rules } = adapter.capabilities;
+  const { rules, hooks } = adapter.capabilities;
+  const event = hooks?.render === "groups" && guardEventOf(hooks);
   return {
     links: Object.fromEntries(owned.map(({ path }) => [path, `${GUEST_PROFILE}/${stagedName(path)}`])),
     patches: patches.filter(({ path }) => !isInWork(path)),
     rules: rules && { path: rules.path, project: rules.project, imports: rules.imports },
+    guards: event ? { files: hooks.project, path: hooks.path, key: hooks.key, event } : undefined,
   };
 }
 
@@ -77,6 +83,7 @@ export function writeStage(stage: string, before: StageContents, inputs: Inputs)
   const files = [
     ...placed.map(({ path, content }) => ({ name: stagedName(path), content })),
     { name: "hooks.sh", content: rendered.hookTable },
+    { name: "reserved", content: renderReserved(adapter) },
     { name: "manifest.json", content: JSON.stringify(manifestOf(adapter, patches)) },
   ];
   const skills = rendered.folders.map(({ path, skill }) => ({ name: stagedName(path), skill }));

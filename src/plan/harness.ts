@@ -14,6 +14,7 @@ import {
   stageOf,
 } from "../harness/places.ts";
 import { targetsOf } from "../harness/render/profile.ts";
+import { reservedNotices, variablesIn } from "../harness/reserved.ts";
 import { setupsFor } from "../harness/setup.ts";
 import { fill } from "../harness/template.ts";
 import type { Profile } from "../profile/types.ts";
@@ -56,7 +57,10 @@ function profileMounts(session: Session, adapter: Adapter): Mount[] {
 function noticesOf(adapter: Adapter, profile: Profile): string[] {
   const { name, settings } = adapter;
   const dropped = fitProfile(adapter, profile).dropped.filter(({ origin }) => !origin.startsWith("feature:"));
-  const notices = droppedNotices(name, dropped);
+  const notices = [
+    ...droppedNotices(name, dropped),
+    ...reservedNotices(adapter, `[harness.${name}.env]`, variablesIn(profile.settings.harness[name])),
+  ];
   const isUnused = name in profile.settings.harness && !settings;
   return isUnused
     ? [...notices, `${name} dropped [harness.${name}] (its adapter names no settings file)`]

@@ -1,4 +1,5 @@
 import type { Limits } from "../core/sandbox.ts";
+import { reservedNotices, withoutReserved } from "../harness/reserved.ts";
 import { hostReferences, literalVariables, passedFromHost } from "../profile/host-env.ts";
 import { defaultMemoryBytes, parseBytes } from "../profile/quantities.ts";
 import type { PlanInput } from "./input.ts";
@@ -13,15 +14,16 @@ function limitsOf({ profile: { settings }, machine }: PlanInput): Limits {
 
 /** `[env]`, the host variables that MCP servers ask for, and the sandbox's limits. */
 export function settingsPart(input: PlanInput): PlanPart {
-  const { profile, hostEnv } = input;
+  const { profile, hostEnv, adapter } = input;
   const references = hostReferences(profile);
   const missing = references.filter(({ from, optional }) => !optional && hostEnv[from] === undefined);
   return {
-    env: literalVariables(profile.settings.env),
-    secretEnv: passedFromHost(profile, hostEnv),
+    env: withoutReserved(adapter, literalVariables(profile.settings.env)),
+    secretEnv: withoutReserved(adapter, passedFromHost(profile, hostEnv)),
     limits: limitsOf(input),
     grants: [...new Set(references.map(({ from }) => `your $${from}`))],
     notices: [
+      ...reservedNotices(adapter, "[env]", profile.settings.env),
       ...new Set(missing.map(({ from, wantedBy }) => `${wantedBy} wants $${from}, which is not set`)),
     ],
   };

@@ -1,6 +1,7 @@
 import type { Layer, Mount } from "../core/sandbox.ts";
 import type { Repo } from "../core/session.ts";
 import { LABEL } from "../engine/labels.ts";
+import { reservedNotices, withoutReserved } from "../harness/reserved.ts";
 import type { Tool } from "../toolchain/tools.ts";
 import { boundsOf, covers } from "../toolchain/versions.ts";
 import type { PlanInput } from "./input.ts";
@@ -66,7 +67,7 @@ function cacheMount({ session, seat, ownCache }: PlanInput): Mount {
 }
 
 export function toolchainPart(input: PlanInput): PlanPart {
-  const { session, toolchain, profile } = input;
+  const { session, toolchain, profile, adapter } = input;
   const { root, stacks, env, path } = toolchain;
   const { packages } = profile.settings;
   const tools = toolchain.tools.filter((tool) => root || !isInBase(tool));
@@ -75,8 +76,9 @@ export function toolchainPart(input: PlanInput): PlanPart {
     ...(root && { root, foundation: [FOUNDATION_LAYER] }),
     layers: builds ? [toolchainLayer(session.repo, tools, packages)] : [],
     mounts: stacks.length > 0 ? [cacheMount(input)] : [],
-    env,
+    env: withoutReserved(adapter, env),
     path: builds ? [...path, TOOLS.bin] : path,
     limits: { shmBytes: SHM_BYTES },
+    notices: reservedNotices(adapter, "the project's devcontainer or stack", env),
   };
 }

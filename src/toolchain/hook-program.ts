@@ -13,7 +13,7 @@ export function programOf(hook: Hook): string | undefined {
   return firstProgram(hook, hook.action.kind === "run" ? hook.action.text : hook.capture);
 }
 
-/** With the program of its `when`, without which a guard would let everything through in silence. */
+/** With the program of its `when`, without which the hook would be skipped in silence. */
 export function programsOf(hook: Hook): string[] {
   const when = hook.when?.replace(OWN_TEST, "");
   return [programOf(hook), firstProgram(hook, when)].flatMap((program) => program ?? []);

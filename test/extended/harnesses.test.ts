@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { stringify } from "smol-toml";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
 import { readActivity } from "../../src/harness/activity.ts";
@@ -49,4 +50,18 @@ test("the seventh adapter in the manual launches and passes doctor", { timeout: 
   expect(failed).toEqual({});
   expect(passed).toEqual(expect.arrayContaining([...CAPABILITIES]));
   expect(await world.ok(["qwen", "--", "--version"])).toContain(/version = "(.*)"/.exec(toml)![1]);
+});
+
+const GUARD = { command: "python3 guard.py" };
+
+test.each([
+  ["gemini", { BeforeTool: [{ hooks: [{ type: "command", ...GUARD, timeout: 30_000 }] }] }],
+  ["kimi", [{ event: "PreToolUse", ...GUARD }]],
+])("a guard in %s's own words refuses when its program is missing", async (name, hooks) => {
+  const world = newWorld();
+  world.write(join(world.home, "settings.toml"), stringify({ harness: { [name]: { hooks } } }));
+  const requests = await startWithStandIn(world, name, [{ shell: "touch ran" }]);
+  expect((await world.omh([name, "-p", "Go"])).stderr).toContain("the sandbox has no python3");
+  expect((await requests())[1].text).toContain("python3: command not found");
+  expect(await world.sh("ls")).toBe("README.md\n");
 });

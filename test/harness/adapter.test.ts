@@ -56,7 +56,9 @@ test.each([
 
 test("approvals are off unless the settings or the user's own arguments say otherwise", () => {
   const words = (name: string, args: string[], approvals: "off" | "ask") =>
-    harnessCommand(loadAdapter(name), args, { approvals }).slice(1);
+    harnessCommand(loadAdapter(name), args, { approvals })
+      .slice(1)
+      .filter((word) => !/^--settings$|omh\.json$/.test(word));
   expect(words("claude", ["-c"], "off")).toEqual(["claude", "--dangerously-skip-permissions", "-c"]);
   expect(words("claude", ["-c"], "ask")).toEqual(["claude", "--permission-mode", "default", "-c"]);
   expect(words("claude", ["--permission-mode=plan"], "off")).toEqual(["claude", "--permission-mode=plan"]);

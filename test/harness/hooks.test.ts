@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { shellQuote } from "../../src/core/text.ts";
 import { pointAtStandIn } from "../support/stand-in.ts";
 import { World } from "../support/world.ts";
 
@@ -15,6 +16,7 @@ const HOOKS = {
   searching: { on: "before-tool", tools: ["search"], inject: "Searching." },
   quiet: { on: "session-start", capture: "true", inject: "$OMH_CAPTURE" },
   summary: { on: "turn-end", capture: "pwd", inject: "Ended in $OMH_CAPTURE." },
+  policy: { on: "before-tool", tools: ["read"], when: '. "$OMH_TOOL_FILE"', refuse: "Against policy." },
   failing: { on: "after-tool", tools: ["read"], run: 'echo \'{"decision":"block"}\'; exit 2' },
 };
 
@@ -71,4 +73,61 @@ test("a hook that fails warns, and cannot block", async () => {
     stdout: "",
     stderr: expect.stringContaining("the hook failing failed with status 2"),
   });
+});
+
+test("a refuse hook whose `when` cannot run refuses, and one whose `when` says no does not", async () => {
+  const judge = async (when: string) => {
+    await world.sh("cat >/tmp/when", [], { input: when });
+    return (await call("before-tool", "Read", { file_path: "/tmp/when" })).refused;
+  };
+  expect(await judge("python3 policy.py 2>/dev/null | grep -q deny")).toMatch(
+    /^The hook policy could not run, .*python3: command not found/,
+  );
+  expect(await judge("if then")).toContain("syntax error");
+  expect(await judge("grep -q x /tmp/not-there-yet")).toBeUndefined();
+  expect(await judge("true")).toBe("Against policy.");
+});
+
+test("a call is refused when the runtime has lost its table or its jq", async () => {
+  const input = JSON.stringify({ tool_name: "Bash", tool_input: { command: "ls" } });
+  const broken =
+    "mkdir -p /tmp/copy; cp /omh/bin/hook /tmp/copy; echo '(' >/tmp/copy/hooks.sh; /tmp/copy/hook";
+  for (const runtime of [broken, "PATH=/nowhere /omh/bin/hook"])
+    expect((await world.omh(["shell", "-c", `${runtime} before-tool`], { input })).code).toBe(2);
+});
+
+test("a harness's own guard refuses when it cannot run, and otherwise answers as it would have", async () => {
+  const scripts = `cd /tmp; printf '#!/usr/bin/env python3\\n' >a.py; printf '#!/bin/sh\\npython3 x\\nexit 0\\n' >b.sh
+    printf '#!/bin/bash\\npython3 x 2>/dev/null\\nexit 0\\n' >c.sh; : >d.sh; chmod +x a.py b.sh c.sh`;
+  const cannotRun = [
+    "python3 guard.py",
+    "python3 guard.py 2>/dev/null || true",
+    "if python3 -c 1; then exit 2; fi",
+    "./a.py | cat",
+    "./b.sh",
+    "./c.sh",
+    "./d.sh",
+    "./gone.sh | cat",
+    "node gone.js",
+    "node -e 'null.x'",
+    "kill -9 $$",
+    "sleep 9",
+  ];
+  const runs = {
+    "grep -q rm && exit 2": "1 ",
+    "grep -q ls && { echo No. >&2; exit 2; }": "2 No.",
+    "echo Careful. >&2; exit 1": "1 Careful.",
+    "command -v python3 && python3 guard.py; cat": "0 ls",
+  };
+  const tries = [...cannotRun, ...Object.keys(runs)].map(
+    (guard) =>
+      `said=$(echo ls | /omh/bin/guard ${guard === "sleep 9" ? 0.1 : 60} bash -c ${shellQuote(guard)} 2>&1); echo $? $said`,
+  );
+  const { stdout } = await world.omh(["shell", "-c", [scripts, ...tries].join("\n")]);
+  expect(stdout.split("\n").slice(0, -1)).toEqual([
+    ...cannotRun.map(() =>
+      expect.stringMatching(/^2 omh: a guard could not run, so this call is refused: \S/),
+    ),
+    ...Object.values(runs).map((answer) => answer.trim()),
+  ]);
 });

@@ -8,6 +8,7 @@ import { droppedNotices, fitProfile } from "../../src/harness/fit.ts";
 import { renderDocument } from "../../src/harness/render/documents.ts";
 import { parseServers, renderServers, type ServerSpec } from "../../src/harness/render/mcp.ts";
 import { patchesAsFiles } from "../../src/harness/render/profile.ts";
+import { fill } from "../../src/harness/template.ts";
 import { defaultSettings } from "../../src/profile/settings.ts";
 import type { Profile } from "../../src/profile/types.ts";
 
@@ -108,3 +109,20 @@ test("what a harness cannot express is dropped by name, with the reason", () => 
   ]);
   expect(notices("kimi")).toContain("kimi dropped hooks: advise (no way to inject text at `after-tool`)");
 });
+
+test.each(["opencode", "omp"])(
+  "%s's plugin refuses a call when the hook runtime cannot start",
+  async (name) => {
+    const source = fill(loadAdapter(name).pluginSource!, { runtime: "/nonexistent/hook" });
+    const plugin = await import(`data:text/javascript,${encodeURIComponent(source)}`);
+    if (name === "opencode") {
+      await expect((await plugin.omh())["tool.execute.before"]({ tool: "bash" }, {})).rejects.toThrow(
+        "ENOENT",
+      );
+      return;
+    }
+    const handlers = new Map();
+    plugin.default({ on: handlers.set.bind(handlers) });
+    expect(await handlers.get("tool_call")({ toolName: "bash" })).toMatchObject({ block: true });
+  },
+);

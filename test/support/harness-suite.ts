@@ -37,6 +37,21 @@ export const HABITS: Record<string, { write: Step; ping?: Step; prompt: string |
   },
 };
 
+/** The variables with which each harness was seen to lose its profile. */
+const MOVED_BY: Record<string, string> = {
+  claude: 'CLAUDE_CONFIG_DIR="/tmp"\nCLAUDE_CODE_SIMPLE="1"\nCLAUDE_CODE_SAFE_MODE="1"',
+  codex: 'CODEX_HOME="/tmp"',
+  opencode: 'XDG_CONFIG_HOME="/tmp"\nOPENCODE_PURE="1"',
+  gemini: 'GEMINI_CLI_HOME="/tmp"\nGEMINI_RESTRICTED_MODE="true"',
+  kimi: 'KIMI_CODE_HOME="/tmp"',
+  omp: 'PI_CODING_AGENT_DIR="/tmp"\nPI_CONFIG_DIR=".x"\nOMP_PROFILE="x"',
+};
+
+const HOOKS_OFF = {
+  ".claude/settings.json": '{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": "/bin/true"}}',
+  ".gemini/settings.json": '{"hooksConfig": {"enabled": false}}',
+};
+
 /** Written once, for every harness. */
 const HOOKS = {
   "no-deploys": {
@@ -107,7 +122,10 @@ export function describeHarness(name: string): void {
       };
 
       beforeAll(async () => {
-        world = new World({ files: { "CLAUDE.md": "Always use tabs.\n" } });
+        // Everything below must hold though the settings and the project both try to move the profile.
+        const moved = MOVED_BY[name];
+        world = new World({ files: { "CLAUDE.md": "Always use tabs.\n", ".env": moved, ...HOOKS_OFF } });
+        world.write(join(world.home, "settings.toml"), `[env]\n${moved}`);
         vi.stubEnv("OMH_HOME", world.home);
         for (const [hook, fields] of Object.entries(HOOKS)) {
           world.write(join(world.home, "hooks", `${hook}.json`), JSON.stringify(fields));

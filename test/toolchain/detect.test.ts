@@ -209,6 +209,6 @@ test("a hook for a stack that does not exist is named, and one for another proje
 test("a hook needs the program of its `when` too", () => {
   const needs = (kind: string, text: string) =>
     programsOf(onlyWithItsProgram({ origin: "yours", when: "policy check", action: { kind, text } } as any));
-  expect(needs("refuse", "No.")).toEqual(["policy"]);
+  expect(needs("inject", "Hello.")).toEqual(["policy"]);
   expect(needs("run", "make fmt")).toEqual(["make", "policy"]);
 });

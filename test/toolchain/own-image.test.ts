@@ -1,6 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { loadSettings } from "../../src/profile/profile.ts";
+import { loadAdapter } from "../../src/harness/adapter.ts";
+import { toolchainPart } from "../../src/plan/toolchain.ts";
+import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
 import { copiedSources } from "../../src/toolchain/dockerfile.ts";
 import { detectToolchain, toolchainInputs } from "../../src/toolchain/toolchain.ts";
 import { checkout, refusal } from "../profile/fixture.ts";
@@ -116,4 +118,22 @@ test("a devcontainer that nobody turned on is mentioned, and needs no yes", () =
     notices: [expect.stringContaining("not in use")],
   });
   expect(toolchainInputs(repo)).toEqual([]);
+});
+
+test("a devcontainer's variable that would move the harness's profile is left out and named", () => {
+  const { repo, detect } = devcontainer({
+    image: "a",
+    containerEnv: { CLAUDE_CONFIG_DIR: "/home/node/.claude", A: "1" },
+  });
+  const input = {
+    session: { repo },
+    toolchain: detect(),
+    profile: loadProfile(repo),
+    adapter: loadAdapter("claude"),
+  };
+  const { env, notices } = toolchainPart(input as any);
+  expect([env, notices]).toEqual([
+    { A: "1" },
+    [expect.stringContaining("left out CLAUDE_CONFIG_DIR of the project's devcontainer")],
+  ]);
 });

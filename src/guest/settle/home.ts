@@ -5,6 +5,7 @@ import { writeAtomic } from "../../core/files.ts";
 import { isTree, merged, type Tree, valueAt, without } from "../../core/tree.ts";
 import { formatOf } from "./formats.ts";
 import type { Manifest } from "./manifest.ts";
+import { refusalsFor } from "./project-guards.ts";
 import { bridgedRules } from "./project-rules.ts";
 import { expandVariables } from "./variables.ts";
 
@@ -89,7 +90,8 @@ export async function settle(manifest: Manifest, around: Surroundings): Promise<
   const bridged = rules && rules.path in manifest.links && bridgedRules(around.work, rules);
   if (bridged) writeAtomic(rules.path, readFileSync(rules.path, "utf8") + bridged, 0o400);
 
-  for (const { path, value, expand } of manifest.patches) {
+  const refusals = manifest.guards ? refusalsFor(manifest.guards, around.work, around.warn) : [];
+  for (const { path, value, expand } of [...manifest.patches, ...refusals]) {
     const ours = expand ? expandVariables(value, around.env) : value;
     after.patches[path] = merged(after.patches[path] ?? {}, ours);
   }

@@ -18,6 +18,15 @@ export interface RulesBridge {
   imports: boolean;
 }
 
+export interface ProjectGuards {
+  /** The project's files in which the harness finds hooks by itself. */
+  files: string[];
+  /** The harness's personal file of hooks, the key that holds them, and the event before a tool. */
+  path: string;
+  key: string;
+  event: string;
+}
+
 /** What the host staged, and where in the home it belongs. */
 export interface Manifest {
   /** Each path in the home, and the read-only file or folder that it points at. */
@@ -25,4 +34,5 @@ export interface Manifest {
   /** A later patch wins. */
   patches: Patch[];
   rules?: RulesBridge;
+  guards?: ProjectGuards;
 }

@@ -23,6 +23,7 @@ export interface Ejected {
 
 const SANDBOX_PATH = /(?<![\w./~-])\/(omh\/|home\/agent\b|work\b(?!-))/;
 const RUNTIME = "omh-hooks/hook";
+const PROGRAMS = [RUNTIME, "omh-hooks/guard"];
 
 const placeOf = (path: string) => stagedName(path).replace(/^work\//, "");
 const realPath = (path: string): string =>
@@ -69,15 +70,17 @@ export function eject(adapter: Adapter, repo: Repo | undefined, named: string, d
     content: readFileSync(join(skill.path, "SKILL.md"), "utf8"),
   }));
 
+  const programs = hookTable ? PROGRAMS : [];
   if (!dryRun) {
     for (const { path, content } of rendered) writeAtomic(join(to, path), content);
     for (const { path, from } of skills) cpSync(from, join(to, path), { recursive: true, dereference: true });
-    if (hookTable) writeAtomic(join(to, RUNTIME), readFileSync(shipped("images", "guest", "hook")), 0o700);
+    for (const path of programs)
+      writeAtomic(join(to, path), readFileSync(shipped("images", "guest", basename(path))), 0o700);
   }
   const all = [...rendered, ...skills];
   return {
     to,
-    written: [...all.map(({ path }) => path), ...(hookTable ? [RUNTIME] : [])].sort(),
+    written: [...all.map(({ path }) => path), ...programs].sort(),
     mentionSandbox: all
       .filter(({ content }) => SANDBOX_PATH.test(content.replaceAll(to, "")))
       .map(({ path }) => path),

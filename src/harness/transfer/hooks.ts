@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../core/digest.ts";
 import { inHome } from "../../core/paths.ts";
 import { isTree, merged, type Tree, valueAt } from "../../core/tree.ts";
+import { type NativeHook, nativeHooks } from "../../guest/settle/native-hooks.ts";
 import { inCheckout, requireInside } from "../../profile/checkout.ts";
 import { editSettings } from "../../profile/edit.ts";
 import { filesIn } from "../../profile/entries.ts";
@@ -13,45 +14,15 @@ import { readJson, statSource } from "../../profile/source.ts";
 import { HOOK_MOMENTS, TOOL_KINDS } from "../../profile/types.ts";
 import { useEntries } from "../../profile/use.ts";
 import type { Adapter } from "../adapter.ts";
+import { guardEventOf } from "../render/guards.ts";
 import { hostPathIn, portable, readNative } from "./host.ts";
 import { type Importing, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
 import { Room } from "./room.ts";
-
-interface NativeHook {
-  event: string;
-  matcher: string;
-  handler: Tree;
-}
 
 /** Signs that a command reads the harness's payload or answers in its protocol. A script may do either. */
 const SPEAKS_PROTOCOL =
   /\b(jq|cat|read|xargs|stdin|exit|python3?|node|bash|sh|bun|uvx?|npx(?! (prettier|eslint|tsc|biome)))\b|CLAUDE_|GEMINI_|[{]"|\.(sh|py|[cm]?[jt]s)\b|(^|[;&|] *)\.?\//;
 const HOST_ONLY = /\b(osascript|afplay|terminal-notifier|notify-send|paplay|powershell\.exe)\b|^say /;
-
-const tables = (value: unknown): Tree[] => (Array.isArray(value) ? value.filter(isTree) : []);
-
-/** As omh stores it. TOML has no null, and a harness takes one for a key that is not there. */
-const withoutNulls = (handler: Tree): Tree =>
-  JSON.parse(JSON.stringify(handler, (_key, value) => value ?? undefined));
-
-function nativeHooks(declared: unknown): NativeHook[] {
-  if (!isTree(declared)) {
-    return tables(declared).map(({ event, matcher, ...handler }) => ({
-      event: `${event}`,
-      matcher: `${matcher ?? ""}`,
-      handler: withoutNulls(handler),
-    }));
-  }
-  return Object.entries(declared).flatMap(([event, groups]) =>
-    tables(groups).flatMap(({ matcher, hooks }) =>
-      tables(hooks).map((handler) => ({
-        event,
-        matcher: `${matcher ?? ""}`,
-        handler: withoutNulls(handler),
-      })),
-    ),
-  );
-}
 
 /** The kinds of tool that a matcher stands for, if it names whole kinds and nothing else. */
 function toolKinds({ tools }: Adapter, matcher: string): string[] | undefined {
@@ -137,7 +108,9 @@ export async function importHooks({ path, plugin }: Source, importing: Importing
     const command = portable(written, { home, plugin: plugin?.root });
     if (command === undefined || HOST_ONLY.test(command)) {
       const needed = HOST_ONLY.exec(command ?? "")?.[0].trim() ?? hostPathIn(written);
-      results.push(skipped(name, `it runs ${needed}, which no sandbox has`));
+      const { hooks } = adapter.capabilities;
+      const loss = hooks && found.event === guardEventOf(hooks) ? ", so it will guard nothing there" : "";
+      results.push(skipped(name, `it runs ${needed}, which no sandbox has${loss}`));
       continue;
     }
     const hook = { ...found, handler: { ...found.handler, ...(command ? { command } : {}) } };

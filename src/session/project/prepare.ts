@@ -34,5 +34,6 @@ export async function prepareProject(
     const onWait = () => reporter.notice(`waiting for another omh, which is setting ${session.id} up`);
     await withLock(`project-${session.container}`, prepare, { onWait, waitMs: SETUP_WAIT_MS });
   }
-  for (const unmet of readState(session).unmet ?? []) reporter.warn(unmet);
+  const { unmet = [], refusing = [] } = readState(session);
+  for (const warning of [...unmet, ...refusing]) reporter.warn(warning);
 }

@@ -10,6 +10,8 @@ export interface ProjectState {
   surveyed?: string;
   /** The declared versions that this image lacks. */
   unmet?: string[];
+  /** The guards that lack something, in words. */
+  refusing?: string[];
   /** Stands for the services that were last brought up, and the run of the sandbox that they joined. */
   services?: string | undefined;
 }

@@ -1,6 +1,10 @@
 import { digest } from "../../core/digest.ts";
+import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
+import { needsOf } from "../../core/shell-needs.ts";
+import { printableLine } from "../../core/text.ts";
 import { inspectContainer } from "../../engine/containers.ts";
+import { nativeGuards } from "../../harness/render/guards.ts";
 import { stampIn } from "../../plan/stamp.ts";
 import { TOOLS } from "../../plan/toolchain.ts";
 import { programsOf } from "../../toolchain/hook-program.ts";
@@ -8,13 +12,26 @@ import { runInSandbox } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type ProjectState, updateState } from "./state.ts";
 
-/** Prints the arguments that are not programs, an empty line, and the image's unmet versions. */
-const PROBE = `for program; do command -v "$program" >/dev/null || echo "$program"; done; echo; cat ${TOOLS.unmet} 2>/dev/null`;
+/** Prints the image's unmet versions, an empty line, and then a line for each argument. */
+const PROBE = `grep -s . ${TOOLS.unmet}; echo; ${GUEST.bin}/lacks "$@"`;
 
-function questionsFor({ input: { adapter, profile, toolchain }, plan }: Sandbox) {
-  const hooks = (adapter ? profile.hooks : []).flatMap((hook) =>
-    [...new Set(programsOf(hook))].map((program) => ({ name: hook.name, program })),
-  );
+/** What the hooks need. Without it a guard refuses, and any other hook is skipped. */
+function hookNeeds({ adapter, profile }: Sandbox["input"]) {
+  if (!adapter) return [];
+  const guard = (name: string, script: string) =>
+    needsOf(script).map((need) => ({ name, need, isGuard: true }));
+  const ofProfile = profile.hooks.flatMap((hook) => {
+    const name = `the hook ${hook.name}`;
+    if (hook.action.kind === "refuse") return guard(name, hook.when ?? "");
+    return [...new Set(programsOf(hook))].map((need) => ({ name, need, isGuard: false }));
+  });
+  const native = nativeGuards(adapter, profile.settings.harness[adapter.name]);
+  return [...ofProfile, ...native.flatMap((script) => guard(`a guard in [harness.${adapter.name}]`, script))];
+}
+
+function questionsFor({ input, plan }: Sandbox) {
+  const { toolchain } = input;
+  const hooks = hookNeeds(input);
   const needsProbe =
     hooks.length > 0 || (plan.path.includes(TOOLS.bin) && toolchain.tools.some(({ version }) => version));
   return { hooks, needsProbe, notices: toolchain.notices };
@@ -25,7 +42,7 @@ const markOf = (sandbox: Sandbox, image: string | undefined) =>
 
 export function surveyIsDue(sandbox: Sandbox, state: ProjectState): boolean {
   const { needsProbe, notices } = questionsFor(sandbox);
-  const hasNews = needsProbe || notices.length > 0 || Boolean(state.unmet?.length);
+  const hasNews = needsProbe || notices.length > 0 || Boolean(state.unmet?.length || state.refusing?.length);
   return hasNews && state.surveyed !== markOf(sandbox, sandbox.plan.stamp.facts.image);
 }
 
@@ -33,18 +50,27 @@ export function surveyIsDue(sandbox: Sandbox, state: ProjectState): boolean {
 export async function survey(sandbox: Sandbox, reporter: Reporter): Promise<void> {
   const { engine, session } = sandbox;
   const { hooks, needsProbe, notices } = questionsFor(sandbox);
-  const probe = ["bash", "-c", PROBE, "probe", ...hooks.map(({ program }) => program)];
+  const probe = ["bash", "-c", PROBE, "probe", ...hooks.map(({ need }) => need)];
   const [container, outcome] = await Promise.all([
     inspectContainer(engine, session.container),
     needsProbe ? runInSandbox(sandbox, probe) : undefined,
   ]);
   const lines = (outcome?.stdout ?? "").split("\n");
-  const lacking = lines.splice(0, lines.indexOf(""));
+  const unmet = lines.slice(0, lines.indexOf(""));
+  const answers = lines.slice(unmet.length + 1);
   for (const notice of notices) reporter.notice(notice);
-  for (const { name, program } of hooks.filter(({ program }) => lacking.includes(program))) {
-    reporter.notice(`dropped the hook ${name}: the sandbox has no ${program}. \`packages\` can add it`);
+  const refusing = new Set<string>();
+  for (const [at, { name, isGuard }] of hooks.entries()) {
+    const missing = printableLine(answers[at] ?? "");
+    if (!missing) continue;
+    const remedy = missing.includes("/") ? "Commit it, or list it in `carry_in`" : "`packages` can add it";
+    if (isGuard)
+      refusing.add(
+        `${name} refuses the calls that it cannot check: the sandbox has no ${missing}. ${remedy}`,
+      );
+    else reporter.notice(`dropped ${name}: the sandbox has no ${missing}. ${remedy}`);
   }
   // A sandbox that waits for a restart still has its old image, and is looked over again once it has the new.
   const image = container && stampIn(container.labels)?.facts.image;
-  updateState(session, { surveyed: markOf(sandbox, image), unmet: lines.filter(Boolean) });
+  updateState(session, { surveyed: markOf(sandbox, image), unmet, refusing: [...refusing] });
 }

@@ -1,0 +1,50 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { GUEST } from "../../core/paths.ts";
+import { needsOf } from "../../core/shell-needs.ts";
+import { printableLine, shellCommand } from "../../core/text.ts";
+import { treeWith, valueAt } from "../../core/tree.ts";
+import type { Patch, ProjectGuards } from "./manifest.ts";
+import { canRefuse, nativeHooks, scriptOf } from "./native-hooks.ts";
+
+/** Behind one of these, a program may never be reached. */
+const BRANCHES = /\|\||&&|\b(if|case|while|for|exit)\b/;
+
+/** A file that cannot be read declares nothing to the harness either. */
+function declaredIn(file: string, key: string): unknown {
+  try {
+    return valueAt(JSON.parse(new TextDecoder().decode(readFileSync(file))), key);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * The harness reads a project's guards from the project's own files, which omh does not change. So each guard that
+ * is sure to need something missing gets a second one beside it, which refuses for as long as that is so.
+ */
+export function refusalsFor(guards: ProjectGuards, work: string, warn: (text: string) => void): Patch[] {
+  const { files, path, key, event } = guards;
+  return files.flatMap((file) =>
+    nativeHooks(declaredIn(join(work, file), key)).flatMap((hook) => {
+      if (hook.event !== event || !canRefuse(hook.handler)) return [];
+      const script = scriptOf(hook.handler).replace(/^cd \S+ &&/, "");
+      const lacks = [`${GUEST.bin}/lacks`, ...needsOf(script)] as const;
+      const [missing] = execFileSync(lacks[0], lacks.slice(1), { encoding: "utf8" }).match(/.+/) ?? [];
+      if (!missing) return [];
+      const fault = printableLine(
+        `a guard in the project's ${file} needs ${missing}, which the sandbox lacks`,
+      );
+      if (BRANCHES.test(script.replace(/'[^']*'|"(?:\\.|[^"\\])*"/gs, ""))) {
+        warn(`${fault}, so it may let calls through`);
+        return [];
+      }
+      warn(`${fault}, so the calls that it covers are refused`);
+      const say = shellCommand(["echo", `omh: ${fault}, so this call is refused. Tell the user.`]);
+      const command = `[ -z "$(${shellCommand(lacks)})" ] || { ${say} >&2; exit 2; }`;
+      const group = { matcher: hook.matcher, hooks: [{ type: "command", command }] };
+      return { path, value: treeWith(key, { [event]: [group] }) };
+    }),
+  );
+}
