@@ -72,4 +72,8 @@ test("with no variable, a pull request is opened on the remote's host, with gh's
   await rig.keep();
   const env = { GH_TOKEN: "made-up-for-github.com", GH_ENTERPRISE_TOKEN: "made-up-for-another" };
   expect(await world.ok(["s", "push", "fix", "--pr"], { env })).toContain("Opened pull request 1");
+  world.git(["remote", "add", "upstream", new URL("/acme/app.git", (await newGitHub()).url).href]);
+  expect((await world.omh(["s", "push", "--pr"])).stderr).toContain(
+    "origin and upstream are on different hosts",
+  );
 });

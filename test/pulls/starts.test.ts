@@ -124,6 +124,8 @@ test("an agent's own pull request is followed too, after a rewrite", async () =>
   const { branch } = await openAsAgent(forum);
   forum.hosted.git(["branch", "-f", branch, "main"]);
   const rewritten = forum.hosted.push(branch, "better.txt", "better\n");
+  const { number, sha: head } = forum.hosted.openPull("other");
+  forum.finish(forum.queue({ action: "ask", task: "t1", pull: { number, head, fork: false } }), "approved");
   expect(await forum.placeOf(forum.queue({ task: "t1" }))).toBe(rewritten);
 });
 

@@ -61,9 +61,10 @@ async function followsPull(store: Store, job: Job, tip: string): Promise<boolean
 
 /** The task's pull request, which a job from a terminal may not have named, at the head that it has now. */
 async function currentPull({ store, job }: Shift, task: Task): Promise<Pull | undefined> {
-  const named =
-    job.pull ?? listJobs(store, { repo: job.repo, task: task.id }).findLast(({ pull }) => pull)?.pull;
-  const pull = named ?? (task.pull ? { number: task.pull, fork: false } : undefined);
+  const known = listJobs(store, { repo: job.repo, task: task.id }).flatMap(({ pull }) => pull ?? []);
+  const own = known.findLast(({ number }) => number === task.pull);
+  // One that no job has named is one that omh opened.
+  const pull = job.pull ?? own ?? (task.pull ? { number: task.pull, fork: false } : undefined);
   if (!pull) return undefined;
   requireNoFork(pull);
   return { ...pull, head: await fetchPull(job.repo, pull).catch(deferOutage(`pull request ${pull.number}`)) };
