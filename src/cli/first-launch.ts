@@ -1,3 +1,4 @@
+import { placed } from "../harness/accounts/capture.ts";
 import { environmentKeys } from "../harness/accounts/credential.ts";
 import { accountNames, DEFAULT_ACCOUNT } from "../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../harness/adapter.ts";
@@ -26,7 +27,7 @@ export async function welcome(cli: Cli, request: LaunchRequest, args: string[]):
   cli.reporter.notice(`${name} has no login yet, so that comes first. To use a key: omh auth set ${name}`);
   try {
     const secret = await runLogin(cli, adapter, DEFAULT_ACCOUNT);
-    if (secret) await storeAccount(adapter, DEFAULT_ACCOUNT, () => secret);
+    if (secret) await storeAccount(adapter, DEFAULT_ACCOUNT, () => placed(secret, false));
   } catch (error) {
     // Some users pay in a way that omh cannot see, and some models are free.
     const question = `No login was stored. Start ${name} without one?`;

@@ -1,7 +1,8 @@
 import { OmhError } from "../core/errors.ts";
 import type { Secret } from "../harness/accounts/capture.ts";
-import { readAccount } from "../harness/accounts/store.ts";
+import { accountFile, readAccount } from "../harness/accounts/store.ts";
 import type { Adapter } from "../harness/adapter.ts";
+import { fill } from "../harness/template.ts";
 import { canLogIn, type LoginContext, logIn } from "../session/login/login.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import type { Cli } from "./context.ts";
@@ -23,7 +24,7 @@ export async function runLogin(
   cli: Cli,
   adapter: Adapter,
   account: string,
-  full = false,
+  inside = false,
 ): Promise<Secret | undefined> {
   const storeKey = `Store a key instead: omh auth set ${adapter.name} ${account} < key.txt`;
   readAccount(adapter.name, account);
@@ -31,5 +32,7 @@ export async function runLogin(
     throw new OmhError(`${adapter.name}'s adapter does not say where a login is saved`, { remedy: storeKey });
   }
   const context = loginContext(cli, storeKey);
-  return cli.dryRun ? undefined : logIn(adapter, full, context);
+  const stored = (inside ? undefined : adapter.auth["long-lived"]?.stores) ?? adapter.auth.stores;
+  if (stored) cli.reporter.notice(fill(stored, { file: accountFile(adapter.name, account) }));
+  return cli.dryRun ? undefined : logIn(adapter, inside, context);
 }

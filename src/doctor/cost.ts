@@ -70,7 +70,7 @@ async function measure(sandbox: Sandbox, adapter: Adapter): Promise<Costs> {
   const servers = await probeServers(sandbox, profile.mcp);
   const full = await firstRequest(sandbox, adapter);
   const claims = claimsOf(sandbox, profile, servers);
-  await prepareHome(sandbox.session, adapter, { ...profile, ...NOTHING }, {}, STAND_IN);
+  await prepareHome(sandbox.session, adapter, { ...profile, ...NOTHING }, { env: {} }, STAND_IN);
   const bare = await firstRequest(sandbox, adapter);
 
   const shares = shareOut(JSON.parse(full.text), JSON.parse(bare.text), claims);

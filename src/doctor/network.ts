@@ -1,10 +1,11 @@
 import { GUEST } from "../core/paths.ts";
 import { type Reporter, silentReporter } from "../core/reporter.ts";
-import { chooseCredential, type Key } from "../harness/accounts/credential.ts";
+import { chooseCredential, keysOf } from "../harness/accounts/credential.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
 import { baseUrlsIn } from "../network/vouched.ts";
 import { withScratchSession } from "../session/launch/scratch.ts";
+import { keepLogins } from "../session/login/keeper.ts";
 import { runInSandbox, startProgram } from "../session/sandbox/run.ts";
 import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { type Check, fail, pass, skip } from "./check.ts";
@@ -56,7 +57,9 @@ async function findInside(sandbox: Sandbox, words: string[]): Promise<Set<string
   return found;
 }
 
-async function searchFor(keys: Key[], sandbox: Sandbox, adapter: Adapter): Promise<Check> {
+async function searchFor(sandbox: Sandbox, adapter: Adapter): Promise<Check> {
+  await keepLogins(sandbox, silentReporter);
+  const keys = keysOf(sandbox.input.credential);
   await runInSandbox(sandbox, [
     "timeout",
     "60",
@@ -66,7 +69,7 @@ async function searchFor(keys: Key[], sandbox: Sandbox, adapter: Adapter): Promi
     sandbox,
     keys.flatMap(({ value, placeholder }) => [value, placeholder]),
   );
-  const names = (some: Key[]) => some.map(({ variable }) => variable).join(", ");
+  const names = (some: typeof keys) => some.map(({ variable }) => variable).join(", ");
   const inside = keys.filter(({ value }) => found.has(value));
   if (inside.length > 0) {
     const advice = "Take it out of [env], your MCP servers' variables, carry_in and the repository.";
@@ -91,14 +94,10 @@ export function keyCheck(
   const credential =
     adapter &&
     chooseCredential(adapter, { account, required: false, named: baseUrlsIn(session.repo, adapter) });
-  const keys = credential?.keys ?? [];
-  if (!adapter || keys.length === 0)
-    return skip(
-      "key-outside",
-      credential?.account ? "this login is kept inside the sandbox" : "no key is set",
-    );
+  if (credential?.login?.kept.inside) return skip("key-outside", "this login is kept inside the sandbox");
+  if (!adapter || !credential || keysOf(credential).length === 0) return skip("key-outside", "no key is set");
   const request = { repo: session.repo, harness: adapter.name, account, adjust: forTrial };
   return withScratchSession(request, { ...silentReporter, tidying }, ({ sandbox }) =>
-    searchFor(keys, sandbox, adapter),
+    searchFor(sandbox, adapter),
   );
 }

@@ -12,6 +12,7 @@ export const LABEL = {
   class: "omh.class",
 } as const;
 
+export const LOGIN_KIND = "login";
 export const SANDBOX_KIND = "sandbox";
 
 export type Labels = Record<string, string>;

@@ -6,6 +6,7 @@ import { shipped } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import type { Profile } from "../profile/types.ts";
+import type { Credential } from "./accounts/credential.ts";
 import type { Adapter } from "./adapter.ts";
 import { stageOf } from "./places.ts";
 import { type StandIn, setupsFor } from "./setup.ts";
@@ -21,11 +22,12 @@ export async function prepareHome(
   session: Session,
   adapter: Adapter | undefined,
   profile: Profile,
-  keys: Readonly<Record<string, string>>,
+  { env: keys, login }: Pick<Credential, "env" | "login">,
   standIn: StandIn | undefined,
 ): Promise<void> {
   if (!adapter) return;
-  const setups = setupsFor(adapter, { settings: profile.settings, standIn, keys });
+  const hasLoginOutside = login?.kept.inside === false;
+  const setups = setupsFor(adapter, { settings: profile.settings, standIn, keys, hasLoginOutside });
   const build = readText(shipped("dist", "guest.id"));
   const inputs = digest(JSON.stringify([build, adapter.fingerprint, profile, setups]));
   const stage = stageOf(session, adapter.name);

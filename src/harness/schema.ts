@@ -26,6 +26,7 @@ export function adapterSchema() {
   const list = <T extends z.ZodMiniType>(item: T) => z.prefault(z.array(item), []);
   const map = <T extends z.ZodMiniType>(value: T) => z.prefault(z.record(z.string(), value), {});
   const words = list(z.string());
+  const url = z.string().check(z.refine(URL.canParse, "must be a URL"));
   const anything = z.record(z.string(), z.unknown());
 
   const written = z.string().check(z.refine(isPlace, "must start with ~/ or /work/, with no .. in it"));
@@ -111,20 +112,43 @@ export function adapterSchema() {
         /** Paths in the harness's own settings that send a key elsewhere. `*` stands for a provider's name. */
         "base-url-settings": words,
         /** A login that shows a token, found by `pattern`, which is then stored as the variable `key`. */
-        "long-lived": optional(table({ args: words, key: text, pattern: text })),
+        "long-lived": optional(table({ args: words, key: text, pattern: text, stores: optional(text) })),
+        /** Said before a login: what omh will store in `{{file}}`, and the provider's terms for that. */
+        stores: optional(text),
+        /** The tokens that the gateway holds, and the base URLs to which it adds each. */
+        held: list(
+          table({
+            file: optional(place),
+            token: text,
+            urls: z.array(url),
+            /** More of them, which tell about the account, and which a seat does without. */
+            also: list(url),
+            calls: words,
+            variable: optional(text),
+          }),
+        ),
+        /** The claims of a web token that its placeholder keeps. */
+        claims: words,
+        /** Keys to merge into configuration files while the login is outside. */
+        "outside-files": setup.files,
+        /** Where the harness renews a login. Only the login keeper reaches them untouched. */
+        "refresh-hosts": words,
         refresh: list(
           table({
-            ...{ url: text, form: z.prefault(z.boolean(), false), body: map(z.string()) },
+            ...{ file: optional(place), token: text, expires: text, lifetime: optional(text) },
+            /** A script in which the harness renews the login. Without it, omh sends the request described below. */
+            run: optional(text),
             ...{
-              file: optional(place),
-              token: text,
-              expires: text,
-              lifetime: optional(text),
+              url: optional(url),
+              form: z.prefault(z.boolean(), false),
+              body: map(z.string()),
               save: map(text),
-              /** Where its access token is sent as a bearer's, for a gateway that holds it. */
-              api: optional(table({ "base-url": text, "base-url-variable": optional(text), also: words })),
             },
-          }),
+            /** Another way to write an entry of `held`. */
+            api: optional(table({ "base-url": url, "base-url-variable": optional(text), also: words })),
+          }).check(
+            z.refine(({ run, url }) => Boolean(run) !== Boolean(url), "must have one of `run` and `url`"),
+          ),
         ),
         mirror: optional(table({ file: document, run: text })),
         mcp: optional(
@@ -134,7 +158,10 @@ export function adapterSchema() {
             only: words,
             /** Where a server's login is in the token file, and the paths of its parts. */
             refresh: optional(
-              table({ under: optional(text), client: text, token: text, expires: text, save: map(text) }),
+              table({
+                ...{ under: optional(text), client: text, secret: optional(text) },
+                ...{ token: text, expires: text, save: map(text) },
+              }),
             ),
           }),
         ),

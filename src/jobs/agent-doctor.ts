@@ -4,7 +4,7 @@ import type { Repo } from "../core/session.ts";
 import { attempt, type Check, fail, pass, skip } from "../doctor/check.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { trustedProfile } from "../session/launch/inputs.ts";
-import { probeAccount, probeForSeats } from "../session/login/probe.ts";
+import { probeAccount, probeEveryRoute } from "../session/login/probe.ts";
 import { type Agent, conversationFile, pinnedConversation, requireRuntime, templateOf } from "./agents.ts";
 import type { Store } from "./store/database.ts";
 
@@ -33,7 +33,7 @@ async function repoChecks(store: Store, agent: Agent, repo: Repo, reporter: Repo
     ];
   const { settings } = await trustedProfile(repo, reporter, true);
   const credential = await attempt("credential", async () => {
-    const probe = agent.policy === "read-only" ? probeForSeats : probeAccount;
+    const probe = agent.policy === "read-only" ? probeEveryRoute : probeAccount;
     const { status, detail } = await probe(loadAdapter(agent.runtime), settings.account, repo, reporter);
     return (status === "works" ? pass : fail)("credential", detail);
   });

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { readlinkSync, rmSync, symlinkSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { codeOf } from "../core/errors.ts";
 import { listNames, makeDirectory, readText, writeAtomic } from "../core/files.ts";
 import { withLock } from "../core/lock.ts";
@@ -10,10 +10,11 @@ import { jsonStore } from "../core/store.ts";
 import { readMasks } from "../git/secrets/masks.ts";
 import { GATEWAY, GRANT_FORMAT, type Grant, type Route } from "../guest/gateway/grant.ts";
 import { endpointOf, isLoopback, parsePattern } from "../guest/gateway/hosts.ts";
-import { type Tokens, withTokens } from "../guest/gateway/tokens.ts";
+import { keeperGrant, servedGrant } from "../guest/gateway/served.ts";
+import { type Tokens, tokensFileOf, withTokens } from "../guest/gateway/tokens.ts";
 import type { Secret } from "../harness/accounts/capture.ts";
 import { readAccount } from "../harness/accounts/store.ts";
-import { inGatewayHome, inNetFolder, type NetworkInput } from "../plan/network.ts";
+import { inGatewayHome, inNetFolder, keeperNetFolder, type NetworkInput } from "../plan/network.ts";
 
 const store = jsonStore<Grant>(GRANT_FORMAT);
 const relistings = jsonStore<{ listed: string[]; at: number }>(1);
@@ -30,15 +31,19 @@ const grantFiles = (key: string) =>
 
 export const readGrant = (session: Session): Grant | undefined => store.read(pathOf(session));
 
+/** With its login's latest tokens, as the gateway reads it. */
+export const readServedGrant = (session: Session): Grant | undefined => servedGrant(pathOf(session));
+export const tokensFile = (session: Session): string => tokensFileOf(pathOf(session));
+
 /** The sessions that the gateway is serving. */
 export function grantedSessions(repo: Repo): Session[] {
   return grantFiles(repo.key).map((path) => sessionOf(repo, basename(path, ".json")));
 }
 
 /** The name is made once, and the sandbox finds it by following a link that it alone can see. */
-function socketOf(session: Session): string {
-  const link = inNetFolder(session, "socket");
-  makeDirectory(inNetFolder(session));
+function socketIn(folder: string): string {
+  const link = join(folder, "socket");
+  makeDirectory(folder);
   try {
     symlinkSync(`${GATEWAY.sockets}/${randomBytes(16).toString("hex")}`, link);
   } catch (error) {
@@ -70,15 +75,21 @@ export function keepingKeys(wanted: Grant, earlier: Grant | undefined): Grant {
       : one.kind === other.kind);
   const samePayer = earlier.harness === wanted.harness && earlier.account === wanted.account;
   // An account is the same from every terminal, so its earlier routes are kept only for want of new ones.
-  const isKeeping = samePayer && !(wanted.account && wanted.routes.some(({ kind }) => kind === "provider"));
+  const isKeeping =
+    samePayer &&
+    !earlier.hasLogin &&
+    !(wanted.account && wanted.routes.some(({ kind }) => kind === "provider"));
   const kept = earlier.routes.filter(
-    (old) => isKeeping && old.kind === "provider" && !wanted.routes.some((route) => isSame(route, old)),
+    (old) =>
+      isKeeping &&
+      old.kind === "provider" &&
+      !old.isInside &&
+      !wanted.routes.some((route) => isSame(route, old)),
   );
-  const routes = wanted.routes.map((route) => ({
-    ...earlier.routes.find((old) => isSame(route, old)),
-    ...route,
-  }));
-  const login = samePayer && wanted.login.length === 0 ? earlier.login : wanted.login;
+  const routes = wanted.routes.map((route) =>
+    route.kind === "provider" ? route : { ...earlier.routes.find((old) => isSame(route, old)), ...route },
+  );
+  const login = samePayer && !wanted.account && wanted.login.length === 0 ? earlier.login : wanted.login;
   const isTaken = ({ kind, url }: Route) => kind === "site" && kept.some((old) => old.url.startsWith(url));
   return {
     ...wanted,
@@ -87,26 +98,32 @@ export function keepingKeys(wanted: Grant, earlier: Grant | undefined): Grant {
   };
 }
 
-function save(session: Session, grant: Grant, earlier: Grant | undefined): void {
-  if (JSON.stringify(grant) !== JSON.stringify(earlier)) store.write(pathOf(session), grant);
-  const [path, ports] = [inNetFolder(session, "ports"), hostPorts(grant).join(" ")];
+function writePorts(folder: string, grant: Grant): void {
+  const [path, ports] = [join(folder, "ports"), hostPorts(grant).join(" ")];
   if (readText(path) !== ports) writeAtomic(path, ports, 0o644);
 }
 
+function save(session: Session, grant: Grant, earlier: Grant | undefined): void {
+  if (JSON.stringify(grant) !== JSON.stringify(earlier)) store.write(pathOf(session), grant);
+  writePorts(inNetFolder(session), grant);
+  const ofKeeper = keeperGrant(grant);
+  if (ofKeeper) writePorts(keeperNetFolder(session), ofKeeper);
+}
+
 /** An account's key, as the gateway takes it. */
-export function keyTokens({ key, baseUrl }: Secret = {}): Tokens {
+function keyTokens({ key, baseUrl }: Secret = {}): Tokens {
   return key ? { [key.variable]: { key: key.value, ...(baseUrl && { urls: [baseUrl] }) } } : {};
 }
 
-/** Its routes with the account's key as it is now. A seat's keys may be a login's tokens, which the seat renews. */
-function currentRoutes({ harness, account, routes, isSeat }: NetworkInput["grant"]): Route[] {
+/** Its routes with the account's key as it is now. A login's tokens come from its keeper. */
+function currentRoutes({ harness, account, routes, hasLogin }: NetworkInput["grant"]): Route[] {
   if (!harness || !account || !routes.some(({ kind }) => kind === "provider")) return routes;
   const stored = readAccount(harness, account);
-  return isSeat && stored?.files ? routes : withTokens(routes, keyTokens(stored));
+  return hasLogin && stored?.files ? routes : withTokens(routes, keyTokens(stored));
 }
 
 export function writeGrant(session: Session, { grant, readAt }: NetworkInput): void {
-  const [earlier, socket] = [readGrant(session), socketOf(session)];
+  const [earlier, socket] = [readGrant(session), socketIn(inNetFolder(session))];
   // Minutes may have gone on building an image since the launch read its settings and its key.
   const relisting = relistings.read(relistingOf(session.repo));
   const { listed } = relisting && relisting.at >= readAt && !grant.isSeat ? relisting : grant;
@@ -115,6 +132,7 @@ export function writeGrant(session: Session, { grant, readAt }: NetworkInput): v
     listed,
     routes: currentRoutes(grant),
     socket,
+    keeper: grant.keeper && { ...grant.keeper, socket: socketIn(keeperNetFolder(session)) },
     masks: readMasks(session)?.hidden,
   };
   save(session, keepingKeys(wanted, earlier?.socket === socket ? earlier : undefined), earlier);
@@ -128,6 +146,7 @@ export function giveMasks(session: Session, masks: Grant["masks"]): void {
 
 export function revokeGrant(session: Session): void {
   rmSync(pathOf(session), { force: true });
+  rmSync(dirname(tokensFile(session)), { recursive: true, force: true });
 }
 
 /** Gives running sessions a new `allow_hosts`, and returns them. It is read under the lock, so the last change wins. */
@@ -144,17 +163,12 @@ export function relist(repo: Repo, read: () => string[]): Promise<Session[]> {
   });
 }
 
-/**
- * Puts an account's new keys, by variable, into every running session that it pays for, in any repository.
- * A key that is not among them stops working. Returns how many sessions took one.
- */
-export function rotateKeys(harness: string, account: string | undefined, tokens: Tokens): number {
+/** Gives an account's key as it is now to every running session that it pays for, in any repository. */
+export function rotateKeys(harness: string, account: string): void {
   const repos = listNames(inHome("gateway")).filter((name) => name !== ".DS_Store");
-  return repos.flatMap(grantFiles).filter((path) => {
+  for (const path of repos.flatMap(grantFiles)) {
     const grant = store.read(path);
-    if (grant?.harness !== harness || grant.account !== account) return false;
-    const routes = withTokens(grant.routes, tokens);
-    store.write(path, { ...grant, routes });
-    return routes.some(({ kind }) => kind === "provider");
-  }).length;
+    if (grant?.harness === harness && grant.account === account)
+      store.write(path, { ...grant, routes: currentRoutes(grant) });
+  }
 }

@@ -2,11 +2,14 @@ import { homedir } from "node:os";
 import { basename } from "node:path";
 import type { Repo } from "../core/session.ts";
 import { proxyVariables } from "../engine/images/build-environment.ts";
-import type { ProviderRoute, Upstream } from "../guest/gateway/grant.ts";
+import type { Grant, ProviderRoute, Upstream } from "../guest/gateway/grant.ts";
 import { endpointOf, isLoopback, LOCALHOST } from "../guest/gateway/hosts.ts";
+import { variableOf } from "../harness/accounts/base-url.ts";
+import { insideRoute } from "../harness/accounts/held.ts";
 import type { PlanInput } from "../plan/input.ts";
 import type { NetworkInput } from "../plan/network.ts";
 import type { TrustInput } from "../profile/accepted.ts";
+import { literalVariables, passedFromHost } from "../profile/host-env.ts";
 import type { Settings } from "../profile/settings-schema.ts";
 import { cargo } from "./registries/cargo.ts";
 import { go } from "./registries/go.ts";
@@ -48,27 +51,53 @@ function upstreamOf({ machine }: Input): Upstream {
   return { httpProxy, httpsProxy, noProxy, ...(machine.inVirtualMachine && { loopback }) };
 }
 
-function harnessReach({ adapter, credential, standIn, profile }: Input) {
+/** Keys that the user put under `[env]`. The gateway is told them, so that it can refuse any other. */
+function routesForOwnKeys({ adapter, credential, profile, hostEnv }: Input): ProviderRoute[] {
+  const env = { ...literalVariables(profile.settings.env), ...passedFromHost(profile, hostEnv) };
+  return (adapter?.providers ?? []).flatMap((provider) => {
+    const origin = URL.parse(credential.baseUrls[variableOf(provider)] ?? provider["base-url"])?.origin;
+    return provider.keys.flatMap((name) => {
+      const key = name in profile.settings.env && env[name]?.trim();
+      return origin && key ? [insideRoute(`${origin}/`, name, key)] : [];
+    });
+  });
+}
+
+function providerRoutes(input: Input): ProviderRoute[] {
+  const { keys = [], login, isLoggingIn } = input.credential;
+  if (login) return login.routes;
+  if (keys.length === 0 && !isLoggingIn && !input.standIn) return routesForOwnKeys(input);
+  return keys.map(({ variable, provider, baseUrl, placeholder, value }) => ({
+    kind: "provider",
+    url: URL.parse(baseUrl)?.href ?? baseUrl,
+    ...{ variable, placeholder, key: value, header: provider.header },
+  }));
+}
+
+function harnessReach(input: Input) {
+  const { adapter, credential, standIn } = input;
   const { providers = [], hosts = [] } = (standIn ? undefined : adapter) ?? {};
-  const keyed = (credential.keys ?? []).map(
-    ({ variable, provider, baseUrl, placeholder, value }): ProviderRoute => ({
-      kind: "provider",
-      url: URL.parse(baseUrl)?.href ?? baseUrl,
-      ...{ variable, placeholder, key: value, header: provider.header },
-    }),
-  );
+  const keyed = providerRoutes(input);
   const isKeyed = (entry: string) => entriesFor(keyed.map(({ url }) => url)).includes(entry);
   const others = hosts.filter((host) => !isKeyed(`${host}:443`));
-  const own = entriesFor(Object.values(credential.baseUrls)).filter((entry) => !isKeyed(entry));
-  // The gateway has no key to put in place of one that the user keeps inside, so it cannot read those requests.
-  const keysInside = providers.flatMap(({ keys }) => keys).some((name) => name in profile.settings.env);
-  const paysInside = credential.login || (keysInside && keyed.length === 0);
-  const ownServers = own.filter((entry) => !hosts.some((host) => entry === `${host}:443`));
+  const usual = [
+    ...hosts.map((host) => `${host}:443`),
+    ...entriesFor(providers.map((one) => one["base-url"])),
+  ];
+  const own = entriesFor(Object.values(credential.baseUrls)).filter(
+    (entry) => !isKeyed(entry) && !usual.includes(entry),
+  );
   return {
     routes: [...keyed, ...others.flatMap((host) => routeFor("site", `https://${host}/`))],
-    login: paysInside ? [...hosts, ...own] : keyed.length === 0 ? ownServers : [],
+    login: credential.isLoggingIn ? hosts : keyed.length === 0 ? own : [],
     keyless: keyed.length === 0 ? [] : own,
   };
+}
+
+function keeperReach({ adapter, credential }: Input): Grant["keeper"] {
+  if (!adapter || !(credential.login || adapter.auth.mcp)) return undefined;
+  const { refresh, "refresh-hosts": hosts } = adapter.auth;
+  return { hosts: credential.login ? [...hosts, ...entriesFor(refresh.map(({ url }) => url))] : [] };
 }
 
 /** Everything that a session may reach, from the user's settings and the checkout. It writes nothing. */
@@ -90,6 +119,8 @@ export function readNetwork(input: Input, variables: Settings["env"]): NetworkIn
       listed: settings.allow_hosts,
       implied: [...entriesFor(servers), ...harness.keyless],
       login: harness.login,
+      hasLogin: credential.login && true,
+      keeper: keeperReach(input),
       unneeded: adapter?.["unneeded-hosts"],
       routes: [...harness.routes, ...registries.flatMap(({ routes }) => routes)],
       upstream: upstreamOf(input),

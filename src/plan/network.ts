@@ -48,6 +48,9 @@ export function inNetFolder(session: Session, ...parts: string[]): string {
   return join(session.run, "net", ...parts);
 }
 
+/** The same, for the session's login keeper. */
+export const keeperNetFolder = (session: Session): string => join(session.run, "keeper-net");
+
 export function socketVolume(repo: Repo, readOnly: boolean): Mount {
   return { kind: "volume", source: gatewayName(repo), target: GATEWAY.volume, readOnly, owner: "repo" };
 }
@@ -65,6 +68,18 @@ function proxyEnv(direct: string[]): Record<string, string> {
   };
 }
 
+function gatewayMounts({ repo }: Session, netFolder: string): Mount[] {
+  return [
+    socketVolume(repo, true),
+    { kind: "bind", source: netFolder, target: GUEST_NET, readOnly: true },
+    { kind: "bind", source: inGatewayHome(repo, "trust"), target: GUEST_TRUST, readOnly: true },
+  ];
+}
+
+export function keeperNetwork(session: Session): PlanPart {
+  return { mounts: gatewayMounts(session, keeperNetFolder(session)), env: proxyEnv(OWN_HOSTS) };
+}
+
 export function networkPart({ session, profile, network }: PlanInput): PlanPart {
   const { network: mode, services } = profile.settings;
   if (mode === "none") return { stamp: { "network setting": mode } };
@@ -74,15 +89,11 @@ export function networkPart({ session, profile, network }: PlanInput): PlanPart 
     content,
     mode: 0o644,
   }));
-  const binds = [
-    { source: inNetFolder(session), target: GUEST_NET },
-    { source: inGatewayHome(session.repo, "trust"), target: GUEST_TRUST },
-    ...files.flatMap(({ path, target }) => (target.startsWith(GUEST_NET) ? [] : { source: path, target })),
-  ];
+  const elsewhere = files.filter(({ target }) => !target.startsWith(GUEST_NET));
   return {
     mounts: [
-      socketVolume(session.repo, true),
-      ...binds.map((bind): Mount => ({ kind: "bind", ...bind, readOnly: true })),
+      ...gatewayMounts(session, inNetFolder(session)),
+      ...elsewhere.map(({ path, target }): Mount => ({ kind: "bind", source: path, target, readOnly: true })),
     ],
     files: files.map(({ target: _target, ...file }) => file),
     env: { ...proxyEnv([...OWN_HOSTS, ...services]), ...network.env },

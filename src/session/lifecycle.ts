@@ -13,7 +13,7 @@ import {
 } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { EngineRefusal, reasonOf } from "../engine/errors.ts";
-import { LABEL, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
+import { LABEL, LOGIN_KIND, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
 import { listVolumes, removeVolume } from "../engine/volumes.ts";
 import { recordForCheckout } from "../git/secrets/checkout.ts";
 import { closeGateway } from "../network/gateway.ts";
@@ -87,6 +87,9 @@ export async function dismantle(engine: Engine, session: Session): Promise<void>
   const others = (await containersOf(engine, session)).filter(
     ({ labels }) => labels[LABEL.kind] !== SANDBOX_KIND,
   );
+  // A login keeper that is killed in the middle of a renewal would lose the new tokens.
+  const keeper = others.find(({ labels }) => labels[LABEL.kind] === LOGIN_KIND);
+  if (keeper) await stopContainer(engine, keeper.id);
   await Promise.all(others.map(({ id }) => removeContainer(engine, id)));
   await removeContainer(engine, session.container);
   const volumes = await listVolumes(engine, sessionLabels(session));

@@ -15,7 +15,11 @@ async function setUp() {
   const [w, provider] = [newWorld(), await startProvider()];
   const adapter = readFileSync(join(import.meta.dirname, "../../adapters/claude.toml"), "utf8")
     .replace(/^hosts = .*/m, "hosts = []")
-    .replace("https://platform.claude.com/v1/oauth/token", `${provider.url}/token`)
+    .replace(/^refresh-hosts = .*/m, "")
+    .replace(
+      'run = "claude',
+      `run = "HTTPS_PROXY=${provider.url} https_proxy=${provider.url} NODE_TLS_REJECT_UNAUTHORIZED=0 claude`,
+    )
     .replaceAll("https://api.anthropic.com", provider.url);
   w.write(join(w.home, "adapters/claude.toml"), adapter);
   w.write(
@@ -46,6 +50,8 @@ test("a first launch imports the setup, logs in through the browser, and keeps t
     .poll(() => terminal.raw.includes("paid by the account default") || terminal.screen(), PATIENCE)
     .toBe(true);
   expect(account(w).key).toEqual({ variable: "CLAUDE_CODE_OAUTH_TOKEN", value: LONG_TOKEN });
+  expect(terminal.raw).toContain(`shows, in ${accountFile(w)}`);
+  expect(terminal.raw).toContain("For a daemon that serves other people, store an API key");
   await terminal.waitFor("bypass permissions");
   const inside = await w.sh("cat ~/.claude/CLAUDE.md; env; grep -rs made-up_Token ~ /tmp || true");
   expect(inside).toContain("Be brief.");
@@ -53,11 +59,12 @@ test("a first launch imports the setup, logs in through the browser, and keeps t
   expect(w.git(["status", "--porcelain"])).toBe("");
 });
 
-test("a login is refreshed once for two repositories, and survives a rename, a blank file and a restart", async () => {
+test("a login is refreshed once for two repositories, and nothing that a sandbox writes replaces it", async () => {
   const { w, provider } = await setUp();
   const login = w.terminal(["auth", "claude", "--full"]);
   await approve(w, () => login.screen());
   await login.waitFor("Stored the login");
+  expect(login.raw).toContain("access token, refresh token, their dates and your plan's name in");
   expect((await holdings(w.home)).containers).toEqual([]);
   expect(stored(w).claudeAiOauth).toMatchObject({ accessToken: "access-2", refreshToken: "refresh-2" });
 
@@ -70,29 +77,27 @@ test("a login is refreshed once for two repositories, and survives a rename, a b
   const statuses = await Promise.all([here, there].map((where) => w.ok(["claude", "auth", "status"], where)));
   for (const status of statuses) expect(status).toContain('"loggedIn": true');
   const held = (where: object) => w.sh(`cat ${FILE}`, [], where);
-  for (const where of [here, there]) expect(await held(where)).toContain("refresh-3");
+  for (const where of [here, there]) expect(await held(where)).toContain("access-3");
   expect(provider.state).toMatchObject({ issued: 3, reused: 0 });
 
-  const change = '.claudeAiOauth += {refreshToken: "by-rename", note: "private"} | .note = "private"';
-  await w.sh(`jq '${change}' ${FILE} >~/new; mv ~/new ${FILE}; echo private >~/.claude/notes.md`);
-  await expect.poll(() => held(there), PATIENCE).toContain("by-rename");
-  expect(await w.sh("grep -rlws private ~/.claude || true; ls /omh", [], there)).not.toMatch(/claude|login/);
+  const before = stored(w);
+  const change = '.claudeAiOauth += {accessToken: "planted", refreshToken: "planted", expiresAt: 4e12}';
+  await w.sh(`jq '${change}' ${FILE} >~/new; mv ~/new ${FILE}`);
+  expect(await w.sh("ls /omh", [], there)).not.toMatch(/login|token/);
 
-  for (const token of ["refresh-3", "by-rename"]) {
-    await w.sh(`echo ${token} >leak.txt`, [], there);
-    const { code, stderr } = await w.omh(["s", "commit", "-m", "Leak"], there);
-    expect([code, stderr]).toEqual([1, expect.stringContaining("claude_login_claudeAiOauth_refreshToken")]);
-  }
+  await w.sh("echo access-3 >leak.txt", [], there);
+  const { code, stderr } = await w.omh(["s", "commit", "-m", "Leak"], there);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("claude_login_claudeAiOauth_accessToken")]);
 
   await w.sh(`: >${FILE}`, [], there);
-  await expect.poll(() => held(there), PATIENCE).toContain("by-rename");
+  await expect.poll(() => held(there), PATIENCE).toContain("access-3");
   await w.ok(["s", "down"]);
-  expect(await held(here)).toContain("by-rename");
-  expect(stored(w).claudeAiOauth.refreshToken).toBe("by-rename");
+  await w.sh("true");
+  expect(stored(w)).toEqual(before);
 
   await w.ok(["auth", "set", "claude", "work"], { input: "made-up-key" });
   await w.ok(["-a", "work", "claude", "--version"]);
-  expect(await w.sh(`cat ${FILE} 2>&1 || true`)).not.toContain("by-rename");
+  expect(await w.sh(`cat ${FILE} 2>&1 || true`)).not.toMatch(/planted|access-3/);
 });
 
 test("a login that is given up stores nothing and leaves nothing", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { KEY, newCrew, result } from "../jobs/crew.ts";
-import { expectLoginOutside } from "../jobs/seats/subscription.ts";
+import { expectLoginOutside } from "../support/subscription.ts";
 
 const ANTHROPIC = { key: "ANTHROPIC_API_KEY", url: "ANTHROPIC_BASE_URL" };
 const CASES = [

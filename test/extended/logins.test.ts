@@ -9,12 +9,13 @@ import { newWorld } from "../support/world.ts";
 const PATIENCE = { timeout: 60_000 };
 
 /** The real harness, which can reach the made-up provider and no other. */
-async function setUp(harness: string, change: (adapter: any) => void) {
+async function setUp(harness: string, change: (adapter: any) => void, ...flags: string[]) {
   const [w, provider] = [newWorld(), await startProvider()];
   editAdapter(w, harness, (adapter) => {
     adapter.hosts = [];
     for (const one of adapter.providers) one["base-url"] = provider.url;
-    for (const one of adapter.auth.refresh) one.url = `${provider.url}/${new URL(one.url).host}/token`;
+    adapter.auth["refresh-hosts"] = [];
+    for (const one of adapter.auth.held) one.urls = [provider.url];
     // The sandbox's own proxy variables cannot be set, so omp gets one of its own, and kimi's Node changes them.
     adapter.always.env = {
       ...adapter.always.env,
@@ -26,7 +27,7 @@ async function setUp(harness: string, change: (adapter: any) => void) {
     change(adapter);
   });
   w.write(join(w.home, "settings.toml"), `allow_hosts = ["localhost:${provider.port}"]`);
-  const login = w.terminal(["auth", harness], { env: { BROWSER: "true" } });
+  const login = w.terminal(["auth", harness, ...flags], { env: { BROWSER: "true" } });
   await login.exited;
   expect(login.screen()).toContain("Stored the login");
   const file = join(w.home, "creds", harness, "default/account.json");
@@ -55,40 +56,36 @@ async function setUp(harness: string, change: (adapter: any) => void) {
   return { provider, stored, store, tokenUsed };
 }
 
-test.each([
-  ["mainland-cn", "auth.kimi.com"],
-  ["global", "auth.kimi.ai"],
-])("kimi's %s login serves a session, and is refreshed before kimi would", async (region, host) => {
-  const { provider, stored, store, tokenUsed } = await setUp("kimi", (adapter) => {
-    adapter.auth.args = ["login", "--region", region];
-  });
-  expect(await tokenUsed("first")).toBe("access-2");
-  store({ ...stored(), expires_at: Math.round(Date.now() / 1000 + 0.55 * stored().expires_in) });
-  expect(await tokenUsed("second")).toBe("access-3");
-  expect(provider.state.requests).toContain(`/${host}/token`);
-  expect(provider.state).toMatchObject({ issued: 3, reused: 0 });
-});
-
-/** What omp's /login would have saved, long ago. */
-const SAVE_LOGIN = `bun -e 'new (require("bun:sqlite").Database)(process.env.HOME + "/.omp/agent/agent.db").run(
-  "INSERT INTO auth_credentials (provider, credential_type, data) VALUES (?, ?, ?)",
-  ["anthropic", "oauth", JSON.stringify({ access: "access-1", refresh: "refresh-1", expires: 1e12 })])'`;
-
-test.each(["omp", "omh"])(
-  "omp's login, once %s has refreshed it, serves the next session",
-  async (refresher) => {
-    const { provider, stored, tokenUsed } = await setUp("omp", (adapter) => {
-      adapter.auth.args = ["models"];
-      adapter["token-probe"].run = `${SAVE_LOGIN}; ${adapter["token-probe"].run}`;
-      if (refresher === "omp") adapter.auth.refresh = [];
-    });
-    const model = ["--model", "anthropic/claude-sonnet-4-5"];
-    expect(await tokenUsed("first", ...model)).toBe("access-2");
-    await expect.poll(() => stored().anthropic.refresh, PATIENCE).toBe("refresh-2");
-    expect(await tokenUsed("second", ...model)).toBe("access-2");
-    expect(provider.state).toMatchObject({ issued: 2, reused: 0 });
+test.each(["mainland-cn", "global"])(
+  "kimi's %s login serves a session, and is renewed before it is due there",
+  async (region) => {
+    const { provider, stored, store, tokenUsed } = await setUp(
+      "kimi",
+      (adapter) => {
+        adapter.auth.args = ["login", "--region", region];
+      },
+      "--inside",
+    );
+    expect(await tokenUsed("first")).toBe("access-2");
+    store({ ...stored(), expires_at: Math.round(Date.now() / 1000 + 0.55 * stored().expires_in) });
+    expect(await tokenUsed("second")).toBe("access-3");
+    expect(provider.state).toMatchObject({ issued: 3, reused: 0 });
   },
 );
+
+/** What omp's /login would have saved. */
+const SAVE_LOGINS = `bun -e 'const db = new (require("bun:sqlite").Database)(process.env.HOME + "/.omp/agent/agent.db");
+  const insert = "INSERT INTO auth_credentials (provider, credential_type, data) VALUES (?, ?, ?)";
+  db.run(insert, ["anthropic", "api_key", JSON.stringify({ key: "key-1" })]);'`;
+
+test("a key that omp's login saved in its database is stored, and serves a session from outside", async () => {
+  const { stored, tokenUsed } = await setUp("omp", (adapter) => {
+    adapter.auth.args = ["models"];
+    adapter["token-probe"].run = `${SAVE_LOGINS}; ${adapter["token-probe"].run}`;
+  });
+  expect(stored()).toEqual({ anthropic: { id: 1, key: "key-1" } });
+  expect(await tokenUsed("first", "--model", "anthropic/claude-sonnet-4-5")).toBe("key-1");
+});
 
 test.each([
   ["codex", "exec", "Hello"],

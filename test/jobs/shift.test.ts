@@ -1,8 +1,7 @@
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sessionOf } from "../../src/core/session.ts";
+import { chooseCredential } from "../../src/harness/accounts/credential.ts";
+import { accountFolder, changeAccount } from "../../src/harness/accounts/store.ts";
 import { loadAdapter } from "../../src/harness/adapter.ts";
-import { homeOf } from "../../src/harness/places.ts";
 import { printerFor, readOutput } from "../../src/jobs/output.ts";
 import { requireLiveLogin, watchingLogin } from "../../src/jobs/run/login.ts";
 import { Shift } from "../../src/jobs/run/shift.ts";
@@ -24,39 +23,37 @@ test("a turn that is read again after a crash adds only what is new to the job's
   expect(readOutput("j1").text).toBe("[turn j1-1]\néén\ntwo\n[turn j1-2]\nthree\n");
 });
 
-test("a login that a run leaves blank is reported once, whatever the outcome", async () => {
-  const { shift, repo, world, kinds } = await running();
-  const session = sessionOf(repo, "s01");
-  const place: any = { session, input: { adapter: loadAdapter("claude"), credential: { login: true } } };
-  const hold = async (accessToken: string) =>
-    world.write(
-      join(homeOf(session, "claude"), ".claude/.credentials.json"),
-      JSON.stringify({ claudeAiOauth: { accessToken } }),
-    );
+/** A place whose session has this login of Claude's. */
+async function placeWith(login: object, faults = {}): Promise<any> {
+  const files = { "/home/agent/.claude/.credentials.json": btoa(JSON.stringify({ claudeAiOauth: login })) };
+  await changeAccount(accountFolder("claude", "work"), () => ({ files, faults }));
+  const adapter = loadAdapter("claude");
+  return {
+    input: { adapter, credential: chooseCredential(adapter, { account: "work", required: true, named: {} }) },
+  };
+}
+
+test("a renewal that failed is reported once, whatever the job's outcome", async () => {
+  const { shift, kinds } = await running();
   const reports = () => kinds("j1").filter((kind) => kind === "credential_degraded");
-  await hold("made-up");
-  await watchingLogin(shift, place, () => hold("renewed"));
+  await watchingLogin(shift, await placeWith({ accessToken: "made-up" }), async () => {});
   expect(reports()).toHaveLength(0);
+  const place = await placeWith({ accessToken: "made-up" }, { any: { reason: "No.", isFinal: true } });
   for (const _ of [1, 2]) {
-    await hold("made-up");
-    await expect(
-      watchingLogin(shift, place, () => hold("").then(() => Promise.reject(new Error("failed")))),
-    ).rejects.toThrow("failed");
+    await expect(watchingLogin(shift, place, () => Promise.reject(new Error("failed")))).rejects.toThrow(
+      "failed",
+    );
     expect(reports()).toHaveLength(1);
   }
 });
 
-test("a login that has expired and cannot be refreshed defers the job by name", async () => {
-  const { repo, world } = await running();
-  const session = sessionOf(repo, "s01");
-  const credential = { login: true, account: "work" };
-  const check = (more: object) => () => {
-    const login = JSON.stringify({ claudeAiOauth: { accessToken: "made-up", ...more } });
-    world.write(join(homeOf(session, "claude"), ".claude/.credentials.json"), login);
-    requireLiveLogin({ session, input: { adapter: loadAdapter("claude"), credential } } as any);
-  };
-  const expiresAt = Date.parse("2020-01-01");
-  expect(check({ expiresAt })).toThrow(/login work expired at 2020-01-01.* no refresh token/);
-  expect(check({ expiresAt, refreshToken: "made-up" })).not.toThrow();
-  expect(check({ expiresAt: Date.now() + 3_600_000 })).not.toThrow();
+test("a login that has expired defers the job by name", async () => {
+  await running();
+  const check = async (expiresAt: number) =>
+    requireLiveLogin(await placeWith({ accessToken: "made-up", expiresAt }));
+  await expect(check(Date.parse("2020-01-01"))).rejects.toMatchObject({
+    message: expect.stringMatching(/login work expired at 2020-01-01/),
+    evidence: "it has no refresh token",
+  });
+  await expect(check(Date.now() + 3_600_000)).resolves.toBeUndefined();
 });

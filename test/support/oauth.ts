@@ -15,7 +15,7 @@ export const LONG_TOKEN = `sk-ant-oat01-${"made-up_Token".repeat(8)}`;
  * A made-up provider on loopback whose refresh tokens work once, and a remote MCP server that it guards. As a
  * proxy it answers for every host itself, which is how a harness with fixed addresses is pointed at it.
  */
-export async function startProvider() {
+export async function startProvider(clientSecret?: string) {
   const state = { issued: 1, reused: 0, requests: [] as string[], exchanges: [] as Record<string, string>[] };
   let url = "";
 
@@ -57,7 +57,7 @@ export async function startProvider() {
     if (path.endsWith("/coding/v1/models"))
       return [200, { data: [{ id: "made-up", limit: { context: 200_000 } }] }];
     if (/\/(chat\/completions|messages)\b/.test(path)) return [400, { error: { message: "Enough." } }];
-    if (path === "/register") return [201, { ...form, client_id: "made-up" }];
+    if (path === "/register") return [201, { ...form, client_id: "made-up", client_secret: clientSecret }];
     if (path.includes("oauth-protected-resource"))
       return [200, { resource: `${url}/mcp`, authorization_servers: [url] }];
     if (path.includes("oauth-authorization-server")) {

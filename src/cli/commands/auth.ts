@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { printableLine } from "../../core/text.ts";
-import type { Secret } from "../../harness/accounts/capture.ts";
+import { placed, type Secret } from "../../harness/accounts/capture.ts";
 import { loginOnHost } from "../../harness/accounts/from-host.ts";
 import { removeServerLogins } from "../../harness/accounts/logins.ts";
 import { describeKey } from "../../harness/accounts/status.ts";
@@ -10,7 +10,6 @@ import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { baseUrlsIn } from "../../network/vouched.ts";
 import {
   addAccount,
-  type Edit,
   editAccount,
   keyFor,
   listSources,
@@ -27,8 +26,11 @@ import { loginContext, runLogin } from "../login.ts";
 
 const BASE_URL_HELP = "the one address that the key is sent to";
 
+const INSIDE_HELP = "give the sandbox the login's access token, which its agent can then read";
+
 interface LoginOptions {
   import?: true;
+  inside?: true;
   full?: true;
   baseUrl?: string;
 }
@@ -89,9 +91,18 @@ async function remove(
   );
 }
 
-async function edit(cli: Cli, harness: string, named: string | undefined, changes: Edit): Promise<void> {
-  if (changes.baseUrl === undefined)
-    throw new UsageError("say what to change", `For example: omh auth edit ${harness} --base-url <url>`);
+async function edit(
+  cli: Cli,
+  harness: string,
+  named: string | undefined,
+  { baseUrl, inside, outside }: LoginOptions & { outside?: true },
+): Promise<void> {
+  if ([baseUrl, inside, outside].filter((option) => option !== undefined).length !== 1)
+    throw new UsageError(
+      "give one of --base-url, --inside and --outside",
+      `For example: omh auth edit ${harness} --outside`,
+    );
+  const changes = { baseUrl, inside: inside ?? (outside && false) };
   const { account, detail } = await editAccount(loadAdapter(harness), named, changes, cli.dryRun);
   cli.out.answer(
     { harness, account, detail, dryRun: cli.dryRun },
@@ -125,12 +136,14 @@ const auth: DefineCommand = (command, cli) => {
     .argument("[harness]", "with none, it shows what is stored")
     .argument("[account]", "a name for the login", DEFAULT_ACCOUNT)
     .option("--import", "copy this machine's key or login, if it does not rotate")
-    .option("--full", "the harness's usual login, where a long-lived token is the default")
+    .option("--inside", INSIDE_HELP)
+    .option("--full", "the same as --inside")
     .option("--base-url <url>", BASE_URL_HELP)
     .action(async (harness: string | undefined, account: string, options: LoginOptions) => {
       if (options.baseUrl !== undefined && !options.import)
         throw new UsageError("--base-url is for a key", "For example: omh auth set claude --base-url <url>");
-      if (!harness && (options.import || options.full))
+      const inside = Boolean(options.inside ?? options.full);
+      if (!harness && (options.import || inside))
         throw new UsageError("name a harness", "For example: omh auth codex --import");
       if (!harness) return status(cli);
       const adapter = loadAdapter(harness);
@@ -140,8 +153,8 @@ const auth: DefineCommand = (command, cli) => {
             { given: options.baseUrl, named: baseUrlsIn(cli.repoIfAny(), adapter) },
             cli.reporter,
           )
-        : await runLogin(cli, adapter, account, options.full);
-      await store(cli, adapter, account, secret);
+        : await runLogin(cli, adapter, account, inside);
+      await store(cli, adapter, account, secret && placed(secret, inside));
     });
   verb("set", "Store a key or long-lived token from standard input", "omh auth set claude work < key.txt")
     .argument("<harness>")
@@ -156,12 +169,15 @@ const auth: DefineCommand = (command, cli) => {
     });
   verb(
     "edit",
-    "Change where a stored key goes",
+    "Change where a key goes, or whether a login is inside the sandbox",
+    "omh auth edit opencode --inside",
     "omh auth edit claude work --base-url https://llm.example.com",
   )
     .argument("<harness>")
     .argument("[account]")
     .option("--base-url <url>", BASE_URL_HELP)
+    .option("--inside", INSIDE_HELP)
+    .option("--outside", "keep the login's tokens in the gateway, which is the default")
     .action((harness: string, account: string | undefined, _own: object, self: Command) =>
       edit(cli, harness, account, self.optsWithGlobals()),
     );

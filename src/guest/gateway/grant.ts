@@ -1,6 +1,7 @@
 /** What the host tells the gateway about one session. The two sides share nothing else. */
 
 import type { Mask } from "../../masking/marks.ts";
+import type { Fault } from "../login/account.ts";
 
 export const GRANT_FORMAT = 1;
 
@@ -23,8 +24,15 @@ export interface ProviderRoute {
   variable: string;
   placeholder: string;
   key: string;
-  /** Such as `Authorization: Bearer {{key}}`. */
-  header: string;
+  /** Such as `Authorization: Bearer {{key}}`. With none, the key goes where the placeholder came. */
+  header?: string;
+  /** How the paths end, other than those of model requests, to which the harness must post. */
+  calls?: string[] | undefined;
+  /** The sandbox has the key itself, as `placeholder` or one of `earlier`, and may ask for anything with it. */
+  isInside?: true;
+  earlier?: string[] | undefined;
+  expiresAt?: number | undefined;
+  fault?: Fault | undefined;
 }
 
 /** A package registry, or another host that can be read and not written. */
@@ -53,8 +61,12 @@ export interface Grant {
   listed: string[];
   /** Tunnelled like `listed`: remote MCP servers, and model servers that take no key. */
   implied: string[];
-  /** Tunnelled too: the harness's hosts, when its login is inside the sandbox. */
+  /** Tunnelled too: the harness's hosts while a login is being made, or a model server when nothing pays. */
   login: string[];
+  /** Set where the providers' routes hold a login's tokens, of which its keeper has the latest. */
+  hasLogin?: true | undefined;
+  /** The login keeper's own socket, and the hosts where it renews, which the sandbox is not given. */
+  keeper?: { socket?: string; hosts: string[] } | undefined;
   /** Refused like any other, but expected to be. */
   unneeded?: string[];
   routes: Route[];

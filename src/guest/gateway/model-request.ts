@@ -38,7 +38,10 @@ function reachIn(value: unknown): string | undefined {
 }
 
 /** OpenAI's search opens any page that the model names, unless it is kept to its own index. */
-function keepSearchOffline({ tools }: Json): void {
+function keepSearchOffline(request: Json, path: string): void {
+  const { tools, settings } = request;
+  if (path.endsWith("/alpha/search"))
+    request.settings = { ...(isObject(settings) && settings), external_web_access: false };
   for (const tool of Array.isArray(tools) ? tools.filter(isObject) : []) {
     if (/^web_search(_preview)?(_\d{4}_\d\d_\d\d)?$/.test(String(tool.type)))
       Object.assign(tool, { type: "web_search", external_web_access: false });
@@ -54,11 +57,12 @@ function parse(body: Buffer): unknown {
 }
 
 /** The body is written out again, so that the provider cannot read it another way than the gateway did. */
-export function vetModelRequest(endpoint: Endpoint, body: Buffer): Buffer {
+export function vetModelRequest(endpoint: Endpoint, body: Buffer, path = ""): Buffer {
+  if (body.length === 0) return body;
   const request = parse(body);
   if (!isObject(request)) throw refused(endpoint, "its body is not plain JSON");
   const reach = reachIn(request);
   if (reach) throw refused(endpoint, `it asks the provider to reach another host (${reach.slice(0, 40)})`);
-  keepSearchOffline(request);
+  keepSearchOffline(request, path);
   return Buffer.from(JSON.stringify(request));
 }

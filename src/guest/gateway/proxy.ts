@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type SecureContext, TLSSocket } from "node:tls";
 import { messageOf } from "../../core/errors.ts";
 import { dial } from "./dial.ts";
@@ -10,10 +11,12 @@ import { withMasking } from "./masking.ts";
 import { isTunnelled, judge, routesTo, wayTo } from "./policy.ts";
 import { Refusal, unlisted } from "./refusal.ts";
 import { sweepBehind } from "./sweep.ts";
+import { awaitsRenewal } from "./tokens.ts";
 
 const ESTABLISHED = "HTTP/1.1 200 Connection established\r\n\r\n";
 /** One session must not use up the descriptors that all of them share. */
 const MAX_CONNECTIONS = 1024;
+const RENEWAL_WAIT_MS = 45_000;
 
 /** What a proxy needs from whichever program hosts it. */
 export interface Surroundings {
@@ -142,11 +145,21 @@ export class SessionProxy {
     turnAway(client, refusal);
   }
 
+  /** A request waits for a token that is being renewed, where the provider would only refuse the last. */
+  private async renewedGrant(endpoint: Endpoint): Promise<Grant | undefined> {
+    for (const deadline = Date.now() + RENEWAL_WAIT_MS; ; await sleep(100)) {
+      const grant = this.around.grant();
+      if (!grant?.hasLogin || !routesTo(grant, endpoint).some(awaitsRenewal) || Date.now() > deadline)
+        return grant;
+    }
+  }
+
   private async answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const [grant, url] = [this.around.grant(), this.urlOf(incoming)];
+    const url = this.urlOf(incoming);
     const endpoint = url ? endpointOf(url) : undefined;
     try {
       if (!url || !endpoint) throw NOT_FOR_A_PROXY;
+      const grant = await this.renewedGrant(endpoint);
       if (!grant) throw unlisted(endpoint);
       const decided = judge(grant, {
         endpoint,

@@ -3,12 +3,13 @@ import { createServer, type Server } from "node:net";
 import { join } from "node:path";
 import { createSecureContext, type SecureContext } from "node:tls";
 import { listNames } from "../../core/files.ts";
-import { jsonStore } from "../../core/store.ts";
 import { serverIdentity } from "./certificates.ts";
 import { complain } from "./complain.ts";
-import { AUTHORITY_FILE, GRANT_FORMAT, type Grant, ROOTS_FILE } from "./grant.ts";
+import { AUTHORITY_FILE, type Grant, ROOTS_FILE } from "./grant.ts";
 import { maskEndpoint } from "./masking.ts";
 import { SessionProxy, type Surroundings } from "./proxy.ts";
+import { keeperGrant, servedGrant } from "./served.ts";
+import { tokensFileOf } from "./tokens.ts";
 import { Traffic } from "./traffic.ts";
 
 /** Changes made on the host raise no event inside some virtual machines. */
@@ -22,12 +23,12 @@ export interface Folders {
   sockets: string;
 }
 
-/** What `load` makes of a file, made again when the file has changed. */
-function fresh<T>(path: string, load: () => T): () => T {
+/** What `load` makes of some files, made again when one has changed. */
+function fresh<T>(paths: string[], load: () => T): () => T {
   let held: { version: string; value: T } | undefined;
   return () => {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    const version = `${stats?.ino} ${stats?.mtimeMs} ${stats?.size}`;
+    const stats = paths.map((path) => statSync(path, { throwIfNoEntry: false }));
+    const version = stats.map((one) => `${one?.ino} ${one?.mtimeMs} ${one?.size}`).join();
     if (held?.version !== version) held = { version, value: load() };
     return held.value;
   };
@@ -36,9 +37,9 @@ function fresh<T>(path: string, load: () => T): () => T {
 /** The gateway's trust in servers, and the sandboxes' in the gateway. */
 function trustIn(folder: string): Pick<Surroundings, "roots" | "identity"> {
   const [rootsFile, keyFile] = [join(folder, ROOTS_FILE), join(folder, AUTHORITY_FILE)];
-  const issued = fresh(keyFile, () => new Map<string, SecureContext>());
+  const issued = fresh([keyFile], () => new Map<string, SecureContext>());
   return {
-    roots: fresh(rootsFile, () => createSecureContext({ ca: readFileSync(rootsFile) })),
+    roots: fresh([rootsFile], () => createSecureContext({ ca: readFileSync(rootsFile) })),
     identity(hosts) {
       const context =
         issued().get(`${hosts}`) ?? createSecureContext(serverIdentity(readFileSync(keyFile, "utf8"), hosts));
@@ -50,7 +51,7 @@ function trustIn(folder: string): Pick<Surroundings, "roots" | "identity"> {
 
 function readGrant(path: string): Grant | undefined {
   try {
-    return jsonStore<Grant>(GRANT_FORMAT).read(path);
+    return servedGrant(path);
   } catch {
     complain(`${path} cannot be read, so its session reaches nothing`);
     return undefined;
@@ -60,7 +61,7 @@ function readGrant(path: string): Grant | undefined {
 interface Served {
   grant: () => Grant | undefined;
   proxy: SessionProxy;
-  traffic: Traffic;
+  traffic: Traffic | undefined;
   server: Server;
 }
 
@@ -70,18 +71,21 @@ export function serveGrants(folders: Folders): () => void {
   const served = new Map<string, Served>();
   let stopped = false;
 
-  function serve(name: string): Served | undefined {
+  function serve(name: string, isKeeper: boolean): Served | undefined {
     const path = join(folders.grants, name);
-    const current = fresh(path, () => readGrant(path));
+    const current = fresh([path, tokensFileOf(path)], () =>
+      isKeeper ? keeperGrant(readGrant(path)) : readGrant(path),
+    );
     const socket = current()?.socket;
     if (!socket) return undefined;
     // A later session may take the same id, and the earlier one's socket must not reach its grant.
     const grant = () => [current()].find((now) => now?.socket === socket && !stopped);
-    const traffic = new Traffic(join(folders.traffic, name));
+    // What a harness is refused while it renews a login is not for the user to allow.
+    const traffic = isKeeper ? undefined : new Traffic(join(folders.traffic, name));
     const proxy = new SessionProxy({
       ...trust,
       grant,
-      record: (endpoint, ...rest) => traffic.record(maskEndpoint(current(), endpoint), ...rest),
+      record: (endpoint, ...rest) => traffic?.record(maskEndpoint(current(), endpoint), ...rest),
     });
     rmSync(join(folders.sockets, socket), { force: true });
     const server = createServer({ allowHalfOpen: true }, (client) => proxy.accept(client));
@@ -94,12 +98,15 @@ export function serveGrants(folders: Folders): () => void {
       proxy.review();
       if (grant()) continue;
       server.close();
-      traffic.close();
+      traffic?.close();
       served.delete(name);
     }
     for (const name of stopped ? [] : listNames(folders.grants)) {
-      const session = name.endsWith(".json") && !served.has(name) && serve(name);
-      if (session) served.set(name, session);
+      const session = name.endsWith(".json") && (served.get(name) ?? serve(name, false));
+      if (!session) continue;
+      served.set(name, session);
+      const keeper = session.grant()?.keeper && (served.get(`${name} keeper`) ?? serve(name, true));
+      if (keeper) served.set(`${name} keeper`, keeper);
     }
   }
 

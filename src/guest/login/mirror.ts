@@ -1,5 +1,4 @@
 import { spawnSync } from "node:child_process";
-import { lstatSync } from "node:fs";
 import { lastLines } from "../../core/text.ts";
 import type { Tree } from "../../core/tree.ts";
 import { MAX_TOKEN_FILE_BYTES, parseTokens } from "./tokens.ts";
@@ -17,16 +16,10 @@ export interface Mirror {
 /** A database is its file and, while it is open or after a crash, these. */
 export const withJournals = (path: string): string[] => [path, `${path}-wal`, `${path}-shm`];
 
-/** Changes when any of these files does. */
-export function stampOf(paths: string[]): string {
-  const stats = paths.map((path) => lstatSync(path, { throwIfNoEntry: false }));
-  return stats.map((one) => `${one?.ino} ${one?.size} ${one?.mtimeMs}`).join();
-}
-
 /** The script's own home is not the agent's, whose files could configure the programs that it starts. */
-export function mirrored({ file, run }: Mirror, home: string, held: Tree): Tree {
+export function mirrored({ file, run }: Mirror, home: string, held?: Tree): Tree {
   const { status, stdout, stderr, error } = spawnSync("bash", ["-c", run, "mirror", home], {
-    ...{ input: JSON.stringify(held), timeout: 8000, maxBuffer: MAX_TOKEN_FILE_BYTES },
+    ...{ input: held ? JSON.stringify(held) : "", timeout: 8000, maxBuffer: MAX_TOKEN_FILE_BYTES },
     ...{ cwd: "/", env: { PATH: process.env.PATH, HOME: "/" } },
   });
   const tree = status === 0 && parseTokens(file, stdout);

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { isTree, type Tree, valueAt } from "../../core/tree.ts";
+import { isTree, type Tree } from "../../core/tree.ts";
 
 export const MAX_TOKEN_FILE_BYTES = 256 << 10;
 
-const SECRET = /^(access|refresh)$|(token|key)$/i;
-const EXPIRY = /^expires$|expires_?at$|^expiry(_date)?$/i;
-const RENEWED_WITH_THEM = /^(last_refresh|expires_in|account_?id)$/i;
+const SECRET = /^(access|refresh)$|(token|key|secret)$/i;
+/** A number below this counts seconds, and one above it milliseconds. */
+const MOST_SECONDS = 1e11;
 
-const isWord = (value: unknown): value is string => typeof value === "string" && /^[!-~]+$/.test(value);
+export const isWord = (value: unknown): value is string =>
+  typeof value === "string" && /^[!-~]+$/.test(value);
 
 /** A token file as a tree, or undefined if it is broken. One that is not JSON holds a bare token. */
 export function parseTokens(path: string, bytes: Buffer): Tree | undefined {
@@ -31,10 +32,6 @@ export function partOf(tree: Tree, only: readonly string[]): Tree {
   return Object.fromEntries(Object.entries(tree).filter(([key]) => only.length === 0 || only.includes(key)));
 }
 
-function leavesOf(tree: Tree): [string, unknown][] {
-  return Object.entries(tree).flatMap(([key, value]) => (isTree(value) ? leavesOf(value) : [[key, value]]));
-}
-
 export function hasToken(tree: Tree): boolean {
   return tokensIn(tree).length > 0;
 }
@@ -55,43 +52,50 @@ export function withoutRotating(tree: Tree): Tree {
   return Object.fromEntries(kept.filter(([, value]) => !isDeepStrictEqual(value, {})));
 }
 
-/**
- * `stored` with the tokens and dates of `found`, and nothing else of it: a session may renew a login but add
- * nothing to it. Undefined if `found` has lost one of the tokens.
- */
-export function renewed(stored: Tree, found: unknown): Tree | undefined {
-  const entries: [string, unknown][] = [];
-  for (const [key, ours] of Object.entries(stored)) {
-    const theirs = isTree(found) && Object.hasOwn(found, key) ? found[key] : undefined;
-    let value = ours;
-    if (isTree(ours)) value = renewed(ours, theirs);
-    else if (SECRET.test(key) && isWord(ours)) value = isWord(theirs) ? theirs : undefined;
-    else if ((EXPIRY.test(key) || RENEWED_WITH_THEM.test(key)) && ours !== null) {
-      if (typeof theirs === typeof ours && (isWord(theirs) || Number.isFinite(theirs))) value = theirs;
-    }
-    if (value === undefined) return undefined;
-    entries.push([key, value]);
-  }
-  return Object.fromEntries(entries);
+/** Any of a login's files as a tree. A database keeps its tokens in rows of JSON, which are picked out of its bytes. */
+export function treeOf(path: string, bytes: Buffer): Tree {
+  if (!bytes.includes(0)) return parseTokens(path, bytes) ?? {};
+  const pairs = [...bytes.toString("latin1").matchAll(/"(\w{1,40})": ?"([!#-~]+)"/g)];
+  return Object.fromEntries(pairs.map(([, key = "", value], row) => [row, { [key]: value }]));
+}
+
+/** Unlike a dotted path, keys may hold dots, as the names of MCP servers do. */
+export function pick(tree: unknown, keys: string[]): unknown {
+  return keys.reduce(
+    (inner, key) => (isTree(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined),
+    tree,
+  );
+}
+
+/** Replaces a value that is there. */
+export function put(tree: Tree, keys: string[], value: unknown): void {
+  const table = pick(tree, keys.slice(0, -1));
+  if (isTree(table)) table[keys.at(-1) ?? ""] = value;
+}
+
+/** Undefined unless it is a JSON Web Token. */
+export function claimsOf(token: unknown): Tree | undefined {
+  const claims = typeof token === "string" ? /^ey[\w-]+\.([\w-]+)\./.exec(token)?.[1] : undefined;
+  return claims ? (parseTokens("claims.json", Buffer.from(claims, "base64url")) ?? {}) : undefined;
+}
+
+export function unsignedToken(claims: Tree, signature: string): string {
+  const parts = [{ alg: "none" }, claims].map((part) =>
+    Buffer.from(JSON.stringify(part)).toString("base64url"),
+  );
+  return [...parts, signature].join(".");
 }
 
 /** Milliseconds since 1970, from those, from seconds or from a JSON Web Token. */
-function timeOf(value: unknown): number | undefined {
-  if (typeof value === "number") return value < 1e11 ? value * 1000 : value;
-  const claims = typeof value === "string" ? /^ey[\w-]+\.([\w-]+)\./.exec(value)?.[1] : undefined;
-  const expiry = claims && parseTokens("claims.json", Buffer.from(claims, "base64url"))?.exp;
-  return typeof expiry === "number" ? timeOf(expiry) : undefined;
+export function timeOf(value: unknown): number | undefined {
+  const time = claimsOf(value)?.exp ?? value;
+  if (typeof time !== "number") return undefined;
+  return time < MOST_SECONDS ? time * 1000 : time;
 }
 
-export function expiryAt(tree: Tree, path: string): number | undefined {
-  return timeOf(valueAt(tree, path));
-}
-
-/** Compares a login with a renewal of it. Negative if anything in `next` ends sooner, zero if no date says. */
-export function outlasts(next: Tree, current: Tree): number {
-  const ends = (tree: Tree) =>
-    leavesOf(tree).map(([key, value]) => (EXPIRY.test(key) || SECRET.test(key) ? timeOf(value) : undefined));
-  const before = ends(current);
-  const gains = ends(next).map((end, index) => (end ?? Number.NaN) - (before[index] ?? Number.NaN));
-  return gains.some((gain) => gain < 0) ? -1 : Number(gains.some((gain) => gain > 0));
+/** The time `ms`, written as `like` is. */
+export function dated(like: unknown, ms: number): unknown {
+  const [claims, seconds] = [claimsOf(like), Math.floor(ms / 1000)];
+  if (claims) return unsignedToken({ ...claims, exp: seconds }, "unsigned");
+  return typeof like === "number" && like < MOST_SECONDS ? seconds : ms;
 }

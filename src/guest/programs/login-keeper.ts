@@ -9,16 +9,14 @@ const POLL_MS = 200;
 
 const keeper = new Keeper(JSON.parse(task));
 const step = (options?: Parameters<Keeper["step"]>[0]) => keeper.step(options).then(() => "", messageOf);
-let stopping = false;
-process.on("SIGTERM", () => {
-  stopping = true;
-});
+// A step that is under way is finished, since it may hold the only copy of a new token.
+const stop = new AbortController();
+process.on("SIGTERM", () => stop.abort());
 
 let reported = await step({ patient: false });
 writeAtomic(report, reported);
-while (!stopping) {
-  await sleep(POLL_MS);
-  const fault = await step({ asking: !stopping });
+while (await sleep(POLL_MS, true, { signal: stop.signal }).catch(() => false)) {
+  const fault = await step();
   if (fault !== reported) writeAtomic(report, fault);
   reported = fault;
 }

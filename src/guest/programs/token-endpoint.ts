@@ -12,5 +12,9 @@ const { resourceMetadataUrl } = extractWWWAuthenticateParams(await proxiedFetch(
 const found = await discoverOAuthServerInfo(server, { resourceMetadataUrl, fetchFn: proxiedFetch });
 const url = new URL(found.authorizationServerMetadata?.token_endpoint ?? "");
 if (url.protocol !== "https:" && url.origin !== new URL(server).origin) process.exit(1);
-const endpoint: TokenEndpoint = { url: url.href, resource: found.resourceMetadata?.resource };
+const endpoint: TokenEndpoint = {
+  url: url.href,
+  resource: found.resourceMetadata?.resource,
+  methods: found.authorizationServerMetadata?.token_endpoint_auth_methods_supported,
+};
 process.stdout.write(JSON.stringify(endpoint), () => process.exit(0));

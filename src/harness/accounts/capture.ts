@@ -1,16 +1,13 @@
-import { posix } from "node:path";
-import { GUEST } from "../../core/paths.ts";
 import type { Tree } from "../../core/tree.ts";
 import type { Account, LoginFiles } from "../../guest/login/account.ts";
+import { belowHome } from "../../guest/login/home.ts";
 import { hasToken, parseTokens, partOf, tokenBytes } from "../../guest/login/tokens.ts";
 import type { Adapter } from "../adapter.ts";
 
-export type Secret = Pick<Account, "key" | "baseUrl" | "files">;
+export type Secret = Pick<Account, "key" | "baseUrl" | "files" | "inside">;
 
 /** Reads a file by its path below a home. */
 export type HomeReader = (path: string) => Buffer | undefined;
-
-export const belowHome = (path: string): string => posix.relative(GUEST.home, path);
 
 /** The login in a token file, if it holds a token. */
 export function tokensAt(read: HomeReader, path: string, only: readonly string[]): Tree | undefined {
@@ -51,3 +48,7 @@ export function loginIn(
     ? { files: { ...companionFiles(adapter, read), ...files } }
     : undefined;
 }
+
+/** Records the user's choice with a login. A key is always outside. */
+export const placed = (secret: Secret, inside: boolean): Secret =>
+  secret.files ? { ...secret, inside } : secret;

@@ -1,8 +1,10 @@
-import { digest } from "../../core/digest.ts";
 import { OmhError } from "../../core/errors.ts";
+import type { Account } from "../../guest/login/account.ts";
+import { placeholderFor } from "../../guest/login/placeholders.ts";
 import type { Adapter } from "../adapter.ts";
 import type { Provider } from "../schema.ts";
 import { type BaseUrls, hostOf, isSameHost, variableOf } from "./base-url.ts";
+import { loginInside, loginOutside, type SessionLogin, wantsInside } from "./held.ts";
 import { isSubscription, looksIssuedBy, providerOf, type StoredKey } from "./keys.ts";
 import { accountNames, readAccount, requireAccount } from "./store.ts";
 
@@ -22,10 +24,9 @@ export interface Key {
 export interface Credential {
   account?: string;
   keys?: Key[];
-  /** Whether the harness uses its own login, whose files the sandbox holds or is about to. */
-  login?: true;
-  /** Set where `keys` are a login's access tokens: its files, by their path, with placeholders in them. */
-  decoys?: Record<string, string>;
+  login?: SessionLogin;
+  /** Set for a sandbox in which a login is being made, and no agent runs. */
+  isLoggingIn?: true;
   /** The key variables, as the sandbox sees them. */
   env: Record<string, string>;
   /** The providers' addresses, as the sandbox sees them. */
@@ -42,18 +43,22 @@ export interface CredentialRequest {
   named: BaseUrls;
   /** Whether `[env]` puts a subscription's token in the sandbox, where the harness would send it to any address. */
   hasSubscriptionInside?: boolean;
+  /** These have no token inside, whatever the account says. */
+  place?: "seat" | "pod" | undefined;
   /** Set where the environment's key already pays for the session, so that no account may take its place. */
   keepsEnvironment?: boolean;
 }
 
 export const NO_CREDENTIAL: Credential = { keys: [], env: {}, baseUrls: {} };
 
-/** For a sandbox in which a login is being made. */
-export const NEW_LOGIN: Credential = { ...NO_CREDENTIAL, login: true };
-
-export function placeholderFor(value: string, seed: string): string {
-  // Some harnesses tell a subscription's token from a key by how it begins.
-  return `${/^sk-ant-oat\d\d-/.exec(value)?.[0] ?? ""}omh-placeholder-${digest(seed, 24)}`;
+/** What the gateway adds for a session, be it a key or a login's token. */
+export function keysOf({ keys = [], login }: Credential): Pick<Key, "variable" | "value" | "placeholder">[] {
+  const tokens = (login?.routes ?? []).map(({ variable, key, placeholder }) => ({
+    variable,
+    value: key,
+    placeholder,
+  }));
+  return [...keys, ...new Map(tokens.map((token) => [token.variable, token])).values()];
 }
 
 function keyFor(adapter: Adapter, key: StoredKey, baseUrl: string | undefined, account = ""): Key {
@@ -133,16 +138,53 @@ function fromEnvironment(adapter: Adapter, request: CredentialRequest): Credenti
   };
 }
 
-function fromAccount(adapter: Adapter, account: string, named: BaseUrls): Credential {
-  const { key, baseUrl } = requireAccount(adapter.name, account);
-  const unused = variablesOf(environmentKeys(adapter));
+function fromLogin(
+  adapter: Adapter,
+  account: string,
+  stored: Account,
+  request: CredentialRequest,
+): Credential {
+  const isInside = !request.place && wantsInside(adapter, stored);
+  const login = isInside
+    ? loginInside(adapter, account, stored)
+    : loginOutside(adapter, account, stored, request.place === "seat");
+  const notices = [
+    ...(isInside ? ["its login is inside the sandbox, where the agent can read it"] : []),
+    ...(login.leftOut.length > 0
+      ? [`left out ${login.leftOut.join(", ")}, which the gateway cannot hold. See: omh auth edit --help`]
+      : []),
+  ];
   return {
-    ...(key
-      ? paidBy([keyFor(adapter, key, baseUrl, account)], named)
-      : { login: true, env: adapter.auth.env, baseUrls: usualBaseUrls(adapter, named) }),
-    account,
-    notices: [`paid by the account ${account}${unused && `, not by ${unused} from your environment`}`],
+    login,
+    notices,
+    env: { ...adapter.auth.env, ...login.env },
+    baseUrls: usualBaseUrls(adapter, request.named),
   };
+}
+
+function fromAccount(adapter: Adapter, account: string, request: CredentialRequest): Credential {
+  const stored = requireAccount(adapter.name, account);
+  const credential = stored.key
+    ? paidBy([keyFor(adapter, stored.key, stored.baseUrl, account)], request.named)
+    : fromLogin(adapter, account, stored, request);
+  const unused = variablesOf(environmentKeys(adapter));
+  const payer = `paid by the account ${account}${unused && `, not by ${unused} from your environment`}`;
+  return { ...credential, account, notices: [payer, ...(credential.notices ?? [])] };
+}
+
+function unheld(
+  { name }: Adapter,
+  { login, account }: Credential,
+  { place }: CredentialRequest,
+): OmhError | undefined {
+  if (!login || login.kept.inside || login.routes.length > 0) return undefined;
+  const reader =
+    place === "seat" ? "in a seat the code under review" : `in the ${place ?? "sandbox"} the agent`;
+  return new OmhError(`the gateway cannot hold ${name}'s login ${account}, and ${reader} could read it`, {
+    remedy: place
+      ? `Store a key: omh auth set ${name} reviews\nThen use it here: omh repo set account reviews`
+      : `Store a key: omh auth set ${name} ${account}\nOr let the agent read it: omh auth edit ${name} ${account} --inside`,
+  });
 }
 
 /** Why a stored key may be meant for another host than it would go to, if there is a reason to think so. */
@@ -188,10 +230,10 @@ function choose(adapter: Adapter, request: CredentialRequest): Credential {
     );
   }
   if (!required && !readAccount(adapter.name, account)) return NO_CREDENTIAL;
-  const credential = fromAccount(adapter, account, named);
+  const credential = fromAccount(adapter, account, request);
   if (request.account === undefined && overruled(credential, named).some(isPaired))
     return fromEnvironment(adapter, request);
-  const doubt = doubtAbout(adapter, credential, request);
+  const doubt = doubtAbout(adapter, credential, request) ?? unheld(adapter, credential, request);
   if (doubt && required) throw doubt;
   return doubt ? { ...NO_CREDENTIAL, account } : credential;
 }

@@ -1,83 +1,104 @@
-import { digest } from "../../core/digest.ts";
-import { isTree, type Tree, valueAt } from "../../core/tree.ts";
-import { isDue } from "../../guest/login/refresh.ts";
-import { expiryAt, hasToken, parseTokens, tokenBytes, tokensIn } from "../../guest/login/tokens.ts";
+import { posix } from "node:path";
+import type { ProviderRoute } from "../../guest/gateway/grant.ts";
+import type { Account } from "../../guest/login/account.ts";
+import {
+  bytesOf,
+  gatewayTokens,
+  heldIn,
+  type KeptLogin,
+  onlyLogins,
+  tokenFile,
+} from "../../guest/login/kept.ts";
+import { plainPlaceholder, seedFor, standInFor } from "../../guest/login/placeholders.ts";
+import { tokensIn, treeOf } from "../../guest/login/tokens.ts";
 import type { Adapter } from "../adapter.ts";
-import { type Credential, type Key, placeholderFor } from "./credential.ts";
-import { readAccount } from "./store.ts";
+import { accountFolder } from "./store.ts";
 
-/** A login as a seat has it: the gateway holds the access token, and the harness's files hold placeholders. */
+/** A stored login, as one session has it. */
+export interface SessionLogin {
+  kept: KeptLogin;
+  routes: ProviderRoute[];
+  /** The placeholders that the harness takes from variables. */
+  env: Record<string, string>;
+  /** What the account holds and the session does not get, since the gateway cannot hold it. */
+  leftOut: string[];
+}
 
-/** In the year 2100, so that the harness never tries a refresh token that it does not have. */
-const NEVER_MS = Date.UTC(2100, 0);
-const WEB_TOKEN = /^ey[\w-]+\.[\w-]+\./;
+/** An adapter may also say where a token goes beside how it is refreshed, as `api`. */
+function heldTokensOf({ auth }: Adapter): Adapter["auth"]["held"] {
+  const ofRefresh = auth.refresh.flatMap(({ api, file, save }) => {
+    const token = Object.keys(save).find((path) => save[path] === "access_token");
+    return api && token ? [{ file, token, urls: [api["base-url"], ...api.also], also: [], calls: [] }] : [];
+  });
+  return [...auth.held, ...ofRefresh];
+}
 
-/** The account's access tokens for which the adapter names an `api`. */
-export function accessTokens({ name, token: paths, auth }: Adapter, account: string) {
-  const files = readAccount(name, account)?.files ?? {};
-  return auth.refresh.flatMap((refresh) => {
-    const { api, file, save, token, expires } = refresh;
-    const at = Object.keys(save).find((path) => save[path] === "access_token");
-    return (file ? [file] : paths).flatMap((path) => {
-      const tree = parseTokens(path, Buffer.from(files[path] ?? "", "base64")) ?? {};
-      const value = at && valueAt(tree, at);
-      if (!api || !at || !value || typeof value !== "string") return [];
-      const [ends, canRenew] = [expiryAt(tree, expires) ?? Infinity, Boolean(valueAt(tree, token))];
-      return { path, tree, at, value, api, expires, ends, canRenew, isDue: isDue(refresh, tree) };
-    });
+/** A harness with a long-lived token stores a whole login only when it is asked to have that inside. */
+export const wantsInside = ({ auth }: Adapter, { inside }: Account): boolean =>
+  inside ?? auth["long-lived"] !== undefined;
+
+function keptLogin(adapter: Adapter, account: string, { inside = false, isSeat = false }): KeptLogin {
+  const { name, token, settings, always, auth } = adapter;
+  return {
+    ...{ folder: accountFolder(name, account), seed: `${name}/${account}`, inside, settings },
+    ...{ refresh: auth.refresh, claims: auth.claims, mirror: auth.mirror },
+    tokens: auth.mirror ? [...token, auth.mirror.file] : token,
+    held: heldTokensOf(adapter).map(({ also, ...held }) => ({
+      ...held,
+      urls: [...held.urls, ...(isSeat ? [] : also)],
+    })),
+    env: { ...always.env, ...auth.env },
+  };
+}
+
+function leftOutOf(kept: KeptLogin, stored: Account): string[] {
+  const held = heldIn(kept, stored);
+  const known = kept.tokens.flatMap((path) => tokensIn(tokenFile(stored, path)).map(([, token]) => token));
+  return Object.keys(stored.files ?? {}).flatMap((path) => {
+    const [file, name] = [treeOf(path, bytesOf(stored, path)), posix.basename(path)];
+    if (!kept.tokens.includes(path)) {
+      const hasOwnKey = tokensIn(file).some(
+        ([keys, token]) => keys.at(-1) === "key" && !known.includes(token),
+      );
+      return hasOwnKey ? [`a key in ${name}`] : [];
+    }
+    const paths = held.flatMap((one) => (one.path === path ? one.held.token : []));
+    return Object.keys(file).filter((table) => !(table in onlyLogins(file, paths)));
   });
 }
 
-type AccessToken = ReturnType<typeof accessTokens>[number];
-
-/** A harness reads a web token's claims, so it gets one that says when it ends, and nothing of its owner. */
-function decoyFor(token: string, seed: string): string {
-  if (!WEB_TOKEN.test(token)) return placeholderFor(token, seed);
-  const parts = [{ alg: "none" }, { exp: NEVER_MS / 1000 }].map((part) => JSON.stringify(part));
-  return [...parts.map((part) => Buffer.from(part).toString("base64url")), `omh-${digest(seed, 28)}`].join(
-    ".",
+/** The gateway has the access tokens, and the harness has placeholders. */
+export function loginOutside(
+  adapter: Adapter,
+  account: string,
+  stored: Account,
+  isSeat = false,
+): SessionLogin {
+  const kept = keptLogin(adapter, account, { isSeat });
+  const [held, tokens] = [heldIn(kept, stored), gatewayTokens(kept, stored)];
+  const routes = held.flatMap(({ held: { urls, calls }, keys, name, value }) =>
+    urls.map((url): ProviderRoute => {
+      const { expiresAt, fault } = tokens[name] ?? {};
+      const placeholder = plainPlaceholder(seedFor(kept, keys));
+      return { kind: "provider", url, variable: name, placeholder, key: value, calls, expiresAt, fault };
+    }),
   );
+  const env = held.flatMap(({ held: { variable }, keys, value }) =>
+    variable ? [[variable, standInFor(kept, keys, value)]] : [],
+  );
+  return { kept, routes, env: Object.fromEntries(env), leftOut: leftOutOf(kept, stored) };
 }
 
-function put(tree: Tree, keys: string[], value: unknown): void {
-  const table = keys.slice(0, -1).reduce((inner, key) => inner[key] as Tree, tree);
-  table[keys.at(-1) ?? ""] = value;
+/** A route on which the sandbox's own token, and no other, may ask for anything. */
+export function insideRoute(url: string, variable: string, key: string): ProviderRoute {
+  return { kind: "provider", url, variable, placeholder: key, key, isInside: true };
 }
 
-/** Another provider's table is left out, or the harness might choose it. */
-function decoyFile(whole: Tree, held: AccessToken[], seed: string): Tree {
-  const isOfOther = (key: string, value: unknown) =>
-    isTree(value) && hasToken(value) && !held.some(({ at }) => at.startsWith(`${key}.`));
-  const tree = structuredClone(Object.fromEntries(Object.entries(whole).filter((one) => !isOfOther(...one))));
-  for (const [keys, token] of tokensIn(tree)) put(tree, keys, decoyFor(token, `${seed}/${keys.join(".")}`));
-  for (const { expires } of held) {
-    const end = valueAt(tree, expires);
-    if (typeof end === "number")
-      put(tree, expires.split("."), end === expiryAt(tree, expires) ? NEVER_MS : NEVER_MS / 1000);
-  }
-  return tree;
-}
-
-/** Undefined if the gateway can hold no part of the account's login. */
-export function heldLogin(adapter: Adapter, account: string): Credential | undefined {
-  const tokens = accessTokens(adapter, account);
-  if (tokens.length === 0) return undefined;
-  const seed = `${adapter.name}/${account}`;
-  const keys = tokens.flatMap(({ at, value, api: { also, ...api } }): Key[] => {
-    const setup = { args: [], unless: [], env: {}, files: {} };
-    const provider = { name: at, keys: [], header: "Authorization: Bearer {{key}}", ...api, ...setup };
-    const placeholder = decoyFor(value, `${seed}/${at}`);
-    return [api["base-url"], ...also].map((baseUrl) => ({
-      variable: at,
-      provider,
-      baseUrl,
-      value,
-      placeholder,
-    }));
-  });
-  const decoys = tokens.map(({ path, tree }) => {
-    const inFile = tokens.filter((one) => one.path === path);
-    return [path, `${tokenBytes(path, decoyFile(tree, inFile, seed))}`];
-  });
-  return { account, keys, env: adapter.auth.env, baseUrls: {}, decoys: Object.fromEntries(decoys) };
+/** The sandbox has the access tokens, and the gateway knows them, so that it can refuse any other. */
+export function loginInside(adapter: Adapter, account: string, stored: Account): SessionLogin {
+  const kept = keptLogin(adapter, account, { inside: true });
+  const routes = Object.entries(gatewayTokens(kept, stored)).flatMap(([name, token]) =>
+    adapter.hosts.map((host) => ({ ...insideRoute(`https://${host}/`, name, token.key), ...token })),
+  );
+  return { kept, routes, env: {}, leftOut: [] };
 }

@@ -4,11 +4,10 @@ import { OmhError } from "../../core/errors.ts";
 import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
 import { merged, type Tree } from "../../core/tree.ts";
-import { ACCOUNT_FILE, accountStore } from "../../guest/login/account.ts";
-import type { KeptLogin } from "../../guest/login/keeper.ts";
-import { parseTokens, tokensIn } from "../../guest/login/tokens.ts";
+import { ACCOUNT_FILE, accountIn } from "../../guest/login/account.ts";
+import type { KeptLogin } from "../../guest/login/kept.ts";
+import { tokensIn, treeOf } from "../../guest/login/tokens.ts";
 import type { Adapter } from "../adapter.ts";
-import type { Credential } from "./credential.ts";
 import { accountFolder, changeAccount } from "./store.ts";
 
 /** Where one repository's logins to remote MCP servers are, for one harness. */
@@ -26,39 +25,23 @@ export async function removeServerLogins(repo: Repo, harness: string, dryRun: bo
   if (!dryRun) await changeAccount(folder, () => undefined);
 }
 
-/** The stored logins that a session of this harness holds as files. */
-export function loginsOf(
-  adapter: Adapter,
-  credential: Credential,
-  repo: Repo,
-  servers: string[],
-): Record<string, KeptLogin> {
-  const { name, token, auth } = adapter;
-  const logins: Record<string, KeptLogin> = {};
-  if (credential.login && credential.account) {
-    logins.account = {
-      folder: accountFolder(name, credential.account),
-      tokens: auth.mirror ? [...token, auth.mirror.file] : token,
-      settings: adapter.settings,
-      mirror: auth.mirror,
-      refresh: auth.refresh,
-    };
-  }
+/** This repository's logins to the session's MCP servers. Their access tokens are inside. */
+export function serverLogins({ name, auth }: Adapter, repo: Repo, servers: string[]): KeptLogin | undefined {
   const folder = serverLoginFolder(repo, name);
-  if (auth.mcp && existsSync(join(folder, ACCOUNT_FILE))) {
-    logins.servers = { folder, tokens: [auth.mcp.token], refresh: [], servers };
-  }
-  return logins;
+  if (!auth.mcp || !existsSync(join(folder, ACCOUNT_FILE))) return undefined;
+  return {
+    folder,
+    tokens: [auth.mcp.token],
+    servers,
+    inside: true,
+    seed: name,
+    refresh: [],
+    held: [],
+    claims: [],
+  };
 }
 
-/** A database keeps its tokens in rows of JSON, so those are picked out of its bytes. */
-function treeOf(path: string, bytes: Buffer): Tree {
-  if (!bytes.includes(0)) return parseTokens(path, bytes) ?? {};
-  const pairs = [...bytes.toString("latin1").matchAll(/"(\w{1,40})": ?"([!#-~]+)"/g)];
-  return Object.fromEntries(pairs.map(([, key = "", value], row) => [row, { [key]: value }]));
-}
-
-/** The tokens that a session holds as files, under names for the secret scan. A key stays outside, and is not here. */
+/** The tokens of a session's logins, which it may hold as files, under names for the secret scan. */
 export function loginTokens(
   repo: Repo,
   harness: string,
@@ -66,7 +49,7 @@ export function loginTokens(
 ): Record<string, string> {
   const folders = [...(account ? [accountFolder(harness, account)] : []), serverLoginFolder(repo, harness)];
   const tokens = folders
-    .flatMap((folder) => Object.entries(accountStore.read(join(folder, ACCOUNT_FILE))?.files ?? {}))
+    .flatMap((folder) => Object.entries(accountIn(folder)?.files ?? {}))
     .flatMap(([path, content]) => tokensIn(treeOf(path, Buffer.from(content, "base64"))));
   return Object.fromEntries(
     tokens.map(([keys, token]) => [

@@ -1,9 +1,12 @@
 import { isOmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
-import { ACCOUNT_FILE, type Account, accountStore } from "../../guest/login/account.ts";
+import { printableLine } from "../../core/text.ts";
+import { type Account, accountIn, type Fault } from "../../guest/login/account.ts";
+import type { KeptLogin } from "../../guest/login/kept.ts";
 import type { Adapter } from "../adapter.ts";
 import { type BaseUrls, hostOf, isSameHost } from "./base-url.ts";
 import { type Credential, chooseCredential, environmentKeys, NO_CREDENTIAL } from "./credential.ts";
+import { wantsInside } from "./held.ts";
 import { masked, type StoredKey } from "./keys.ts";
 import { serverLoginFolder } from "./logins.ts";
 import { accountNames, requireAccount } from "./store.ts";
@@ -35,8 +38,32 @@ export function describeKey({ providers }: Adapter, key: StoredKey, baseUrl: str
   return `${key.variable} ${masked(key.value)}${host}`;
 }
 
-export function describeAccount(adapter: Adapter, { key, baseUrl, savedAt }: Account): string {
-  return key ? describeKey(adapter, key, baseUrl) : `since ${savedAt.slice(0, 10)}`;
+const faultsIn = (account: Account | undefined) => Object.values(account?.faults ?? {});
+const told = ({ reason, isFinal }: Fault) =>
+  `${isFinal ? "was refused renewal" : "could not be renewed yet"}: ${reason}`;
+
+export function describeAccount(adapter: Adapter, account: Account): string {
+  const { key, baseUrl, savedAt } = account;
+  if (key) return describeKey(adapter, key, baseUrl);
+  const place = `${wantsInside(adapter, account) ? "inside" : "outside"} the sandbox`;
+  return [`since ${savedAt.slice(0, 10)}`, place, ...faultsIn(account).map(told)].join(", ");
+}
+
+/** A sentence for each of a session's logins whose last renewal failed. */
+export function renewalFaults(
+  harness: string,
+  account: string | undefined,
+  logins: { account?: KeptLogin | undefined; servers?: KeptLogin },
+): string[] {
+  const of = (login: KeptLogin | undefined, subject: string, command: string) =>
+    faultsIn(login && accountIn(login.folder)).map(
+      (fault) =>
+        `${subject} ${printableLine(told(fault))}${fault.isFinal ? `\nLog in again: ${command}` : ""}`,
+    );
+  return [
+    ...of(logins.account, `${harness}'s login ${account}`, `omh auth ${harness} ${account}`),
+    ...of(logins.servers, "a login to an MCP server", `omh auth mcp <name> ${harness}`),
+  ];
 }
 
 function describe(adapter: Adapter, name: string): Pick<Source, "kind" | "detail"> {
@@ -72,8 +99,8 @@ export function sourcesOf(
       chosen,
     };
   });
-  const servers = repo && accountStore.read(`${serverLoginFolder(repo, harness)}/${ACCOUNT_FILE}`);
-  if (servers)
-    others.push({ harness, account: null, kind: "mcp", detail: "for this repository", chosen: true });
+  const servers = repo && accountIn(serverLoginFolder(repo, harness));
+  const detail = ["for this repository", ...faultsIn(servers).map(told)].join(", ");
+  if (servers) others.push({ harness, account: null, kind: "mcp", detail, chosen: true });
   return [...stored, ...others];
 }

@@ -18,7 +18,7 @@ export function accountFolder(harness: string, name: string): string {
   );
 }
 
-function accountFile(harness: string, name: string): string {
+export function accountFile(harness: string, name: string): string {
   return join(accountFolder(harness, name), ACCOUNT_FILE);
 }
 

@@ -5,7 +5,7 @@ import { allDone } from "../../core/settled.ts";
 import { GRANT_FORMAT } from "../../guest/gateway/grant.ts";
 import { isLoopback } from "../../guest/gateway/hosts.ts";
 import { POD } from "../../guest/pod/places.ts";
-import { readGrant } from "../../network/grants.ts";
+import { readServedGrant } from "../../network/grants.ts";
 import type { Sandbox } from "../../session/sandbox/sandbox.ts";
 import type { Cluster } from "./cluster.ts";
 import { runInPod } from "./exec.ts";
@@ -29,13 +29,14 @@ export const isLocal = (url: string) =>
 
 /** The session's grant as it is now, without the ways out that only this machine has. */
 function grantText(session: Session): string {
-  const grant = readGrant(session);
+  const grant = readServedGrant(session);
   if (!grant) return "";
   const { httpProxy, httpsProxy, noProxy } = grant.upstream;
   const proxies = Object.entries({ httpProxy, httpsProxy }).filter(([, url]) => url && !isLocal(url));
   return JSON.stringify({
     ...grant,
     format: GRANT_FORMAT,
+    keeper: undefined,
     upstream: { ...Object.fromEntries(proxies), noProxy },
   });
 }

@@ -19,6 +19,7 @@ import { requireFenced } from "./fence.ts";
 import { ensureGateway, ensurePolicies, type Gateway, gatewayNameFor, placeGateway } from "./gateway.ts";
 import { publish } from "./images.ts";
 import { keepLinked, link, sendGrant } from "./link.ts";
+import { holdLogin } from "./login.ts";
 import { CONTAINERS, jobManifest, POD_USER } from "./manifests.ts";
 import { agentOf, installationId, type PodRecord, readPod, updatePod, writePod } from "./records.ts";
 import { sendMounts } from "./send.ts";
@@ -141,6 +142,7 @@ async function openPod(sandbox: Sandbox, { id, reporter, signal }: PodRequest): 
   signal.throwIfAborted();
   updateRecord(session, { away: id });
   if (input.profile.settings.network !== "none") writeGrant(session, input.network);
+  await holdLogin(input, reporter, signal);
 
   return watching(cluster, async (watch) => {
     const errand = { cluster, watch, reporter, signal };

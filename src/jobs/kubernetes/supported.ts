@@ -4,7 +4,7 @@ import { registryOf } from "./images.ts";
 import { isLocal } from "./link.ts";
 
 /** Refuses a sandbox that works on Docker and could not, or not safely, in a pod. */
-export function requireSupported({ input: { profile, credential, network, adapter } }: Sandbox): void {
+export function requireSupported({ input: { profile, network } }: Sandbox): void {
   const orDocker = "or run this repository's jobs here: omh repo set jobs.runner docker";
   registryOf(profile.settings);
   const local = network.grant.routes.find(({ kind, url }) => kind === "provider" && isLocal(url));
@@ -19,11 +19,4 @@ export function requireSupported({ input: { profile, credential, network, adapte
     throw new OmhError("the Kubernetes runner does not start `services`", {
       remedy: `Unset them, ${orDocker}`,
     });
-  if (credential.login || credential.decoys)
-    throw new OmhError(
-      `${adapter?.name}'s login would have to be inside the pod, and only keys can stay outside it`,
-      {
-        remedy: `Store a key or a long-lived token (omh auth set ${adapter?.name}), ${orDocker}`,
-      },
-    );
 }

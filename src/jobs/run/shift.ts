@@ -1,5 +1,6 @@
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import { secretsOf } from "../../git/secrets/secrets.ts";
+import { keysOf } from "../../harness/accounts/credential.ts";
 import { type Redact, redactor, scrub, secretValues } from "../redact.ts";
 import type { Store } from "../store/database.ts";
 import { recordEvent } from "../store/events.ts";
@@ -70,7 +71,7 @@ export class Shift implements Assignment {
       settings.env,
       ...mcp.map((server) => (server.transport === "stdio" ? server.env : server.headers)),
     ];
-    const keys = [...(input.credential.keys ?? []).map(({ value }) => value), ...given.flatMap(secretValues)];
+    const keys = [...keysOf(input.credential).map(({ value }) => value), ...given.flatMap(secretValues)];
     const withoutKeys = redactor(keys);
     this.redact = (text) => withoutKeys(carried.redact(text));
   }

@@ -38,7 +38,7 @@ export function ensureSandboxImage(
 export async function stageProfile({ session, plan, input }: Sandbox): Promise<void> {
   stageGuest();
   stageFiles(plan.files);
-  await prepareHome(session, input.adapter, input.profile, input.credential.env, input.standIn);
+  await prepareHome(session, input.adapter, input.profile, input.credential, input.standIn);
 }
 
 async function prepareStart(sandbox: Sandbox): Promise<void> {

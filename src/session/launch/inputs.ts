@@ -5,7 +5,6 @@ import type { Engine } from "../../engine/engine.ts";
 import {
   type Credential,
   chooseCredential,
-  NEW_LOGIN,
   NO_CREDENTIAL,
   usualBaseUrls,
 } from "../../harness/accounts/credential.ts";
@@ -62,7 +61,7 @@ function credentialFor(session: Session, wanted: Wanted): Credential {
   if (!adapter || standIn) return NO_CREDENTIAL;
   const { settings } = profile;
   const named = baseUrlsIn(session.repo, adapter, settings.env);
-  if (loggingIn) return { ...NEW_LOGIN, baseUrls: usualBaseUrls(adapter, named) };
+  if (loggingIn) return { ...NO_CREDENTIAL, isLoggingIn: true, baseUrls: usualBaseUrls(adapter, named) };
   const required = harness !== SHELL;
   const hasSubscriptionInside = Object.entries(settings.env).some(
     ([variable, value]) =>
@@ -70,6 +69,7 @@ function credentialFor(session: Session, wanted: Wanted): Credential {
   );
   const credential = chooseCredential(adapter, {
     ...{ account: wanted.account ?? settings.account, required, named, hasSubscriptionInside },
+    place: seat ? "seat" : wanted.remote && "pod",
     keepsEnvironment: !required && !wanted.account && runsOnEnvironment(session, adapter),
   });
   return seat ? seatCredential(credential, adapter, required, seat) : credential;

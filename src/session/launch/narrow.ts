@@ -1,8 +1,7 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import type { WorkspaceSettings } from "../../git/fill.ts";
-import { type Credential, NO_CREDENTIAL } from "../../harness/accounts/credential.ts";
-import { heldLogin } from "../../harness/accounts/held.ts";
+import type { Credential } from "../../harness/accounts/credential.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import type { NetworkInput } from "../../plan/network.ts";
 import type { Seat } from "../../plan/seat.ts";
@@ -86,30 +85,18 @@ export function withheldFrom(whole: Profile, narrow: Profile, harness: string): 
   ];
 }
 
-function loginOutside(adapter: Adapter, { account = "" }: Credential, needsLogin: boolean): Credential {
-  const held = heldLogin(adapter, account);
-  if (held || !needsLogin) return held ?? NO_CREDENTIAL;
-  throw new OmhError(
-    `the gateway cannot hold ${adapter.name}'s login ${account}, and in a seat the code under review could read it`,
-    {
-      remedy: `Store a key: omh auth set ${adapter.name} reviews\nThen use it here: omh repo set account reviews`,
-    },
-  );
-}
-
 /** A model server of the user's own may take no key. A fork is not let near one. */
 function needsKey({ providers }: Adapter, { baseUrls }: Credential, { fork }: Seat): boolean {
   return providers.length > 0 && (fork || Object.keys(baseUrls).length === 0);
 }
 
 export function seatCredential(
-  given: Credential,
+  credential: Credential,
   adapter: Adapter,
   needsLogin: boolean,
   seat: Seat,
 ): Credential {
-  const credential = given.login ? loginOutside(adapter, given, needsLogin) : given;
-  if (needsLogin && !credential.keys?.length && needsKey(adapter, credential, seat)) {
+  if (needsLogin && !credential.login && !credential.keys?.length && needsKey(adapter, credential, seat)) {
     throw new OmhError(
       `a seat needs a key or login for ${adapter.name} that stays in the gateway, and there is none`,
       {

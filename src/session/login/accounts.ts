@@ -4,7 +4,6 @@ import type { Repo } from "../../core/session.ts";
 import type { Account } from "../../guest/login/account.ts";
 import { baseUrlFor } from "../../harness/accounts/base-url.ts";
 import type { Secret } from "../../harness/accounts/capture.ts";
-import { heldLogin } from "../../harness/accounts/held.ts";
 import { MAX_KEY_BYTES, parseKey } from "../../harness/accounts/keys.ts";
 import { describeAccount, type Source, sourcesOf } from "../../harness/accounts/status.ts";
 import {
@@ -17,10 +16,10 @@ import {
 } from "../../harness/accounts/store.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { adapterNames } from "../../harness/names.ts";
-import { keyTokens, rotateKeys } from "../../network/grants.ts";
+import { rotateKeys } from "../../network/grants.ts";
 import { baseUrlsIn } from "../../network/vouched.ts";
 import { loadSettings } from "../../profile/profile.ts";
-import { probeAccount, probeForSeats } from "./probe.ts";
+import { probeEveryRoute } from "./probe.ts";
 
 export const NOTHING_STORED = "Log in: omh auth claude\nOr store a key: omh auth set claude";
 
@@ -31,7 +30,7 @@ export async function storeAccount(
   next: () => Secret | undefined,
 ): Promise<void> {
   await changeAccount(accountFolder(name, account), next);
-  rotateKeys(name, account, keyTokens(readAccount(name, account)));
+  rotateKeys(name, account);
 }
 
 export interface Stored {
@@ -97,17 +96,22 @@ export async function removeAccount(
   return account;
 }
 
-export interface Edit {
-  baseUrl?: string;
+interface Edit {
+  baseUrl?: string | undefined;
+  inside?: boolean | undefined;
 }
 
-function edited(adapter: Adapter, stored: Account, { baseUrl }: Edit): Account {
-  if (!stored.key)
+function edited(adapter: Adapter, stored: Account, { baseUrl, inside }: Edit): Account {
+  const { name } = adapter;
+  if (stored.key && inside === undefined)
+    return { ...stored, baseUrl: baseUrlFor(adapter, stored.key, { given: baseUrl, named: {} }) };
+  if (stored.key)
     throw new UsageError(
-      "a login goes to its own provider alone",
-      `Store a key: omh auth set ${adapter.name}`,
+      "a stored key always stays outside the sandbox",
+      `Log in: omh auth ${name} --inside`,
     );
-  return { ...stored, baseUrl: baseUrlFor(adapter, stored.key, { given: baseUrl, named: {} }) };
+  if (baseUrl === undefined) return { ...stored, inside };
+  throw new UsageError("a login goes to its own provider alone", `Store a key: omh auth set ${name}`);
 }
 
 /** Changes how an account is used, and not its secret. */
@@ -145,9 +149,11 @@ export async function probeAccounts(
   for (const [title, { harness, account }] of wanted) {
     reporter.notice(`${dryRun ? "would ask" : "asking"} one short question through ${title}`);
     if (dryRun) continue;
-    const adapter = loadAdapter(harness);
-    const probe = account && heldLogin(adapter, account) ? probeForSeats : probeAccount;
-    probes.push({ harness, account, ...(await probe(adapter, account ?? undefined, repo, reporter)) });
+    probes.push({
+      harness,
+      account,
+      ...(await probeEveryRoute(loadAdapter(harness), account ?? undefined, repo, reporter)),
+    });
   }
   return probes;
 }

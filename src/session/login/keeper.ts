@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { join, posix } from "node:path";
+import { dirname, join } from "node:path";
 import { digest } from "../../core/digest.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { withLock } from "../../core/lock.ts";
@@ -8,7 +8,6 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
-import { writeUntrusted } from "../../core/untrusted.ts";
 import {
   type ContainerDetails,
   createContainer,
@@ -18,75 +17,97 @@ import {
   stopContainer,
 } from "../../engine/containers.ts";
 import { finish, startExec } from "../../engine/exec.ts";
-import { LABEL, sessionLabels } from "../../engine/labels.ts";
-import type { KeeperTask, KeptLogin } from "../../guest/login/keeper.ts";
-import { loginsOf } from "../../harness/accounts/logins.ts";
+import { LABEL, LOGIN_KIND, sessionLabels } from "../../engine/labels.ts";
+import type { KeeperTask } from "../../guest/login/keeper.ts";
+import { serverLogins } from "../../harness/accounts/logins.ts";
+import { renewalFaults } from "../../harness/accounts/status.ts";
 import { homeOf } from "../../harness/places.ts";
-import { runInSandbox } from "../sandbox/run.ts";
+import { readGrant, tokensFile } from "../../network/grants.ts";
+import type { PlanInput } from "../../plan/input.ts";
+import { keeperNetwork } from "../../plan/network.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 const SERVES = "omh.serves";
 const REPORT = "/tmp/report";
-const INSIDE = { home: "/omh/home", records: "/omh/records", logins: "/omh/logins" };
+const INSIDE = { home: "/omh/home", records: "/omh/records", logins: "/omh/logins", tokens: "/omh/tokens" };
+const START = `if [ -d /omh/net ]; then ${GUEST.bin}/relay & ${GUEST.bin}/relay ready; fi; exec "$@"`;
 
 const keeperName = ({ container }: Session) => `${container}-login`;
-const recordsOf = ({ run }: Session) => join(run, "logins");
 const bind = (source: string, target: string): Mount => ({ kind: "bind", source, target });
 
-/** It shares the sandbox's network and home, but the sandbox cannot reach it or the stores that it mounts. */
+/** What keeps a session's logins, with the host's paths. */
+export function keeperTask(input: PlanInput, harness: string): KeeperTask {
+  const { session, adapter, credential, profile, seat } = input;
+  const names = profile.mcp.map(({ name }) => name);
+  const servers = adapter && !seat && serverLogins(adapter, session.repo, names);
+  return {
+    home: homeOf(session, harness),
+    record: join(session.run, "logins", `${harness}.json`),
+    gatewayFile: readGrant(session) && tokensFile(session),
+    logins: { ...(credential.login && { account: credential.login.kept }), ...(servers && { servers }) },
+  };
+}
+
+/** The same task as its container sees it, and the mounts that make it so. */
+function mounted({ home, record, gatewayFile, logins }: KeeperTask): { task: KeeperTask; mounts: Mount[] } {
+  const mounts = [bind(home, INSIDE.home)];
+  const place = (file: string, folder: string) => {
+    makeDirectory(dirname(file));
+    mounts.push(bind(dirname(file), folder));
+    return file.replace(dirname(file), () => folder);
+  };
+  const moved = Object.entries(logins).map(([id, login]) => {
+    mounts.push(bind(login.folder, `${INSIDE.logins}/${id}`));
+    return [id, { ...login, folder: `${INSIDE.logins}/${id}` }];
+  });
+  const task = {
+    ...{ home: INSIDE.home, record: place(record, INSIDE.records), logins: Object.fromEntries(moved) },
+    gatewayFile: gatewayFile && place(gatewayFile, INSIDE.tokens),
+  };
+  return { task, mounts };
+}
+
+/** It has a network of its own and its own way out, so the agent can reach neither it nor where it renews. */
 async function startKeeper(
   { engine, session, input, plan }: Sandbox,
   beside: ContainerDetails,
-  harness: string,
-  logins: Record<string, KeptLogin>,
+  wanted: KeeperTask,
   serves: string,
 ): Promise<void> {
-  const stores = Object.entries(logins).map(([id, login]) => ({
-    id,
-    login,
-    folder: `${INSIDE.logins}/${id}`,
-  }));
-  const task: KeeperTask = {
-    home: INSIDE.home,
-    record: `${INSIDE.records}/${harness}.json`,
-    logins: Object.fromEntries(stores.map(({ id, login, folder }) => [id, { ...login, folder }])),
-  };
-  makeDirectory(recordsOf(session));
+  const { task, mounts } = mounted(wanted);
+  const network = wanted.gatewayFile && readGrant(session)?.keeper ? keeperNetwork(session) : {};
+  const keeper = ["/usr/bin/node", `${GUEST.bin}/login-keeper.mjs`, JSON.stringify(task), REPORT];
   await createContainer(engine, {
     name: keeperName(session),
     image: beside.imageId,
-    command: ["/usr/bin/node", `${GUEST.bin}/login-keeper.mjs`, JSON.stringify(task), REPORT],
+    command: ["/bin/sh", "-c", START, "start", ...keeper],
     user: input.user,
-    labels: { ...sessionLabels(session), [LABEL.kind]: "login", [SERVES]: serves },
-    env: Object.fromEntries(
-      Object.entries(plan.env).filter(([name]) => /_proxy$|^CURL_CA_BUNDLE$/i.test(name)),
-    ),
+    labels: { ...sessionLabels(session), [LABEL.kind]: LOGIN_KIND, [SERVES]: serves },
+    // Codex objects to a home under /tmp, where its throwaway one would be.
+    env: { ...network.env, TMPDIR: "/var/tmp" },
     mounts: [
-      ...plan.mounts.filter(
-        ({ target }) => target === GUEST.bin || plan.env.CURL_CA_BUNDLE?.startsWith(`${target}/`),
-      ),
-      bind(homeOf(session, harness), INSIDE.home),
-      bind(recordsOf(session), INSIDE.records),
-      ...stores.map(({ login, folder }) => bind(login.folder, folder)),
+      ...plan.mounts.filter(({ target }) => target === GUEST.bin || target === GUEST.sockets),
+      ...(network.mounts ?? []),
+      ...mounts,
     ],
-    network: `container:${beside.id}`,
+    network: "none",
   });
   await startContainer(engine, keeperName(session));
 }
 
 async function awaitFirstStep({ engine, session }: Sandbox, reporter: Reporter): Promise<void> {
-  const wait = ["timeout", "45", "sh", "-c", `until cat ${REPORT} 2>/dev/null; do sleep 0.01; done`];
+  const wait = ["timeout", "60", "sh", "-c", `until cat ${REPORT} 2>/dev/null; do sleep 0.01; done`];
   const { code, stdout } = await finish(await startExec(engine, keeperName(session), wait));
   if (code !== 0 || stdout) reporter.warn(`${session.id} may be without its login: ${stdout || "no answer"}`);
 }
 
-/** Lets it take a last look at the home first. */
+/** Lets it store a renewal that is under way first. */
 export async function stopKeeper({ engine, session }: Pick<Sandbox, "engine" | "session">): Promise<void> {
   await stopContainer(engine, keeperName(session));
   await removeContainer(engine, keeperName(session));
 }
 
-/** Gives a running sandbox its stored logins, and has them kept in step for as long as it runs. */
+/** Gives a running sandbox its stored logins, and has them renewed for as long as it runs. */
 export async function keepLogins(
   sandbox: Sandbox,
   reporter: Reporter,
@@ -95,37 +116,30 @@ export async function keepLogins(
   const { engine, session, input } = sandbox;
   const { adapter, credential, standIn } = input;
   if (!adapter || standIn) return;
-  for (const [path, text] of Object.entries(credential.decoys ?? {}))
-    writeUntrusted(homeOf(session, adapter.name), posix.relative(GUEST.home, path), text, 0o600);
-  const logins = loginsOf(
-    adapter,
-    credential,
-    session.repo,
-    input.profile.mcp.map(({ name }) => name),
-  );
-  if (input.seat) delete logins.servers;
-  const record = join(recordsOf(session), `${adapter.name}.json`);
-  const isWanted = Object.keys(logins).length > 0;
-  if (!isWanted && !existsSync(record)) return;
+  const task = keeperTask(input, adapter.name);
+  const isWanted = Object.keys(task.logins).length > 0;
+  if (!isWanted && !existsSync(task.record)) return;
 
   const look = async () => {
     const [beside, keeper] = await Promise.all(
       [session.container, keeperName(session)].map((name) => inspectContainer(engine, name)),
     );
-    const serves = digest(JSON.stringify([beside?.id, beside?.startedAt, logins]));
+    const serves = digest(JSON.stringify([beside?.id, beside?.startedAt, task]));
     return beside && !(keeper?.running && keeper.labels[SERVES] === serves) && { beside, serves };
   };
-  if (!(await look())) return;
-  await withLock(keeperName(session), async () => {
+  const replace = async () => {
     const needed = await look();
     if (!needed) return;
-    // A login that is due is refreshed before the harness starts. Any command waits for the way out.
-    await allDone([stopKeeper(sandbox), openNetwork(), runInSandbox(sandbox, ["true"])]);
-    await startKeeper(sandbox, needed.beside, adapter.name, logins, needed.serves);
+    // A login that is due is renewed before the harness starts, for which the gateway must be running.
+    await allDone([stopKeeper(sandbox), openNetwork()]);
+    rmSync(tokensFile(session), { force: true });
+    await startKeeper(sandbox, needed.beside, task, needed.serves);
     await awaitFirstStep(sandbox, reporter);
     if (isWanted) return;
     // It ran only to take the last account's login out of the home.
     await stopKeeper(sandbox);
-    rmSync(record, { force: true });
-  });
+    rmSync(task.record, { force: true });
+  };
+  if (await look()) await withLock(keeperName(session), replace);
+  for (const fault of renewalFaults(adapter.name, credential.account, task.logins)) reporter.warn(fault);
 }

@@ -94,11 +94,11 @@ export function canLogIn(adapter: Adapter): boolean {
   return adapter.token.length > 0 || Boolean(adapter["token-probe"] ?? adapter.auth["long-lived"]);
 }
 
-/** Runs the harness's real login. Unless `full` is set, a long-lived token is taken where there is one. */
-export function logIn(adapter: Adapter, full: boolean, context: LoginContext): Promise<Secret> {
+/** Runs the harness's real login. Unless it is to be `inside`, a long-lived token is taken where there is one. */
+export function logIn(adapter: Adapter, inside: boolean, context: LoginContext): Promise<Secret> {
   const { repo, reporter, columns } = context;
-  const longLived = full ? undefined : adapter.auth["long-lived"];
-  const retry = `omh auth ${adapter.name}${full ? " --full" : ""}`;
+  const longLived = inside ? undefined : adapter.auth["long-lived"];
+  const retry = `omh auth ${adapter.name}${inside ? " --inside" : ""}`;
   return withBareSandbox({ repo, harness: adapter.name, loggingIn: true }, reporter, async (sandbox) => {
     if (adapter.login && !longLived) reporter.notice(adapter.login);
     const { args } = longLived ?? adapter.auth;

@@ -2,7 +2,9 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
 import { finish } from "../../engine/exec.ts";
-import { chooseCredential } from "../../harness/accounts/credential.ts";
+import { keysOf } from "../../harness/accounts/credential.ts";
+import { loginOutside, wantsInside } from "../../harness/accounts/held.ts";
+import { readAccount } from "../../harness/accounts/store.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { argsFor } from "../../harness/command.ts";
 import type { Seat } from "../../plan/seat.ts";
@@ -50,7 +52,7 @@ export function probeAccount(
     if (code === 0 && stdout.includes(ANSWER)) return { status: "works", detail: "the model answered" };
     if (stopping)
       return { status: "fails", detail: "the provider refused it. Log in again, or store another key" };
-    const said = (sandbox.input.credential.keys ?? []).reduce(
+    const said = keysOf(sandbox.input.credential).reduce(
       (text, { value }) => text.replaceAll(value, "(the key)"),
       lastWords(stdout) ?? lastLines(stderr.trim() || stdout, 1),
     );
@@ -59,16 +61,20 @@ export function probeAccount(
   });
 }
 
-/** The same, and then by a seat's route if that is another. The first question renews a login that is due. */
-export async function probeForSeats(
+/** The same, and then by a seat's route if that is another, as it is for a login that is inside. */
+export async function probeEveryRoute(
   adapter: Adapter,
   account: string | undefined,
   repo: Repo | undefined,
   reporter: Reporter,
 ): Promise<Verdict> {
   const verdict = await probeAccount(adapter, account, repo, reporter);
-  if (verdict.status !== "works" || !chooseCredential(adapter, { account, required: true, named: {} }).login)
-    return verdict;
+  const stored = account === undefined ? undefined : readAccount(adapter.name, account);
+  const hasOtherRoute =
+    stored?.files &&
+    wantsInside(adapter, stored) &&
+    loginOutside(adapter, account ?? "", stored).routes.length > 0;
+  if (verdict.status !== "works" || !hasOtherRoute) return verdict;
   const { status, detail } = await probeAccount(adapter, account, repo, reporter, { fork: false });
   return { status, detail: status === "works" ? `${detail}, in a seat too` : `in a seat: ${detail}` };
 }

@@ -1,19 +1,25 @@
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
-import { accessTokens } from "../../harness/accounts/held.ts";
-import type { Adapter } from "../../harness/adapter.ts";
+import { accountIn } from "../../guest/login/account.ts";
+import { type KeptLogin, refreshesOf, tokenFile } from "../../guest/login/kept.ts";
+import { isDue } from "../../guest/login/refresh.ts";
 import { keepLogins, stopKeeper } from "./keeper.ts";
 import { withBareSandbox } from "./scratch.ts";
 
-/** A seat has no refresh token and no way to where one is spent, so a sandbox with no project renews for it. */
-export async function renewIfDue(
-  adapter: Adapter,
-  account: string,
-  repo: Repo | undefined,
+export function needsRenewal(login: KeptLogin): boolean {
+  const account = accountIn(login.folder);
+  return login.tokens.some(
+    (path) =>
+      account && refreshesOf(login, account, path).some((one) => isDue(one, tokenFile(account, path))),
+  );
+}
+
+/** For a session with no keeper beside it: a sandbox with no project is given one, for a moment. */
+export function renewInThrowaway(
+  request: { repo: Repo; harness: string; account: string | undefined },
   reporter: Reporter,
 ): Promise<void> {
-  if (!accessTokens(adapter, account).some(({ isDue }) => isDue)) return;
-  await withBareSandbox({ repo, harness: adapter.name, account }, reporter, async (sandbox) => {
+  return withBareSandbox(request, reporter, async (sandbox) => {
     await keepLogins(sandbox, reporter);
     await stopKeeper(sandbox);
   });

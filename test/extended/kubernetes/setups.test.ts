@@ -38,13 +38,15 @@ test("what a pod cannot have is refused, before anything is made in the cluster"
   expect(broken).not.toContain(KEY);
 
   const files = {
-    "/home/agent/.claude/.credentials.json": btoa('{"claudeAiOauth":{"accessToken":"made-up"}}'),
+    "/home/agent/.claude/.credentials.json": btoa('{"claudeAiOauth":{"refreshToken":"made-up"}}'),
   };
   world.write(
     join(world.home, "creds/claude/mine/account.json"),
     JSON.stringify({ format: 1, savedAt: "", files }),
   );
-  expect(await refusal()).toContain("claude's login would have to be inside the pod");
+  expect(await refusal({ ANTHROPIC_API_KEY: "" })).toContain(
+    "cannot hold claude's login mine, and in the pod",
+  );
 
   world.write("compose.yaml", `services: { db: { image: "${REGISTRY}/pause:1" } }\n`);
   configure(world, { services: ["db"] });

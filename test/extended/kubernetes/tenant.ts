@@ -65,6 +65,7 @@ export class Tenant {
     config.users[0].user.token = await this.kubectl("create", "token", "omh-daemon", "--duration=4h");
     world.env.KUBECONFIG = join(world.dir, "kubeconfig");
     world.write(world.env.KUBECONFIG, JSON.stringify(config));
+    if (!world.env.ANTHROPIC_BASE_URL) return;
     const port = Number(new URL(world.env.ANTHROPIC_BASE_URL).port);
     world.env.ANTHROPIC_BASE_URL = `http://${NODE}:${(await relay({ host: "127.0.0.1", port })).port}`;
   };

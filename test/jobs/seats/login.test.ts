@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { expectLoginOutside, subscriber } from "../../support/subscription.ts";
 import { holdings } from "../../support/teardown.ts";
 import { newWorld } from "../../support/world.ts";
 import { result } from "../crew.ts";
-import { expectLoginOutside, subscriber } from "./subscription.ts";
 
 const SLOW = { timeout: 600_000 };
 
@@ -25,7 +25,7 @@ test(
     store({ hours: -1 });
     const job = world.json(["agent", "ask", "rex", "Wait"]);
     await expect.poll(() => asked().length, { timeout: 240_000 }).toBe(1);
-    expect([spent, stored()]).toEqual([
+    expect([spent(), stored()]).toEqual([
       ["login-s3cret-refresh"],
       expect.stringContaining("login-s3cret-next"),
     ]);
@@ -33,13 +33,13 @@ test(
     store({ access: "from-elsewhere" });
     const { session, repo } = await world.json(["job", "show", "j1"]);
     const grant = () =>
-      readFileSync(join(world.home, "gateway", repo.key, "grants", `${session}.json`), "utf8");
+      readFileSync(join(world.home, "gateway", repo.key, "grants", `${session}.login/tokens.json`), "utf8");
     await expect.poll(grant, { timeout: 60_000 }).toContain("from-elsewhere");
     expect(grant()).not.toContain("login-s3cret");
     await world.sh("touch /tmp/go", [session]).catch(() => {});
     expect(await job).toMatchObject({ state: "succeeded" });
     expect(asked().map(({ headers }) => headers.authorization)).toEqual([
-      "Bearer login-s3cret-renewed",
+      "Bearer login-s3cret-renewed-1",
       "Bearer sk-ant-oat01-from-elsewhere",
     ]);
     expect((await holdings(world.home)).containers).toEqual([]);
@@ -66,7 +66,7 @@ test.each(["claude", "codex"] as const)(
     store({ access: "revoked" });
     const { stdout, stderr } = await world.omh(["--json", "agent", "ask", "rex", "Why?"]);
     expect(JSON.parse(stdout), stderr).toMatchObject({ state: "queued", blocker_class: "runtime_auth" });
-    expect(spent).toEqual([]);
+    expect(spent()).toEqual([]);
   },
 );
 
@@ -77,16 +77,22 @@ test("probe tries a login by a seat's route too", SLOW, async () => {
   ]);
 });
 
-test("a login that the gateway cannot hold blocks the job, and no seat is made", async () => {
+test("a login that the gateway cannot hold blocks the job, though the user would have it inside", async () => {
   const world = newWorld();
-  const files = { "/home/agent/.gemini/oauth_creds.json": btoa('{"refresh_token":"made-up"}') };
+  const files = { "/home/agent/.local/share/opencode/auth.json": btoa('{"deepseek":{"key":"made-up"}}') };
   world.write(
-    join(world.home, "creds/gemini/mine/account.json"),
+    join(world.home, "creds/opencode/mine/account.json"),
     JSON.stringify({ format: 1, savedAt: "then", files }),
   );
-  await world.ok(["agent", "start", "rex", "--runtime", "gemini", "--policy", "read-only"]);
+  expect((await world.omh(["--dry-run", "opencode"])).stderr).toContain(
+    "omh auth edit opencode mine --inside",
+  );
+  await world.ok(["auth", "edit", "opencode", "--inside"]);
+  expect((await world.omh(["--dry-run", "opencode"])).stderr).toContain("its login is inside the sandbox");
+
+  await world.ok(["agent", "start", "rex", "--runtime", "opencode", "--policy", "read-only"]);
   const { stderr } = await world.omh(["agent", "ask", "rex", "Why?"]);
   const job = await world.json(["job", "show", "j1"]);
   expect([job.state, job.session], stderr).toEqual(["blocked", undefined]);
-  expect(job.fault.message).toContain("the gateway cannot hold gemini's login mine");
+  expect(job.fault.message).toContain("the gateway cannot hold opencode's login mine");
 });
