@@ -1,12 +1,18 @@
+import { digest } from "../core/digest.ts";
 import { OmhError } from "../core/errors.ts";
 import { silentReporter } from "../core/reporter.ts";
-import type { Repo } from "../core/session.ts";
-import { isAncestor, type Revision } from "../git/refs.ts";
+import type { Repo, Session } from "../core/session.ts";
+import { readConfig } from "../git/config.ts";
+import { findLedger } from "../git/ledger.ts";
+import { type Revision, readRefs, trunkName } from "../git/refs.ts";
+import { gitLines, usersRepo } from "../git/run.ts";
 import { resolveStart } from "../git/start.ts";
 import { fetchTarget } from "../git/sync-target.ts";
+import { sessionOfJob } from "./session.ts";
 import type { Store } from "./store/database.ts";
 import { eventsOf } from "./store/events.ts";
 import { listJobs } from "./store/jobs.ts";
+import { findTask, type Task } from "./store/tasks.ts";
 import { holds } from "./stranded.ts";
 import type { Job, Pull } from "./types.ts";
 
@@ -28,16 +34,60 @@ export async function fetchPull(repo: Repo, { number, branch, fork }: Omit<Pull,
   return (await fetching).commit;
 }
 
-/** The commits that a task's pull request is known to have had as its head. */
-export function publishedBy(store: Store, { repo, task_id: task }: Job): string[] {
-  const wasPushed = ({ id }: Job) => eventsOf(store, id).some(({ kind }) => kind === "delivered");
-  const heads = listJobs(store, { repo, task }).flatMap((job) => [job.pull?.head, wasPushed(job) && job.tip]);
-  return [...new Set(heads.filter((head) => typeof head === "string"))];
+/** The branch from which omh opens a task's pull request. Task ids repeat from one machine to the next. */
+export const branchOfTask = ({ id, repo, created_at }: Task): string =>
+  `omh/${id.replaceAll(".", "-")}-${digest(`${repo.key} ${created_at}`, 6)}`;
+
+/** The commits that a task's jobs found as its pull request's head, and that they or their sessions pushed there. */
+function headsOfTask(store: Store, { repo, task_id: task }: Job, branch: string | undefined): string[] {
+  const wasDelivered = ({ id }: Job) => eventsOf(store, id).some(({ kind }) => kind === "delivered");
+  return listJobs(store, { repo, task })
+    .flatMap((job) => {
+      const session = sessionOfJob(job);
+      const pushed = session && findLedger(session)?.pushed;
+      return [job.pull?.head, wasDelivered(job) && job.tip, pushed?.name === branch && pushed?.commit];
+    })
+    .filter((head) => typeof head === "string");
 }
 
-/** One of `published` that has been taken off the pull request, whose head is `head`, and that `tip` would put back. */
-export async function restoredBy(repo: Repo, tip: string, head: string, published: string[]) {
-  for (const commit of published)
-    if ((await holds(repo, tip, commit)) && !(await isAncestor(repo, commit, head))) return commit;
-  return undefined;
+/** The commits that pushing a branch would add to a pull request, apart from trunk's. Each list is newest first. */
+export interface Additions {
+  /** Those that it had before, and that somebody has taken off it. */
+  restored: string[];
+  unpublished: string[];
+}
+
+/** What `tip` has beyond `head`, where the pull request is now. */
+export async function additionsTo(
+  store: Store,
+  job: Job,
+  { head, branch: named }: Pick<Pull, "head" | "branch">,
+  tip: string,
+): Promise<Additions> {
+  const { repo } = job;
+  const task = findTask(store, repo, job.task_id);
+  const branch = named ?? (task && branchOfTask(task));
+  const [users, config, refs] = [usersRepo(repo), await readConfig(repo), await readRefs(repo)];
+  const tracking = (name: string | undefined) => `refs/remotes/${config.remote}/${name}`;
+  // git logs where each push and each fetch found the branch, whoever ran it.
+  const logged = refs.has(tracking(branch))
+    ? await gitLines(users, ["rev-list", "--walk-reflogs", tracking(branch), "--"])
+    : [];
+  const trunk = refs.get(tracking(trunkName(refs, config)))?.commit ?? head;
+  const beyond = (commits: string[]) =>
+    gitLines(users, ["rev-list", tip, `^${head}`, `^${trunk}`, "--ignore-missing", "--stdin"], {
+      input: commits.map((commit) => `^${commit}\n`).join(""),
+    });
+  const [added, unpublished] = await Promise.all([
+    beyond([]),
+    beyond([...headsOfTask(store, job, branch), ...logged]),
+  ]);
+  const isNew = new Set(unpublished);
+  return { restored: added.filter((commit) => !isNew.has(commit)), unpublished };
+}
+
+/** The head that a job began at, if somebody has since taken it off. The agent may have given it another id. */
+export async function lostStart({ repo, pull }: Job, session: Session, head: string) {
+  const isAsPushed = findLedger(session)?.pushed?.commit === head;
+  return pull && !isAsPushed && !(await holds(repo, head, pull.head)) ? pull.head : undefined;
 }

@@ -1,4 +1,3 @@
-import { digest } from "../core/digest.ts";
 import { isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import { silentReporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
@@ -13,7 +12,7 @@ import { readRepository } from "../github/repositories.ts";
 import { blockJob } from "../jobs/control.ts";
 import { isGitOutage } from "../jobs/faults.ts";
 import { scrub } from "../jobs/redact.ts";
-import { fetchBranch, publishedBy, restoredBy } from "../jobs/remote.ts";
+import { additionsTo, branchOfTask, fetchBranch, lostStart } from "../jobs/remote.ts";
 import { sessionOfJob } from "../jobs/session.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { eventsOf, recordEvent } from "../jobs/store/events.ts";
@@ -45,7 +44,9 @@ async function push({ repo, slug }: Watch, session: Session, branch: string): Pr
 /** After a force-push that only removes commits, a plain push of the old ones would succeed. */
 async function requireNothingRestored({ store, repo }: Watch, job: Job, session: Session, pull: Pull) {
   const [tip, { commit: head }] = await Promise.all([branchCommit(session), fetchBranch(repo, pull.branch)]);
-  const restored = tip && (await restoredBy(repo, tip, head, publishedBy(store, job)));
+  const restored =
+    (tip && (await additionsTo(store, job, { ...pull, head }, tip)).restored[0]) ||
+    (await lostStart(job, session, head));
   if (!restored) return;
   throw new OmhError(
     `${short(restored)} was taken off pull request ${pull.number}, and this push would put it back`,
@@ -80,8 +81,7 @@ async function open(watch: Watch, job: Job, task: Task): Promise<number | undefi
   const { store, repo, github, slug } = watch;
   const own = listJobs(store, { repo, task: task.id }).filter(writesTask);
   if (!own.some(({ commits }) => commits?.length)) return undefined;
-  // Task ids repeat from one machine to the next.
-  const head = `omh/${task.id.replaceAll(".", "-")}-${digest(`${repo.key} ${task.created_at}`, 6)}`;
+  const head = branchOfTask(task);
   const session = requireSession(job);
   const base = await baseFor(github, slug, readLedger(session)?.base.name);
   await requirePublishedStart(watch, own[0], base);

@@ -104,12 +104,13 @@ async function isSpent({ github, slug }: Watch, { branch, head }: Pull): Promise
   return (await tipOf(github, slug, branch)) === head;
 }
 
-/** Once a task has ended: takes back the gate's marker, or deletes the branch if it was the gate that merged. */
+/** Once a task has ended: takes back the gate's marker, or deletes an agent's branch that the gate merged. */
 export async function tidyAfter(watch: Watch, number: number): Promise<void> {
   const { store, repo, github, slug } = watch;
   const task = taskOfPull(store, repo, number);
   if (task && !isTerminal(task)) return;
   const pull = await readPull(github, slug, number);
   if (!(await wasMergedByGate(watch, pull))) await withdrawMarker(watch, pull);
-  else if (!pull.isFork && (await isSpent(watch, pull))) await deleteBranch(github, slug, pull.branch);
+  else if (wasOpenedByAgent(watch, number) && (await isSpent(watch, pull)))
+    await deleteBranch(github, slug, pull.branch);
 }

@@ -325,7 +325,7 @@ test("by default nothing is posted or merged until somebody asks", async () => {
   expect(await merge()).toMatch(/^Merged/);
   expect(hosted.git(["log", "-1", "--format=%P %s", "main"])).toBe(`${trunk} A change (#1)`);
   expect(hosted.git(["show", "main:a.txt"])).toBe("one\ntwo\nthree");
-  expect([taskState(pull.number), hosted.tip("a"), listLocks(store)]).toEqual(["merged", undefined, []]);
+  expect([taskState(pull.number), listLocks(store)]).toEqual(["merged", []]);
   expect(hosted.gateStatuses(pull.sha)).toEqual([CLEARED]);
 });
 
@@ -378,6 +378,17 @@ test.each([
     pull.sha,
   ]);
   expect(await setting.merge()).toMatch(/^Merged/);
+  expect(hosted.tip("a")).toBe(pull.sha);
+});
+
+test("a merge on request deletes the branch that omh made, and not a person's of a like name", async () => {
+  const { hosted, pull, merge, review, write } = await approved();
+  expect(await merge()).toMatch(/^Merged/);
+  const own = hosted.openPull("omh/s02");
+  hosted.passChecks(own.sha);
+  await review(own.number, "rex", "approved");
+  expect((await write(own.number, "/omh merge")).replies.at(-1)).toMatch(/^Merged/);
+  expect([hosted.tip(pull.branch), hosted.tip(own.branch)]).toEqual([undefined, own.sha]);
 });
 
 test("with no checks it waits a minute, or ten with workflows, and require_external_ci then refuses", async () => {

@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { retryJob } from "../../src/jobs/control.ts";
 import { enqueue, type JobRequest } from "../../src/jobs/enqueue.ts";
@@ -7,7 +9,9 @@ import { launchRequestFor } from "../../src/jobs/run/request.ts";
 import { Shift } from "../../src/jobs/run/shift.ts";
 import { settle } from "../../src/jobs/settle.ts";
 import { updateJob } from "../../src/jobs/store/jobs.ts";
-import { breakRemote, implement, newForum, openAsAgent } from "./forum.ts";
+import { Rig } from "../git/rig.ts";
+import { firstSession } from "../support/harness-suite.ts";
+import { breakRemote, type Forum, implement, newForum, openAsAgent } from "./forum.ts";
 
 async function setUp() {
   const forum = await newForum();
@@ -118,6 +122,70 @@ test.each(["by comment", "before the force-push", "by task", "by task, with its 
     expect(hosted.git(["rev-list", `${good}..a`])).toBe(tip);
   },
 );
+
+/** Lands one more commit in s01, as a person who has joined the session would. */
+async function commitByHand({ world }: Forum, name: string): Promise<string> {
+  const rig = Object.assign(new Rig(world), { session: firstSession(world) });
+  rig.agent(`echo ${name} >${name}.txt; save ${name}`);
+  return (await rig.keep()).tip;
+}
+
+const PUSHES: [string, (forum: Forum, branch: string) => unknown][] = [
+  ["omh", ({ world }, branch) => world.ok(["s01", "push", branch])],
+  ["git", ({ world }, branch) => world.git(["push", "-q", "origin", `omh/s01:${branch}`])],
+  [
+    "omh, from a clone that keeps no reflog",
+    ({ world }, branch) => {
+      world.git(["config", "core.logAllRefUpdates", "false"]);
+      rmSync(join(world.repo, ".git/logs"), { recursive: true });
+      return world.ok(["s01", "push", branch]);
+    },
+  ],
+];
+
+test.each(PUSHES)("a commit that was pushed by hand with %s stays away too", async (_, push) => {
+  const forum = await setUp();
+  const { branch, sha: good } = await openAsAgent(forum);
+  await commitByHand(forum, "bad");
+  await push(forum, branch);
+  forum.hosted.git(["branch", "-f", branch, good]);
+  expect(await forum.placeOf(forum.queue({ task: "t1" }))).toBe(good);
+});
+
+test("a commit that was pushed by hand to another branch is still new to the pull request", async () => {
+  const forum = await pushedOnce();
+  await commitByHand(forum, "more");
+  await forum.world.ok(["s01", "push", "backup"]);
+  expect(await forum.placeOf(await forum.ask(1))).toBe("s01");
+});
+
+test("a commit is known to be removed though only its child was ever the head", async () => {
+  const forum = await pushedOnce();
+  const { hosted, world } = forum;
+  const [good, id] = [hosted.tip("a"), await forum.ask(1)];
+  await forum.placeOf(id);
+  const bad = await commitByHand(forum, "bad");
+  const child = world.git(["commit-tree", "-p", bad, "-m", "Child", `${bad}^{tree}`]);
+  world.git(["push", "-q", "origin", `${child}:a`]);
+  forum.forcePush(good!);
+  forum.finish(id, "implemented", {}, { tip: await commitByHand(forum, "next"), session: "s01" });
+  await forum.turn();
+  expect(hosted.tip("a")).toBe(good);
+  expect(hosted.replies(1).at(-1)).toContain(`${bad.slice(0, 7)} was taken off pull request 1`);
+});
+
+test("a removed commit does not come back under another id", async () => {
+  const forum = await setUp();
+  const { hosted, world } = forum;
+  const good = hosted.openPull("a").sha;
+  const bad = hosted.push("a", "secret.txt", "oops\n");
+  const tip = await implement(forum, await forum.ask(1));
+  const squashed = world.git(["commit-tree", "-p", good, "-m", "Both", `${tip}^{tree}`]);
+  world.git(["update-ref", "refs/heads/omh/s01", squashed]);
+  hosted.git(["branch", "-f", "a", good]);
+  await forum.turn();
+  expect(hosted.replies(1).at(-1)).toContain(`${bad.slice(0, 7)} was taken off pull request 1`);
+});
 
 test("an agent's own pull request is followed too, after a rewrite", async () => {
   const forum = await setUp();

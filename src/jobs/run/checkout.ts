@@ -8,7 +8,7 @@ import { ChecksFailed } from "../../session/work/checks.ts";
 import { lossesOf } from "../../session/work/remove.ts";
 import { requireNoFork } from "../enqueue.ts";
 import { Deferral, JobFault } from "../faults.ts";
-import { fetchBranch, fetchPull, publishedBy, restoredBy } from "../remote.ts";
+import { additionsTo, fetchBranch, fetchPull } from "../remote.ts";
 import { sessionOfJob } from "../session.ts";
 import type { Store } from "../store/database.ts";
 import { listJobs } from "../store/jobs.ts";
@@ -26,7 +26,7 @@ const MOST_COMMITS = 200;
 
 /** Another job, or a person, has used the task's session. It must be idle, clean and in step with the pull request. */
 async function mayTakeOver({ store, job }: Shift, session: Session): Promise<boolean> {
-  const { id, branch, repo } = session;
+  const { id, branch } = session;
   const live = job.runner === "docker" ? await liveHarnesses(session) : [];
   if (live.length > 0)
     throw new Deferral("checkout_contention", `${live.join(" and ")} is running in ${id}`, {
@@ -44,7 +44,7 @@ async function mayTakeOver({ store, job }: Shift, session: Session): Promise<boo
   if (!job.pull || !tip) return true;
   if (await followsPull(store, job, tip)) return true;
   // With nothing of its own that was never pushed, it can be left for a new session at the remote's head.
-  if (publishedBy(store, job).includes(tip) || (await isAncestor(repo, tip, job.pull.head))) return false;
+  if ((await additionsTo(store, job, job.pull, tip)).unpublished.length === 0) return false;
   throw needsPerson(
     `${branch} is at the wrong head: pull request ${job.pull.number} has changed under commits that were never pushed`,
     `To start again from the pull request, and keep the branch: omh ${id} rm`,
@@ -56,7 +56,7 @@ async function followsPull(store: Store, job: Job, tip: string): Promise<boolean
   const { repo, pull } = job;
   if (!pull) return true;
   const isAhead = await isAncestor(repo, pull.head, tip);
-  return isAhead && !(await restoredBy(repo, tip, pull.head, publishedBy(store, job)));
+  return isAhead && (await additionsTo(store, job, pull, tip)).restored.length === 0;
 }
 
 /** The task's pull request, which a job from a terminal may not have named, at the head that it has now. */
