@@ -7,19 +7,21 @@ const slotOf = (window: number) => Math.imul(window, MIX) >>> (32 - FILTER_BITS)
 export class Finder {
   private readonly filter = new Uint8Array(1 << FILTER_BITS);
   /** For four bytes near the end of a string: its length times `stride`, plus how many bytes follow those. */
-  private readonly shapes = new Map<number, Set<number>>();
+  private readonly shapes = new Map<number, number[]>();
   /** Each string has this many windows in a row, so only one in so many of the bytes' need be looked at. */
   private readonly stride: number;
 
   constructor(private readonly sought: ReadonlyMap<string, string>) {
     this.stride = [...sought.keys()].reduce((least, { length }) => Math.min(least, length - WINDOW + 1), 4);
     for (const text of sought.keys()) {
-      const bytes = Buffer.from(text, "latin1");
       for (let after = 0; after < this.stride; after++) {
-        const window = bytes.readInt32BE(text.length - WINDOW - after);
+        let window = 0;
+        for (let at = text.length - WINDOW - after; at < text.length - after; at++)
+          window = (window << 8) | text.charCodeAt(at);
         this.filter[slotOf(window)] = 1;
-        const shapes = this.shapes.get(window) ?? new Set<number>();
-        this.shapes.set(window, shapes.add(text.length * this.stride + after));
+        const [shape, shapes] = [text.length * this.stride + after, this.shapes.get(window)];
+        if (!shapes) this.shapes.set(window, [shape]);
+        else if (!shapes.includes(shape)) shapes.push(shape);
       }
     }
   }

@@ -19,11 +19,13 @@ export function nameFor({ key, source }: Pick<Value, "key" | "source">): string 
 export function withNames(named: Mask[], credentials: Value[]): Mask[] {
   const masks = new Map(named.map((mask) => [mask.text, mask]));
   const taken = new Set(named.map(({ name }) => name));
+  const texts = new Set(credentials.map(({ text }) => text));
   const counts = new Map<string, number>();
   for (const value of credentials) {
     const text = Buffer.from(value.text, "latin1").toString();
     if (masks.has(text)) continue;
-    const wanted = nameFor(value);
+    // In `id:secret`, the key may itself be a credential.
+    const wanted = nameFor(texts.has(value.key ?? "") ? { source: value.source } : value);
     let [name, count] = [wanted, counts.get(wanted) ?? 1];
     while (taken.has(name)) name = `${wanted}~${++count}`;
     counts.set(wanted, count);

@@ -10,6 +10,9 @@ export interface Hit {
   isWord: boolean;
 }
 
+/** One byte in each character, as the finder takes it. Most text is ASCII, and is that already. */
+const rawOf = (text: string) => (/^[\0-~]*$/.test(text) ? text : Buffer.from(text).toString("latin1"));
+
 const WORD_LETTER = /[A-Za-z\d]/;
 
 /** Whether more of a word stands beside it. The letter of an escape such as `\n` or of a colour is none. */
@@ -46,7 +49,7 @@ export class Masker {
   constructor(masks: readonly Mask[], wrap = (form: string) => [form]) {
     const forms = new Map<string, string>();
     const add = (form: string, name: string) => {
-      for (const wrapped of wrap(form)) forms.set(Buffer.from(wrapped).toString("latin1"), name);
+      for (const wrapped of wrap(form)) forms.set(rawOf(wrapped), name);
     };
     for (const { text, name } of masks) for (const form of formsOf(text)) add(form, name);
     // A value that is also another's encoded form goes by its own name.

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { serveGrants } from "../../src/guest/gateway/sockets.ts";
 import { trafficStore } from "../../src/guest/gateway/traffic.ts";
 import { GatewayFolders, PLACEHOLDER, provider } from "../guest/gateway/fixture.ts";
@@ -13,25 +13,22 @@ const asking = (headers = {}) => ({
 });
 const MASKED = '{"text":"[secret:API_KEY]"}';
 
-let [servers, gateway, stop]: [Servers, GatewayFolders, () => void] = [] as never;
-
-beforeEach(() => {
-  [servers, gateway] = [new Servers(), new GatewayFolders()];
-  stop = serveGrants(gateway);
-});
-
-afterEach(() => {
-  stop();
-  servers.close();
-  gateway.remove();
-});
-
-const rows = () => trafficStore.read(join(gateway.traffic, "s01.json"))?.rows ?? [];
+function serve() {
+  const [servers, gateway] = [new Servers(), new GatewayFolders()];
+  const stop = serveGrants(gateway);
+  onTestFinished(() => {
+    stop();
+    servers.close();
+    gateway.remove();
+  });
+  return { servers, gateway, rows: () => trafficStore.read(join(gateway.traffic, "s01.json"))?.rows ?? [] };
+}
 
 test.each([
   ["unlisted", false],
   ["listed", true],
 ])("a provider that is %s gets marks, and the names are recorded", async (_, isListed) => {
+  const { servers, gateway, rows } = serve();
   const api = await servers.web(undefined, ["127.0.0.1"]);
   await gateway.grant({
     routes: [provider(api.url)],
@@ -47,6 +44,7 @@ test.each([
 });
 
 test("a compressed request is refused, since it cannot be masked", async () => {
+  const { servers, gateway } = serve();
   const api = await servers.web();
   await gateway.grant({ routes: [provider(api.url)], open: true, listed: [`localhost:${api.port}`], masks });
   const answer = await gateway.ask(`${api.url}/v1/messages`, asking({ "content-encoding": "zstd" }));
@@ -55,6 +53,7 @@ test("a compressed request is refused, since it cannot be masked", async () => {
 });
 
 test("a program's own request to a listed host keeps the real value", async () => {
+  const { servers, gateway } = serve();
   const api = await servers.web();
   await gateway.grant({ listed: [`localhost:${api.port}`], masks });
   await gateway.ask(`${api.url}/v1/messages`, { body: VALUE });
@@ -62,6 +61,7 @@ test("a program's own request to a listed host keeps the real value", async () =
 });
 
 test("a credential in the name of a host is not stored", async () => {
+  const { gateway, rows } = serve();
   await gateway.grant({ masks });
   expect((await gateway.connect(`${VALUE}.example.test:443`)).status).toBe(403);
   expect(rows()).toMatchObject([{ host: "[secret].example.test", verdict: "blocked" }]);

@@ -68,6 +68,15 @@ describe("the record of a checkout", () => {
     expect(mask(`${OLD} ${rows[7]}`)).toBe(`[secret] ${rows[7]}`);
   });
 
+  test("keeps all of a variable's value, and only the latest of those before it", async () => {
+    const rig = await carrying("");
+    const list = (round: string) => Array.from({ length: 60 }, (_, at) => `${round}-${100 + at}x`);
+    for (const round of ["first", "second"]) await rig.relaunch({ API_KEYS: list(round).join("\n") });
+    await rig.relaunch({ OTHER_TOKEN: OLD });
+    const left = (round: string) => list(round).filter((value) => mask(value) === value).length;
+    expect([left("first"), left("second")]).toEqual([10, 0]);
+  });
+
   test("stops all output and the scan when it is damaged, and is not quoted", async () => {
     const rig = await carrying(`API_KEY=${OLD}\n`);
     const record = join(rig.world.home, "secrets", `${rig.session.repo.key}.json`);

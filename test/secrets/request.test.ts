@@ -100,6 +100,11 @@ describe("marks", () => {
     ]);
   });
 
+  test("are not named for a key that is a credential", () => {
+    const masks = withNames([], [value("second-2", "first-1"), value("first-1")]);
+    expect(masks.map(({ name }) => name)).toEqual([".env", ".env~2"]);
+  });
+
   test("are undone in a file, whose other bytes and unknown marks stay", () => {
     const file = (text: string) => Buffer.concat([Buffer.from([0xff]), Buffer.from(text)]);
     expect(unmask(file("A=[secret:A]\r\nB=[secret:B]"), [{ name: "A", text: "pä$&ss" }])).toEqual(

@@ -16,7 +16,7 @@ import { type Held, readCarried, recall, type Source } from "./record.ts";
 
 /** Of credentials, and of other values. Every command that prints reads them. */
 const MOST_VALUES = 5000;
-/** A login's tokens change every few hours, and the old ones are dead. */
+/** Of its earlier values. A login's tokens change every few hours, and the old ones are dead. */
 const MOST_OF_A_VARIABLE = 50;
 
 const idOf = (source: Source) => digest(`${source.name} ${source.digest}`);
@@ -31,20 +31,21 @@ export function updateCheckoutRecord(
   });
 }
 
-/** Each value once for each place that had it, and no more than the limits allow. The first stay. */
-function bounded(values: Value[], reporter: Reporter): Value[] {
-  const [known, counts] = [new Set<string>(), new Map<string, number>()];
-  const isFirst = ({ source, key, text }: Value) => {
-    const id = JSON.stringify([source, key, text]);
-    return !known.has(id) && known.add(id);
-  };
-  const isRecent = ({ source, kind }: Value) => {
-    counts.set(source, (counts.get(source) ?? 0) + 1);
-    return kind === "file" || (counts.get(source) ?? 0) <= MOST_OF_A_VARIABLE;
-  };
-  const [credentials = [], others = []] = [true, false].map((wanted) =>
-    values.filter((value) => value.isCredential === wanted && isFirst(value) && isRecent(value)),
+/** Each value once for each place that had it, the new ones first, and no more than the limits allow. */
+function merged(news: Value[], earlier: Value[], reporter: Reporter): Value[] {
+  const room = new Map(
+    news.flatMap(({ kind, source }) => (kind === "variable" ? [[source, MOST_OF_A_VARIABLE]] : [])),
   );
+  const recent = earlier.filter(({ source }) => {
+    const left = room.get(source);
+    if (left) room.set(source, left - 1);
+    return left !== 0;
+  });
+  const placeOf = ({ source, key, text, isCredential }: Value) =>
+    JSON.stringify([source, key, text, isCredential]);
+  const values = [...new Map([...news, ...recent].map((value) => [placeOf(value), value])).values()];
+  const credentials = values.filter(({ isCredential }) => isCredential);
+  const others = values.filter(({ isCredential }) => !isCredential);
   const dropped = credentials[MOST_VALUES];
   if (dropped)
     reporter.warn(
@@ -79,7 +80,7 @@ export async function recordForCheckout(session: Session, reporter: Reporter): P
   const news = [...own, ...(before ? [] : unseenInOthers(session))];
   const values = news.sort((one, other) => one.bytes.length - other.bytes.length).flatMap(lastingValuesIn);
   await updateCheckoutRecord(session.repo, (record) => ({
-    values: bounded([...values, ...record.values], reporter),
+    values: merged(values, record.values, reporter),
     seen: [...new Set([...news.map(idOf), ...record.seen])].slice(0, MOST_VALUES),
   }));
 }
