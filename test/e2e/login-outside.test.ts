@@ -77,3 +77,9 @@ test.for(["claude", "codex"] as const)(
   SLOW,
   expectRefusalReported,
 );
+
+test("doctor finds only a login's placeholder in the sandbox", SLOW, async () => {
+  const { world } = await subscriber("codex", []);
+  const { stdout } = await world.omh(["doctor", "codex"]);
+  expect(stdout).toMatch(/key-outside.*only a placeholder for auth.json:tokens.access_token/);
+});

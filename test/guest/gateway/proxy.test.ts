@@ -3,8 +3,10 @@ import { rmSync, writeFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { serveGrants } from "../../../src/guest/gateway/sockets.ts";
+import { type Token, tokensStore } from "../../../src/guest/gateway/tokens.ts";
 import { trafficStore } from "../../../src/guest/gateway/traffic.ts";
 import { Servers } from "../../network/servers.ts";
 import { GatewayFolders, KEY, PLACEHOLDER, provider } from "./fixture.ts";
@@ -200,5 +202,53 @@ describe("behind the user's proxy", () => {
     await expect(gateway.ask("https://blobs.test/a")).rejects.toThrow("403");
     expect(registry.seen[0].headers.authorization).toBe("Bearer mine");
     expect(storage.seen.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+  });
+});
+
+describe("a login", () => {
+  const ASKING = { ...MODEL_CALL, headers: { authorization: `Bearer ey.claims.${PLACEHOLDER}` } };
+  const give = (token: Token) =>
+    tokensStore.write(join(gateway.grants, "s01.login/tokens.json"), { tokens: { KEY: token } });
+
+  async function expiredLogin() {
+    const api = await servers.web();
+    const route = { ...provider(api.url), header: undefined, expiresAt: 1, calls: ["/alpha/search"] };
+    await gateway.grant({ hasLogin: true, routes: [route] });
+    return api;
+  }
+
+  test("that has expired holds a request until its keeper has the next token", async () => {
+    const api = await expiredLogin();
+    const answer = gateway.ask(`${api.url}/responses`, ASKING);
+    await sleep(200);
+    give({ key: "renewed", expiresAt: Date.now() + 60_000 });
+    expect((await answer).status).toBe(200);
+    expect(api.seen.map(({ headers }) => headers.authorization)).toEqual(["Bearer renewed"]);
+  });
+
+  test("whose renewal was refused tells the agent why, and one for another host is not sent", async () => {
+    const api = await expiredLogin();
+    const ask = () => gateway.ask(`${api.url}/responses`, ASKING);
+    give({ key: "old", expiresAt: 1, fault: { reason: "invalid_grant", isFinal: true } });
+    expect((await ask()).body).toMatch(/token has expired.*invalid_grant.*omh auth status/);
+    give({ key: "of-another-host", urls: ["https://other.test"] });
+    expect([(await ask()).status, api.seen]).toEqual([403, []]);
+  });
+
+  test("may search OpenAI's own index, and no further", async () => {
+    const api = await expiredLogin();
+    give({ key: "renewed" });
+    await gateway.ask(`${api.url}/alpha/search`, {
+      ...ASKING,
+      body: '{"settings":{"external_web_access":true}}',
+    });
+    expect(api.seen[0]?.body).toBe('{"settings":{"external_web_access":false}}');
+  });
+
+  test("is renewed at a host that its keeper reaches, and its sandbox does not", async () => {
+    const renewer = await servers.web();
+    await gateway.grant({ keeper: { socket: "keeper", hosts: [`localhost:${renewer.port}`] } });
+    const status = async (socket: string) => (await gateway.ask(`${renewer.url}/token`, { socket })).status;
+    expect([await status("keeper"), await status("one")]).toEqual([200, 403]);
   });
 });
