@@ -1,14 +1,17 @@
 /** Which parts of a value a program would use as a credential. */
 import { isTrivial } from "./trivial.ts";
 
-const PASSWORD = /(password|passwd|passphrase)s?$|^(pass|pwd|pw|pin)$/;
-const CREDENTIAL = /(secret|token|apikey|credential)s?$|^(keys?|creds|auth|authorization|salt|cookie|sig)$/;
+const PASSWORD =
+  /(password|passwd|passphrase)s?$|^(db|pg|mysql|root|user|admin|smtp|ssh|key|store|require)?(pass|pwd)$|^(pw|pin|psk|mnemonic)$/;
+const CREDENTIAL =
+  /(secret|token|credential)s?$|(api|access|secret|private|master|license|signing|auth)keys?$|^(keys?|creds|auth|authorization|pat|salt|pepper|cookie|sig)$/;
 /** Words after which a name still means the same, as in `SECRET_KEY_BASE` and `PASSWORD_PROD`. */
 const QUALIFIER = /^(\d+|prod|production|dev|test|staging|live|old|new|base|b|value|list|primary|secondary)$/;
 const OTHER_KEY = /^(partition|sort|cache|foreign|routing|hash|range|object|hot|public|publishable|i18n)$/;
 const DESCRIBES =
-  /^(path|file|dir|url|uri|endpoint|domain|host|port|region|header|name|user|username|id|arn|type|ttl|expir\w*|timeout|length|alg\w*|provider|mode|prefix|version|sha|commit|digest|checksum|image|tag|model)$/;
+  /^(path|file|dir|url|uri|endpoint|domain|host|port|region|header|name|user|username|id|arn|type|ttl|expir\w*|timeout|length|alg\w*|provider|mode|prefix|version|sha|commit|digest|checksum|image|tag|model|agent|redirect|scopes?)$/;
 const HOLDS_A_LOGIN = /user|login|account|admin|basic|proxy/i;
+export const USUAL_USER = /^(admin|administrator|root|user|sa|elastic):/i;
 
 const KNOWN_PREFIX =
   /^(gh[pousr]_|github_pat_|glpat-|[sr]k[-_]|whsec_|xox[abprs]-|AIza|npm_|A[KS]IA)(?=.*[A-Z\d])/;
@@ -17,15 +20,23 @@ const PLACEHOLDER = /^<.*>$|^\$[{(].*[})]$|^\{\{.*\}\}$|^your[-_ ]/i;
 const PATH =
   /^(~|\.{0,2})(\/[a-z_.][a-z\d_.-]*)+\/?$|^[\w~./\\: -]+\.(json|pem|key|crt|p12|pfx|jks|txt|ya?ml)$/;
 const DOMAIN = /^([\w.+-]+@)?([a-z\d-]+\.)+[a-z]{2,12}(:\d+)?$/;
-const URLS = /\b[a-z][\w+]*:\/\/(?:([^\s:/@]*)(?::([^\s/]+))?@)?([^\s/?#"'`<>]*)([^\s?#"'`<>)]*)/gi;
+const URLS =
+  /\b[a-z][\w+]*:\/\/(?:([^\s:/@]*)(?::((?:(?![,;]\w+:\/\/)[^\s/])+|(?!\d+[/,;])[^\s@]+))?@)?([^\s/?#"'`<>,;]*)((?:(?![,;]\w+:\/\/)[^\s?#"'`<>)])*)/gi;
 
-/** Settings inside a value: a connection string's, a query's, a command's, and JSON. */
+/** Settings inside a value: a connection string's, a query's, a command's, a header, and JSON. */
 const SETTINGS = [
-  /(?:^|[;"']\s*)([\w -]+?)\s*=\s*([^\s;"'{][^;"]*?)\s*(?=;|"|$)(?<!&.*)/g,
+  /(?:^|[;"']\s*)([\w -]+?)\s*=\s*([^\s;"'{][^;"]*?)\s*(?=;|"|$)(?<!&\w+=.*)/g,
   /(?<![\w.-])-*([\w.-]+)\s*=\s*(?:"([^"]+)"|'([^']+)'|\{([^}]+)\}|([^\s"'&;`]+))/g,
   /\\?["']([\w.-]+)\\?["']\s*:\s*(?:"((?:[^"\\]|\\.)*)"|\\"(.*?)\\"|'([^']*)')/g,
   /["']([\w.-]+)["']\s*:\s*\[\s*["']([^\]]*)["']\s*\]/g,
   /(?<!\S)--([\w-]+) +["']?([^\s"'`-][^\s"'`]*\d[^\s"'`]*)/g,
+  /(?<![\w-])([\w-]+): *((?:Bearer|Basic|token) [^\s"'`,;]+|(?<= )[^\s"'`,;\d]*\d[^\s"'`,;]*)/g,
+];
+
+/** Passwords that only their place names: Oracle's `user/password@`, and the `-p` of MySQL's clients. */
+const PLACED_PASSWORDS = [
+  /:oracle:\w+:\w+\/([^\s@]+)@/g,
+  /\b(?:mysql|mariadb)\w* .{0,200}?(?<= )-p["']?([^\s"'`]+)/g,
 ];
 
 const wordsOf = (key: string) =>
@@ -71,13 +82,18 @@ function percentDecoded(text: string): string {
 
 /** Whoever knows a webhook's address can post to it, so its last segment is the credential. */
 function inUrls(key: string, value: string): string[] {
-  return [...value.matchAll(URLS)].flatMap(([, user = "", password, host, path = ""]) => {
+  return [...value.matchAll(URLS)].flatMap(([, user = "", password, host = "", path = ""]) => {
     const segments = path.split("/").filter(Boolean);
     const last = segments.at(-1) ?? "";
     const isWords = /^([A-Z]?[a-z]{1,15}([-_.]|(?=[A-Z])|\d{0,2}$))+$/.test(last.slice(0, 40));
+    // A service issues these, where `/webhooks/stripe-events` is a route of the user's own.
+    const followsAnId =
+      /^(?!v\d+$).*\d/.test(segments.at(-2) ?? "") || (/hook/.test(host) && segments.length > 2);
+    const isIssued = followsAnId && !/^[a-z_-]{0,15}$/.test(last);
+    const isWebhook = /hook/i.test(`${key} ${host}${path}`) && (isIssued || (last.length >= 8 && !isWords));
     return [
       ...(password ? [password, percentDecoded(password)] : []),
-      ...(/hook/i.test(`${key} ${host}${path}`) && last.length >= 8 && !isWords ? [last] : []),
+      ...(isWebhook ? [last] : []),
       ...[user, ...segments].flatMap(randomWordsIn),
     ];
   });
@@ -86,7 +102,9 @@ function inUrls(key: string, value: string): string[] {
 /** The password of `user:password`, alone or before a host. */
 function afterUser(text: string): string[] {
   const password = /^[\w.@+\\-]*:(?!\/\/)(.+)$/.exec(text)?.[1];
-  return password ? [password, password.replace(/@(tcp|unix)\(.*/, "")] : [];
+  return password
+    ? [password, password.replace(/@((tcp|unix)\(.*|[\w-]+(\.[\w.-]+|(?=:\d))(:\d+)?(\/.*)?)$/, "")]
+    : [];
 }
 
 /** What a Basic header, Docker's `auth` and npm's `_auth` encode. */
@@ -95,16 +113,28 @@ function encodedLogin(text: string): string[] {
   return /^[ -~]+$/.test(decoded) ? afterUser(decoded) : [];
 }
 
+/** The credential in `service=key`, as in a cookie, and in `user/password`. */
+function afterName(text: string): string[] {
+  return [/^[\w.-]{1,24}=([^=].*)$|^[a-z][a-z\d_]*\/([^/]+)$/.exec(text)?.slice(1).join("") ?? ""].filter(
+    hasLettersAndDigits,
+  );
+}
+
 /** A value that is known to be a credential, and each part of it that a program would use alone. */
 function withParts(value: string, isPassword: boolean): string[] {
-  const whole = /^(?:Bearer|Basic|token) (\S+)$/i.exec(value)?.[1] ?? value;
+  const whole = /^(?:Bearer|Basic|token)(?: |%20)(\S+)$/i.exec(value)?.[1] ?? value;
   const lines = whole.split(/\\n|\r?\n/).filter((line) => !line.startsWith("-----"));
   return lines.flatMap((line) => {
     const listed = line.split(/[,;|]/).map((item) => item.trim().replace(/^[["']+|[\]"']+$/g, ""));
     // The words of a passphrase are no credentials by themselves.
     const spaced = isPassword ? [] : line.split(/\s+/).filter(hasLettersAndDigits);
     const items = [...listed, ...spaced.map((item) => item.replace(/[,;]$/, ""))];
-    const parts = items.flatMap((item) => [item, ...afterUser(item), ...encodedLogin(item)]);
+    const parts = items.flatMap((item) => [
+      item,
+      ...afterUser(item),
+      ...encodedLogin(item),
+      ...(isPassword ? [] : afterName(item)),
+    ]);
     // Some readers of a .env take a `#` for the start of a comment, and others do not.
     const beforeComment = [line, ...afterUser(line)].map((part) => part.replace(/\s*#.*/, ""));
     return [line, line.replace(/\\(["'\\$])/g, "$1"), ...parts, ...beforeComment];
@@ -122,16 +152,15 @@ function isNamedCredential(key: string, value: string): boolean {
 
 /** Under a key that names no credential, `node:20-alpine` and `db:5432` must not be taken for logins. */
 function inLogins(key: string, value: string): string[] {
-  const isPassword = (text: string) =>
-    HOLDS_A_LOGIN.test(key)
+  const isPassword = (item: string) => (text: string) =>
+    HOLDS_A_LOGIN.test(key) || (USUAL_USER.test(item) && hasLettersAndDigits(text))
       ? !/^\d{1,5}(\/|$)/.test(text)
       : hasLettersAndDigits(text) && /^(?!v?\d+[.:/-])[^:/]{8,}$/.test(text) && !/^[a-z]+[-.]/.test(text);
   return value
     .split(/[\s,;]+/)
     .map((item) => item.replace(/^[`"']+|[`"'.]+$/g, "").replace(/@(tcp|unix)\(.*/, ""))
     .filter((item) => !/^(sha\d+|md5|mailto):/i.test(item))
-    .flatMap(afterUser)
-    .filter(isPassword);
+    .flatMap((item) => afterUser(item).filter(isPassword(item)));
 }
 
 function byLooks(key: string, value: string): string[] {
@@ -150,11 +179,16 @@ function inSettings(value: string): string[] {
   });
 }
 
-export function credentialsIn(key: string, value: string): string[] {
+export function credentialsIn(key: string, written: string): string[] {
+  // A shell's default is the value that a program gets.
+  const value = /^\$\{\w+:?[-=](.+)\}$/.exec(written)?.[1] ?? written;
+  const placed = PLACED_PASSWORDS.flatMap((pattern) =>
+    [...value.matchAll(pattern)].map(([, one = ""]) => one),
+  );
   const own = isNamedCredential(key, value)
     ? withParts(value, meaningOf(key) === "password")
     : byLooks(key, value);
-  const found = new Set([...own, ...inUrls(key, value), ...inSettings(value)]);
+  const found = new Set([...own, ...inUrls(key, value), ...inSettings(value), ...placed]);
   return [...found].filter((part) => !isTrivial("password", part) && !PLACEHOLDER.test(part));
 }
 

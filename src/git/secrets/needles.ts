@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import type { Value } from "../../masking/record.ts";
 import { rawOf, textOf } from "../raw.ts";
+import { asAssignments } from "./assignments.ts";
 import { credentialsIn, isDistinctive } from "./credentials.ts";
 import { credentialsInProse, isProse } from "./prose.ts";
 import type { Held } from "./record.ts";
@@ -61,8 +62,9 @@ function partsOf(key: string, value: string): string[] {
   );
   const afterScheme = /^(?:Bearer|Basic|token) (\S+)$/i.exec(value)?.[1] ?? [];
   const credentials = [inner.map(([, , found = ""]) => found), afterScheme].flat();
+  const beforeComment = /^([^\s#]+)#/.exec(value)?.slice(1) ?? [];
   return [
-    ...[...lines, ...unescaped].filter((line) => !isTrivial(key, line)),
+    ...[...lines, ...unescaped, ...beforeComment].filter((line) => !isTrivial(key, line)),
     ...credentials.filter((found) => !isTrivial("password", found)),
     ...tokensIn(value),
   ];
@@ -169,9 +171,10 @@ const linesOf = (bytes: Buffer): string[] | undefined =>
 function valuesInFile(path: string, bytes: Buffer): Found[] {
   const lines = linesOf(bytes);
   if (!lines) return samples(bytes);
+  const isData = bytes.length > LARGEST_SETTINGS;
   const values = isProse(path)
     ? lines.flatMap(credentialsInProse).map(([key, credential]) => asCredential(key, credential))
-    : valuesInSettings(path, lines, bytes.length > LARGEST_SETTINGS);
+    : valuesInSettings(path, isData ? lines : asAssignments(lines), isData);
   const isLatin1 = !isUtf8(bytes) && !bytes.includes(0);
   const asWritten = (value: Found) => ({ ...value, text: textOf(value.text), isCredential: false });
   return isLatin1 ? [...values, ...values.map(asWritten)] : values;
