@@ -8,6 +8,10 @@ const REACHING_TYPE = /^(web_fetch|url_context|mcp$|mcp_toolset|openrouter:web_f
 const REACHING_KEY = /^(mcp_?servers|url_?context|network_policy|api_base|base_url|api_key|webhook.*)$/i;
 const URL_KEY = /^(url|uri|(image|file|video|audio|server)_?ur[li]|file_data)$/i;
 
+/** Tools that the harness runs, or that keep to the provider's own machines and index. Any other might fetch. */
+const KNOWN_TOOL =
+  /^(function|custom|namespace|builtin_function|function_?declarations|bash|(local_)?shell|text_editor|apply_patch|memory|computer(_?use)?|tool_search(_tool_(regex|bm25))?|advisor|image_generation|code_?(execution|interpreter)|file_?search|(web|google)_?search(_?retrieval)?)(_preview)?[_\d]*$/i;
+
 /** Schemas, and what the model and its tools have said to each other: the provider acts on none of it. */
 const INERT_KEY =
   /^(input_schema|parameters|parameters_?json_?schema|(response_?(json_?)?)?schema|args|response|annotations|citations|action)$/i;
@@ -23,11 +27,20 @@ const isObject = (value: unknown): value is Json => typeof value === "object" &&
 const isRemote = (value: unknown) =>
   typeof value === "string" && !value.startsWith("data:") && /[.:]/.test(value);
 
-/** The name of the first thing in a request that would make the provider call another host. */
+/** A tool with a name and no type is the caller's own. Gemini's have neither, and their keys say what they are. */
+function unknownTool(tools: unknown): string | undefined {
+  const kindsOf = (tool: Json) => (tool.type ? [String(tool.type)] : tool.name ? [] : Object.keys(tool));
+  const kinds = Array.isArray(tools) ? tools.filter(isObject).flatMap(kindsOf) : [];
+  return kinds.find((kind) => !KNOWN_TOOL.test(kind));
+}
+
+/** The name of the first thing in a request that could make the provider call another host. */
 function reachIn(value: unknown): string | undefined {
   if (!isObject(value)) return undefined;
   const type = typeof value.type === "string" ? value.type : "";
   if (REACHING_TYPE.test(type)) return type;
+  const tool = unknownTool(value.tools);
+  if (tool) return tool;
   for (const [key, inner] of Object.entries(value)) {
     if (INERT_KEY.test(key) || INERT_BY_TYPE.get(type) === key) continue;
     if (inner === null || (Array.isArray(inner) && inner.length === 0)) continue;

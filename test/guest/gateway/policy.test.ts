@@ -142,6 +142,9 @@ describe("a model request", () => {
     { mcp_servers: [{ url }] },
     { tools: [{ type: "mcp", server_url: url }] },
     { tools: [{ urlContext: {} }] },
+    { tools: [{ type: "browser_20270101", name: "browser" }] },
+    { request: { tools: [{ functionDeclarations: [], openPage: {} }] } },
+    { input: [{ tools: [{ type: "namespace", tools: [{ type: "crawler" }] }] }] },
     {
       messages: [
         { content: [{ type: "tool_result", content: [{ type: "image", source: { type: "url", url } }] }] },
@@ -167,6 +170,8 @@ describe("a model request", () => {
     const tools = [
       { name: "WebFetch", input_schema: { properties: { api_key: {} } } },
       { type: "web_search_20250305" },
+      { type: "namespace", tools: [{ type: "function" }, { type: "custom" }, { type: "tool_search" }] },
+      { functionDeclarations: [{ name: "web_fetch" }], googleSearch: {} },
     ];
     const text = JSON.stringify({ messages: [{ content }], tools });
     expect(vet(text)).toBe(text);
