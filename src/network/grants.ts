@@ -95,6 +95,7 @@ export function keepingKeys(wanted: Grant, earlier: Grant | undefined): Grant {
     ...wanted,
     routes: [...routes.filter((route) => !isTaken(route)), ...kept],
     login: [...routes, ...kept].some(({ kind }) => kind === "provider") ? [] : login,
+    models: samePayer ? [...new Set([...(wanted.models ?? []), ...(earlier.models ?? [])])] : wanted.models,
   };
 }
 

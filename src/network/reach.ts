@@ -94,6 +94,15 @@ function harnessReach(input: Input) {
   };
 }
 
+function modelOrigins({ adapter, credential }: Input): string[] {
+  const urls = [
+    ...Object.values(credential.baseUrls),
+    ...(adapter?.providers ?? []).map((provider) => provider["base-url"]),
+    ...(adapter?.auth.held ?? []).flatMap((held) => held.urls),
+  ];
+  return [...new Set(urls.flatMap((url) => (endpointOf(url) ? new URL(url).origin : [])))];
+}
+
 function keeperReach({ adapter, credential }: Input): Grant["keeper"] {
   if (!adapter || !(credential.login || adapter.auth.mcp)) return undefined;
   const { refresh, "refresh-hosts": hosts } = adapter.auth;
@@ -121,6 +130,7 @@ export function readNetwork(input: Input, variables: Settings["env"]): NetworkIn
       login: harness.login,
       hasLogin: credential.login && true,
       keeper: keeperReach(input),
+      models: modelOrigins(input),
       unneeded: adapter?.["unneeded-hosts"],
       routes: [...harness.routes, ...registries.flatMap(({ routes }) => routes)],
       upstream: upstreamOf(input),

@@ -43,6 +43,19 @@ test.each([
     .toContainEqual(expect.objectContaining({ verdict: "masked", why: "API_KEY", count: 2 }));
 });
 
+test.each([
+  ["in plain HTTP", undefined],
+  ["over TLS", ["127.0.0.1"]],
+])("a model that takes no key gets marks %s, and its host's other paths do not", async (_, names) => {
+  const { servers, gateway } = serve();
+  const api = await servers.web(undefined, names);
+  await gateway.grant({ login: [`localhost:${api.port}`], models: [api.url], masks });
+  for (const path of ["v1/chat/completions", "api/push"])
+    await gateway.ask(`${api.url}/${path}`, asking({ "x-api-key": "none-needed" }));
+  expect(api.seen.map(({ body }) => body)).toEqual([MASKED, asking().body]);
+  expect(api.seen[0].headers["x-api-key"]).toBe("none-needed");
+});
+
 test("a compressed request is refused, since it cannot be masked", async () => {
   const { servers, gateway } = serve();
   const api = await servers.web();

@@ -73,6 +73,8 @@ export interface Grant {
   upstream: Upstream;
   /** Carried credentials, which no request to a model may hold. */
   masks?: Mask[] | undefined;
+  /** The origins of the harness's models. While there are masks, they are read even where no key is added. */
+  models?: string[] | undefined;
 }
 
 /** How the gateway reaches the outside. */

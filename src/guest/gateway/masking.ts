@@ -4,7 +4,8 @@ import { markFor } from "../../masking/marks.ts";
 import { type Hit, Masker, type Replacement, replaceSpans } from "../../masking/masker.ts";
 import type { Grant } from "./grant.ts";
 import type { Endpoint } from "./hosts.ts";
-import type { Forward, Request } from "./policy.ts";
+import { type Forward, maskedModelAt, type Request } from "./policy.ts";
+import { MODEL_CALL } from "./provider.ts";
 import { refused } from "./refusal.ts";
 
 /** A password that is an ordinary word must not change what the protocol says. */
@@ -99,9 +100,10 @@ export function withMasking(
   decided: Forward,
   onMasked: (name: string) => void,
 ): Forward {
-  const { body: rule, why } = decided;
+  const { body: rule, why, url } = decided;
+  const isForModel = why === "provider" || (maskedModelAt(grant, endpoint) && MODEL_CALL.test(url.pathname));
   const isUpload = rule === "stream" && /^multipart\/|octet-stream/.test(headers["content-type"] ?? "");
-  if (!grant.masks?.length || why !== "provider" || rule === "none" || isUpload) return decided;
+  if (!grant.masks?.length || !isForModel || rule === "none" || isUpload) return decided;
   if (rule === "stream" && (headers["content-encoding"] ?? "identity") !== "identity")
     throw refused(endpoint, "its body is compressed, so carried secrets cannot be masked in it");
   return {

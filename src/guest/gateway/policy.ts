@@ -36,11 +36,17 @@ export function isTunnelled(grant: Grant, endpoint: Endpoint): boolean {
   );
 }
 
-/** What becomes of a connection. A listed host is read only where there is a secret to add. */
+/** The origin of a model at this endpoint, if there is something to hide from it. */
+export function maskedModelAt({ masks, models }: Grant, endpoint: Endpoint): string | undefined {
+  return masks?.length ? models?.find((origin) => sameEndpoint(endpointOf(origin), endpoint)) : undefined;
+}
+
+/** What becomes of a connection. A listed host is read only where there is a secret to add or to hide. */
 export function wayTo(grant: Grant, endpoint: Endpoint): "tunnel" | "read" | "refuse" {
   const routes = routesTo(grant, endpoint);
   if (!isTunnelled(grant, endpoint)) return routes.length > 0 ? "read" : "refuse";
-  return routes.some((route) => route.kind === "provider" || route.authorization) ? "read" : "tunnel";
+  const addsSecret = routes.some((route) => route.kind === "provider" || route.authorization);
+  return addsSecret || maskedModelAt(grant, endpoint) ? "read" : "tunnel";
 }
 
 /** A server may decode a path again, or take `\` and `;` for separators, and so climb out of a route. */

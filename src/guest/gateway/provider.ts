@@ -11,7 +11,7 @@ const KEY_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 const UNSAFE_HEADER = /auth|key|token|secret|cookie|host|url|target|forward|override|rewrite|config/;
 
 /** Asking a model. Files, batches, stores and fine-tuning keep data where others can fetch it. */
-const MODEL_CALL =
+export const MODEL_CALL =
   /(\/(messages(\/count_tokens)?|responses(\/compact|\/input_tokens)?|completions|embeddings)|:((streamG|g)enerateContent|countTokens|(batchE|e)mbedContents?))$/;
 
 /** Each credential that a request shows, with the header that it is in. */

@@ -8,7 +8,7 @@ import { forward, Pool } from "./forward.ts";
 import type { Grant, TrafficRow } from "./grant.ts";
 import { type Endpoint, endpointOf, entryFor, isLoopback, LOCALHOST, parseEndpoint } from "./hosts.ts";
 import { withMasking } from "./masking.ts";
-import { isTunnelled, judge, routesTo, wayTo } from "./policy.ts";
+import { isTunnelled, judge, maskedModelAt, routesTo, wayTo } from "./policy.ts";
 import { Refusal, unlisted } from "./refusal.ts";
 import { sweepBehind } from "./sweep.ts";
 import { awaitsRenewal } from "./tokens.ts";
@@ -106,7 +106,7 @@ export class SessionProxy {
   }
 
   private async tunnel(grant: Grant, endpoint: Endpoint, client: Duplex): Promise<void> {
-    this.track(client, (now) => isTunnelled(now, endpoint));
+    this.track(client, (now) => isTunnelled(now, endpoint) && !maskedModelAt(now, endpoint));
     const server = await dial(grant, endpoint, true, this.around.roots);
     if (client.destroyed) return void server.destroy();
     this.around.record(endpoint, "allowed", "listed");
@@ -117,7 +117,9 @@ export class SessionProxy {
   }
 
   private read(grant: Grant, endpoint: Endpoint, client: Duplex): void {
-    const { protocol, hostname } = new URL(routesTo(grant, endpoint)[0]?.url ?? "");
+    const { protocol, hostname } = new URL(
+      routesTo(grant, endpoint)[0]?.url ?? maskedModelAt(grant, endpoint) ?? "",
+    );
     const names = isLoopback(endpoint.host) ? [hostname, LOCALHOST, "127.0.0.1"] : [endpoint.host];
     const secureContext = protocol === "https:" && this.around.identity(names);
     client.write(ESTABLISHED);
