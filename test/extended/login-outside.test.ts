@@ -34,6 +34,15 @@ test("a key in opencode's login file stays outside too", SLOW, async () => {
   expect(await world.sh("cat ~/.local/share/opencode/auth.json")).not.toContain("login-s3cret");
 });
 
+test("omp's database has no refresh token of omh's, even before the first renewal", SLOW, async () => {
+  const { world, store } = await subscriber("omp", []);
+  store({ inside: true, access: "login-s3cret-first", refresh: "login-s3cret-revoked", ends: 1e12 });
+  await world.ok(["omp", "--", "--version"]);
+  const held = await world.sh("cat ~/.omp/agent/{agent.db*,omh-logins.json} | tr -cd '[:print:]'");
+  expect(held).toContain("login-s3cret-first");
+  expect(held).not.toContain("login-s3cret-revoked");
+});
+
 test("omp's database has the renewed token where the user has the login inside", SLOW, async () => {
   const { world, asked, store, spent } = await subscriber("omp", [{ say: "SEAHORSE" }]);
   store({ inside: true, hours: 0.1 });

@@ -78,7 +78,7 @@ export type Subscribed = keyof typeof LOGINS;
 
 /** A database that omp made, with the rows that its /login would have saved long ago. */
 async function ompDatabase(world: World): Promise<Record<string, string>> {
-  const logins = LOGINS.omp("login-s3cret-first", "login-s3cret-spent", 1e12)[".omp/agent/omh-logins.json"];
+  const logins = LOGINS.omp("login-s3cret-first", "login-s3cret-revoked", 1e12)[".omp/agent/omh-logins.json"];
   const save = `const db = new (require("bun:sqlite").Database)(process.env.HOME + "/.omp/agent/agent.db");
     for (const [provider, { id, ...data }] of Object.entries(await Bun.stdin.json()))
       db.run("INSERT INTO auth_credentials (id, provider, credential_type, data) VALUES (?, ?, ?, ?)",
@@ -114,14 +114,13 @@ export async function subscriber(
     access = "login-s3cret-access",
     refresh = "login-s3cret-refresh",
     hours = 8,
+    ends = Date.now() + hours * HOUR_MS,
     ...more
   }: Stored = {}) {
-    const files = Object.entries(LOGINS[harness](access, refresh, Date.now() + hours * HOUR_MS)).map(
-      ([path, content]) => [
-        `/home/agent/${path}`,
-        btoa(typeof content === "string" ? content : JSON.stringify(content)),
-      ],
-    );
+    const files = Object.entries(LOGINS[harness](access, refresh, ends)).map(([path, content]) => [
+      `/home/agent/${path}`,
+      btoa(typeof content === "string" ? content : JSON.stringify(content)),
+    ]);
     const account = { format: 1, savedAt: "2026-01-01T00:00:00.000Z", ...more };
     writeAtomic(file, JSON.stringify({ ...account, files: { ...database, ...Object.fromEntries(files) } }));
   }
@@ -141,6 +140,7 @@ interface Stored {
   access?: string;
   refresh?: string;
   hours?: number;
+  ends?: number;
   inside?: boolean;
 }
 

@@ -64,6 +64,11 @@ export function refreshesOf(login: KeptLogin, account: Account, path: string): R
   return [...login.refresh, ...ofServers].filter(isFor(path));
 }
 
+/** Also those of servers that this session lacks, since another session's keeper spends their tokens. */
+export function allRefreshesOf(login: KeptLogin, account: Account, path: string): Refresh[] {
+  return refreshesOf({ ...login, servers: Object.keys(account.servers ?? {}) }, account, path);
+}
+
 /** Whether these keys lead to a refresh token that omh spends, and that no session may therefore have. */
 export function isRefreshToken(refreshes: Refresh[], keys: string[]): boolean {
   return refreshes.some((refresh) => `${tokenKeys(refresh)}` === `${keys}`);
@@ -109,10 +114,13 @@ export function gatewayTokens(login: KeptLogin, account: Account): Tokens {
     );
   }
   const paths = new Set([...login.tokens, ...Object.keys(account.files ?? {})]);
-  const entries = [...paths].flatMap((path) =>
-    tokensIn(treeOf(path, bytesOf(account, path)))
-      .filter(([keys]) => !isRefreshToken(refreshesOf(login, account, path), keys))
-      .map(([keys, key]) => [tokenName(path, keys), { key, ...lifeOf(login, account, path, keys) }]),
+  const all = [...paths].flatMap((path) =>
+    tokensIn(treeOf(path, bytesOf(account, path))).map(([keys, key]) => ({ path, keys, key })),
   );
+  // By value, since a database has the same tokens as its mirror, under other keys.
+  const spent = all.filter(({ path, keys }) => isRefreshToken(allRefreshesOf(login, account, path), keys));
+  const entries = all
+    .filter(({ key }) => !spent.some((refresh) => refresh.key === key))
+    .map(({ path, keys, key }) => [tokenName(path, keys), { key, ...lifeOf(login, account, path, keys) }]);
   return Object.fromEntries(entries);
 }

@@ -5,7 +5,7 @@ import { MAX_TOKEN_FILE_BYTES, parseTokens } from "./tokens.ts";
 
 /**
  * For a harness that keeps its tokens in a database. `file` is a token file of omh's that stands for them. The
- * script `run` gets the home as `$1` and that file on its input, stores the tokens that end later than the
+ * script `run` gets the home as `$1` and that file on its input, stores the tokens that end no sooner than the
  * database's, and prints the file as the database then has it. With no input, it prints every login there.
  */
 export interface Mirror {

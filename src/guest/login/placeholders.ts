@@ -2,12 +2,12 @@ import { digest } from "../../core/digest.ts";
 import { isTree, type Tree, valueAt } from "../../core/tree.ts";
 import type { Account } from "./account.ts";
 import {
+  allRefreshesOf,
   heldIn,
   isInside,
   isRefreshToken,
   type KeptLogin,
   onlyLogins,
-  refreshesOf,
   tokenFile,
 } from "./kept.ts";
 import { claimsOf, dated, put, tokensIn, unsignedToken } from "./tokens.ts";
@@ -49,10 +49,9 @@ export function withPlaceholders(login: KeptLogin, file: Tree, isHidden: (keys: 
 
 /** A token file as a session has it, if it has it at all. */
 export function sessionCopy(login: KeptLogin, account: Account, path: string): Tree | undefined {
-  const [file, refreshes] = [tokenFile(account, path), refreshesOf(login, account, path)];
-  // Also of a server that this session lacks, since another session's keeper spends it.
-  const spent = [...refreshes, ...Object.values(account.servers ?? {}).flatMap((refresh) => refresh ?? [])];
-  if (isInside(login, account)) return withPlaceholders(login, file, (keys) => isRefreshToken(spent, keys));
+  const [file, refreshes] = [tokenFile(account, path), allRefreshesOf(login, account, path)];
+  if (isInside(login, account))
+    return withPlaceholders(login, file, (keys) => isRefreshToken(refreshes, keys));
   const held = heldIn(login, account).filter((one) => one.path === path && !one.held.variable);
   if (held.length === 0) return undefined;
   const paths = held.map((one) => one.held.token);

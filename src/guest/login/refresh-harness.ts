@@ -64,7 +64,7 @@ export async function refreshedByHarness(
   const given = structuredClone(onlyLogins(stored, [refresh.token]));
   const mirror = login.mirror?.file === path ? login.mirror : undefined;
   const [expiry, token] = [keysTo(refresh, refresh.expires), tokenKeys(refresh)];
-  // A database takes only tokens that end later than its own, so there the script must force the renewal.
+  // A database takes no tokens that end sooner than its own, so there the script must force the renewal.
   if (!mirror) put(given, expiry, dated(pick(given, expiry), Date.now() - HOUR_MS));
   const isChanged = (found: Tree, keys: string[]) => pick(found, keys) !== pick(given, keys);
   const isRenewed = (found: Tree | undefined): found is Tree =>

@@ -5,9 +5,10 @@ import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
 import { merged, type Tree } from "../../core/tree.ts";
 import { ACCOUNT_FILE, accountIn } from "../../guest/login/account.ts";
-import type { KeptLogin } from "../../guest/login/kept.ts";
+import { gatewayTokens, type KeptLogin } from "../../guest/login/kept.ts";
 import { tokensIn, treeOf } from "../../guest/login/tokens.ts";
 import type { Adapter } from "../adapter.ts";
+import type { Credential } from "./credential.ts";
 import { accountFolder, changeAccount } from "./store.ts";
 
 /** Where one repository's logins to remote MCP servers are, for one harness. */
@@ -41,6 +42,9 @@ export function serverLogins({ name, auth }: Adapter, repo: Repo, servers: strin
   };
 }
 
+/** Every JSON Web Token begins much alike, and is worthless without its signature. */
+const secretPartOf = (token: string) => token.replace(/^ey[\w-]+\.[\w-]+\.(?=.)/, "");
+
 /** The tokens of a session's logins, which it may hold as files, under names for the secret scan. */
 export function loginTokens(
   repo: Repo,
@@ -54,10 +58,24 @@ export function loginTokens(
   return Object.fromEntries(
     tokens.map(([keys, token]) => [
       [harness, "login", ...keys].join("_").replace(/\W+/g, "_"),
-      // Every JSON Web Token begins much alike, and is worthless without its signature.
-      token.replace(/^ey[\w-]+\.[\w-]+\.(?=.)/, ""),
+      secretPartOf(token),
     ]),
   );
+}
+
+/** Those of `loginTokens` that a sandbox is given. A record of any other would be a copy that outlives its account. */
+export function tokensInside(
+  adapter: Adapter,
+  repo: Repo,
+  { account, login }: Credential,
+): Record<string, string> {
+  const servers = serverLogins(adapter, repo, []);
+  const given = [login?.kept, servers].flatMap((kept) => {
+    const stored = kept?.inside && accountIn(kept.folder);
+    return stored ? Object.values(gatewayTokens(kept, stored)).map(({ key }) => secretPartOf(key)) : [];
+  });
+  const all = Object.entries(loginTokens(repo, adapter.name, account));
+  return Object.fromEntries(all.filter(([, token]) => given.includes(token)));
 }
 
 /**

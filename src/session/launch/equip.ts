@@ -1,7 +1,7 @@
 import type { Reporter } from "../../core/reporter.ts";
 import { SHELL } from "../../core/session.ts";
 import { refreshWorkspace } from "../../git/workspace.ts";
-import { loginTokens } from "../../harness/accounts/logins.ts";
+import { tokensInside } from "../../harness/accounts/logins.ts";
 import { serverTokens } from "../../harness/server-tokens.ts";
 import { passedFromHost } from "../../profile/host-env.ts";
 import { stageNotes } from "../notes/stage.ts";
@@ -14,7 +14,7 @@ export async function equip(sandbox: Sandbox, reporter: Reporter): Promise<void>
   const { session, input, plan } = sandbox;
   const { profile, adapter, credential, hostEnv } = input;
   const placed = plan.mounts.flatMap(({ target }) => /^\/work\/(?!\.git$)(.+)/s.exec(target)?.[1] ?? []);
-  const tokens = adapter && loginTokens(session.repo, adapter.name, credential.account);
+  const tokens = adapter && tokensInside(adapter, session.repo, credential);
   const inside = { ...passedFromHost(profile, hostEnv), ...serverTokens(profile) };
   await refreshWorkspace(session, profile.settings, { ...inside, ...tokens }, reporter, placed);
   await stageMasks(sandbox, Object.keys(inside));
