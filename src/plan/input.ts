@@ -19,8 +19,6 @@ export interface PlanInput {
   standIn: { url: string } | undefined;
   /** Set for a read-only seat, whose profile, credential and network are already narrowed. */
   seat?: Seat | undefined;
-  /** Whether its cache of dependencies is its own, and not the repository's. */
-  ownCache?: boolean | undefined;
   toolchain: Toolchain;
   network: NetworkInput;
   /** Who the agent is inside the container. */

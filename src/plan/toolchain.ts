@@ -59,9 +59,9 @@ function toolchainLayer(repo: Repo, tools: Tool[], packages: string[]): Layer {
 
 const GUEST_CACHE = "/omh/cache";
 
-function cacheMount({ session, seat, ownCache }: PlanInput): Mount {
+function cacheMount({ session, seat, profile }: PlanInput): Mount {
   const volume = { kind: "volume", target: GUEST_CACHE } as const;
-  return seat || ownCache
+  return seat || !profile.settings.cache.enabled
     ? { ...volume, source: `${session.container}-cache`, owner: "session" }
     : { ...volume, source: `omh-${session.repo.key}-cache`, owner: "repo" };
 }

@@ -160,7 +160,7 @@ const entries: Record<string, Definition> = {
     fallback: "72h",
   },
   "cache.enabled": {
-    about: "Whether jobs that write share the repository's cache of dependencies with its sessions.",
+    about: "Whether the repository's sessions, and its jobs that write, share one cache of dependencies.",
     type: is.boolean,
     fallback: true,
   },

@@ -55,6 +55,11 @@ test("a Node project is set up once per session, from a cache that only its own 
   expect(await world.sh(script, [], other)).toBe("42\n");
   expect(requests).toHaveLength(2);
 
+  await world.sh("touch /omh/cache/planted", [], one);
+  await world.ok(["repo", "set", "cache.enabled", "false"], one);
+  expect(await world.sh("ls /omh/cache", ["--new"], one)).toBe("npm\n");
+  expect(requests).toHaveLength(3);
+
   await world.sh("touch new.txt", [], other);
   await world.ok(["s", "commit", "-m", "Add a file"], other);
   expect(world.git(["diff", "--name-only", "main", "omh/s01"], other.cwd)).toBe("new.txt");

@@ -1,7 +1,6 @@
 import { SHELL } from "../../core/session.ts";
 import { findRevision, short } from "../../git/refs.ts";
 import { resolveStart } from "../../git/start.ts";
-import { loadSettings } from "../../profile/profile.ts";
 import type { Profile } from "../../profile/types.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
 import { Deferral, isGitOutage, JobFault } from "../faults.ts";
@@ -40,8 +39,7 @@ export async function fetchHead({ repo, pull }: Job): Promise<void> {
 
 /** The launch that a job stands for, on any runner. */
 export async function launchRequestFor(job: Job): Promise<LaunchRequest> {
-  const ownCache = !loadSettings(job.repo).cache.enabled;
-  const common = { repo: job.repo, harness: job.runtime, adjust: unattended, ownCache };
+  const common = { repo: job.repo, harness: job.runtime, adjust: unattended };
   const session = sessionOfJob(job);
   // A launch that names no harness takes a running sandbox as it is, whatever has changed in the settings.
   if (session) return { ...common, session: session.id, ...(job.turn && { harness: SHELL }) };

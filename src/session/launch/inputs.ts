@@ -77,11 +77,11 @@ function credentialFor(session: Session, wanted: Wanted): Credential {
 
 /** Reads all that a plan needs, and makes it. The session need not exist, and nothing is written. */
 export function plannedSandbox(engine: Engine, session: Session, wanted: Wanted): Sandbox {
-  const { adapter, standIn, seat, ownCache, remote } = wanted;
+  const { adapter, standIn, seat, remote } = wanted;
   const profile = seat ? seatProfile(session.repo, wanted.profile, seat) : wanted.profile;
   const toolchain = detectToolchain(session.repo, profile.settings);
   const read = {
-    ...{ session, adapter, standIn, seat, ownCache, toolchain },
+    ...{ session, adapter, standIn, seat, toolchain },
     profile: withStackHooks(profile, seat ? { ...toolchain, formatHooks: [] } : toolchain),
     credential: credentialFor(session, wanted),
     user: remote?.user ?? agentUser(engine),

@@ -13,8 +13,6 @@ export interface SandboxOptions {
   account?: string | undefined;
   /** Makes a new session a read-only seat. One that exists is what its record says. */
   seat?: Seat | undefined;
-  /** Keeps it from the repository's shared cache of dependencies. */
-  ownCache?: boolean | undefined;
   /** Gets the session ready and starts no container for it. */
   remote?: Remote | undefined;
   /** Points the harness at a scripted model, with no login. */
