@@ -43,6 +43,7 @@ export class GitHubStandIn {
   readonly repos = new Map<string, HostedRepo>();
   /** Each as `METHOD path?query status`. */
   readonly requests: string[] = [];
+  readonly bodies: string[] = [];
   /** The exchanges that GitHub's OpenAPI description does not allow. */
   readonly faults: string[] = [];
   quota = { limit: 5000, remaining: 5000, reset: Math.ceil(Date.now() / 1000) + 3600 };
@@ -119,6 +120,7 @@ export class GitHubStandIn {
     const url = new URL(request.url!, this.url);
     const line = `${request.method} ${url.pathname.slice(PREFIX.length)}`;
     const sent = await text(request);
+    this.bodies.push(sent);
     if (`${url}${sent}`.includes(TOKEN)) this.faults.push(`${line} holds the token`);
     let mishap = await this.intercept(line);
     if (request.headers.authorization !== `token ${TOKEN}`)
