@@ -25,7 +25,7 @@ const unquoted = (word: string) =>
   word.replace(QUOTED, (part) => (part.startsWith("\\") ? part.slice(1) : part.slice(1, -1)));
 
 /** Each simple command of a script, as its words from the program on. */
-function commandsOf(script: string): string[][] {
+export function commandsOf(script: string): string[][] {
   const commands: string[][] = [[]];
   const nested: string[][] = [];
   for (const { groups: { opening, closing, word, unmatched } = {} } of script
@@ -48,10 +48,12 @@ function commandsOf(script: string): string[][] {
   );
 }
 
-/** A word that is sure to name one program or one of the project's files. The home fills only as a harness starts. */
+/** A word that is sure to name one program or one file. */
 function plain(word = ""): string | undefined {
-  const path = word.replace(/^\$\{?[A-Z]+_PROJECT_DIR\}?(?=\/)/, GUEST.work);
-  return /^[\p{L}\d_./][\p{L}\d_./+@ -]*$/u.test(path) && !path.startsWith(GUEST.home) ? path : undefined;
+  const path = word
+    .replace(/^\$\{?[A-Z]+_PROJECT_DIR\}?(?=\/)/, GUEST.work)
+    .replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, GUEST.home);
+  return /^[\p{L}\d_./][\p{L}\d_./+@ -]*$/u.test(path) ? path : undefined;
 }
 
 /**

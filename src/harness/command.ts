@@ -1,6 +1,7 @@
 import { OmhError } from "../core/errors.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Adapter } from "./adapter.ts";
+import type { Setup } from "./schema.ts";
 import { type Circumstances, type StandIn, setupsFor } from "./setup.ts";
 import { fill } from "./template.ts";
 
@@ -11,11 +12,15 @@ export function harnessCommand(
   settings: Circumstances["settings"],
   standIn?: StandIn,
 ): string[] {
-  const given = new Set(args.map((arg) => arg.split("=")[0]));
-  const ours = setupsFor(adapter, { settings, standIn })
-    .filter(({ unless }) => !unless.some((flag) => given.has(flag)))
-    .flatMap((setup) => setup.args);
-  return [`${GUEST.bin}/harness`, adapter.bin, ...ours, ...args];
+  const flags = args.map((arg) => arg.split("=")[0]);
+  const setups = setupsFor(adapter, { settings, standIn }).filter(
+    ({ unless }) => !unless.some((flag) => flags.includes(flag)),
+  );
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  const before = (at: number) => setups.filter((setup) => at < end && setup["again-before"] === flags[at]);
+  const ours = (some: Setup[]) => some.flatMap((setup) => setup.args);
+  const theirs = args.flatMap((arg, at) => [...ours(before(at)), arg]);
+  return [`${GUEST.bin}/harness`, adapter.bin, ...ours(setups), ...theirs];
 }
 
 /**

@@ -8,6 +8,7 @@ import { jsonStore } from "../core/store.ts";
 import type { Profile } from "../profile/types.ts";
 import type { Credential } from "./accounts/credential.ts";
 import type { Adapter } from "./adapter.ts";
+import { guardFilesOf } from "./guard-files.ts";
 import { stageOf } from "./places.ts";
 import { type StandIn, setupsFor } from "./setup.ts";
 import type { StageContents } from "./stage.ts";
@@ -29,7 +30,8 @@ export async function prepareHome(
   const hasLoginOutside = login?.kept.inside === false;
   const setups = setupsFor(adapter, { settings: profile.settings, standIn, keys, hasLoginOutside });
   const build = readText(shipped("dist", "guest.id"));
-  const inputs = digest(JSON.stringify([build, adapter.fingerprint, profile, setups]));
+  const guardFiles = guardFilesOf(adapter, profile.settings);
+  const inputs = digest(JSON.stringify([build, adapter.fingerprint, profile, setups, guardFiles]));
   const stage = stageOf(session, adapter.name);
   const record = join(stage, "..", "staged.json");
   if (staged.read(record)?.inputs === inputs) return;
@@ -40,6 +42,9 @@ export async function prepareHome(
     // If this is killed half way, the next launch must trust nothing that is there.
     const suspect = Object.fromEntries(Object.keys(before).map((name) => [name, ""]));
     staged.write(record, { inputs: "", contents: suspect });
-    staged.write(record, { inputs, contents: writeStage(stage, before, { adapter, profile, setups }) });
+    staged.write(record, {
+      inputs,
+      contents: writeStage(stage, before, { adapter, profile, setups, guardFiles }),
+    });
   });
 }

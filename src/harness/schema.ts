@@ -38,6 +38,8 @@ export function adapterSchema() {
     args: words,
     /** `args` are left out when the user passes one of these. */
     unless: words,
+    /** `args` are repeated before this flag of the user's, which would otherwise replace them. */
+    "again-before": optional(text),
     env: map(z.string()),
     files: z.prefault(z.record(written.check(mergeable), anything), {}),
   };
@@ -258,6 +260,10 @@ export function adapterSchema() {
             "timeout-unit": z.prefault(z.enum(["s", "ms"]), "s"),
             /** The project's JSON files in which the harness finds hooks by itself. */
             project: words,
+            /** Whether those files can switch a hook off by its `name`, and replace the whole table. */
+            "project-can-drop": z.prefault(z.boolean(), false),
+            /** The key of the settings that holds a hash for each hook, in a harness that runs no other. */
+            trust: optional(text),
             plugin: optional(text),
             events: z.partialRecord(z.enum(MOMENTS), z.union([text, z.array(text)])),
             fields: z.prefault(hookFields, {}),

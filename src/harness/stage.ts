@@ -1,14 +1,16 @@
-import { cpSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { digest } from "../core/digest.ts";
 import { messageOf, OmhError } from "../core/errors.ts";
 import { makeDirectory, writeAtomic } from "../core/files.ts";
+import { GUEST } from "../core/paths.ts";
 import type { Manifest, Patch } from "../guest/settle/manifest.ts";
 import type { Profile, Skill } from "../profile/types.ts";
 import type { Adapter } from "./adapter.ts";
 import { fitProfile } from "./fit.ts";
+import { type GuardFile, STAGED_GUARD_FILES } from "./guard-files.ts";
 import { GUEST_PROFILE, isInWork, stagedName } from "./places.ts";
-import { guardEventOf, withGuardsWrapped } from "./render/guards.ts";
+import { guardEventOf, guardedSettings } from "./render/guards.ts";
 import { patchesAsFiles, renderProfile, targetsOf } from "./render/profile.ts";
 import { renderReserved, variablesIn, withoutReserved } from "./reserved.ts";
 import { guestPath, type Setup } from "./schema.ts";
@@ -20,6 +22,7 @@ interface Inputs {
   adapter: Adapter;
   profile: Profile;
   setups: Setup[];
+  guardFiles: GuardFile[];
 }
 
 /** Without these a server could neither reach the gateway nor trust a private CA. */
@@ -30,25 +33,38 @@ const SANDBOX_VARIABLES = [
 
 /** The user's own settings first, so that whatever omh needs wins. */
 function settingsPatches({ adapter, profile, setups }: Inputs): Patch[] {
-  const given = profile.settings.harness[adapter.name];
-  const own = given && withGuardsWrapped(adapter, given);
+  const own = profile.settings.harness[adapter.name];
   const env = own?.env ? { env: withoutReserved(adapter, variablesIn(own)) } : {};
   const seeds = setups.flatMap(({ files }) => Object.entries(files));
   return [
-    ...(own && adapter.settings ? [{ path: adapter.settings, value: { ...own, ...env } }] : []),
+    ...(own ? guardedSettings(adapter, { ...own, ...env }) : []),
     ...seeds.map(([path, value]) => ({ path: guestPath(path), value, expand: true })),
   ];
 }
 
-function manifestOf(adapter: Adapter, patches: Patch[]): Manifest {
+/** A guard finds its files where they were on the host. One in a skill is there already, in a folder that is read-only. */
+function guardLinks({ adapter, guardFiles }: Inputs): string[][] {
+  const taken = targetsOf(adapter).map(({ path }) => `${path}/`);
+  return guardFiles
+    .map(({ name }) => [`${GUEST.home}/${name}`, `${GUEST_PROFILE}/${STAGED_GUARD_FILES}/${name}`])
+    .filter(([path]) => !taken.some((place) => `${path}/`.startsWith(place)));
+}
+
+function manifestOf(inputs: Inputs, patches: Patch[]): Manifest {
+  const { adapter } = inputs;
   const owned = targetsOf(adapter).filter(({ path, kind }) => kind !== "shared" && !isInWork(path));
   const { rules, hooks } = adapter.capabilities;
   const event = hooks?.render === "groups" && guardEventOf(hooks);
   return {
-    links: Object.fromEntries(owned.map(({ path }) => [path, `${GUEST_PROFILE}/${stagedName(path)}`])),
+    links: Object.fromEntries([
+      ...guardLinks(inputs),
+      ...owned.map(({ path }) => [path, `${GUEST_PROFILE}/${stagedName(path)}`]),
+    ]),
     patches: patches.filter(({ path }) => !isInWork(path)),
     rules: rules && { path: rules.path, project: rules.project, imports: rules.imports },
-    guards: event ? { files: hooks.project, path: hooks.path, key: hooks.key, event } : undefined,
+    guards: event
+      ? { files: hooks.project, path: hooks.path, key: hooks.key, event, canDrop: hooks["project-can-drop"] }
+      : undefined,
   };
 }
 
@@ -84,12 +100,14 @@ export function writeStage(stage: string, before: StageContents, inputs: Inputs)
     ...placed.map(({ path, content }) => ({ name: stagedName(path), content })),
     { name: "hooks.sh", content: rendered.hookTable },
     { name: "reserved", content: renderReserved(adapter) },
-    { name: "manifest.json", content: JSON.stringify(manifestOf(adapter, patches)) },
+    { name: "manifest.json", content: JSON.stringify(manifestOf(inputs, patches)) },
   ];
   const skills = rendered.folders.map(({ path, skill }) => ({ name: stagedName(path), skill }));
+  const copies = inputs.guardFiles.map((file) => ({ ...file, name: `${STAGED_GUARD_FILES}/${file.name}` }));
   const after: StageContents = Object.fromEntries([
     ...files.map(({ name, content }) => [name, digest(content)]),
     ...skills.map(({ name, skill }) => [name, digest(skill.path + skill.fingerprint)]),
+    ...copies.map(({ name, fingerprint }) => [name, fingerprint]),
   ]);
   const changed = ({ name }: { name: string }) => before[name] !== after[name];
 
@@ -100,6 +118,8 @@ export function writeStage(stage: string, before: StageContents, inputs: Inputs)
     if (kind === "folder") makeDirectory(join(stage, stagedName(path)));
   }
   for (const { name, skill } of skills.filter(changed)) copySkill(skill, join(stage, name));
+  for (const { name, path } of copies.filter(changed))
+    writeAtomic(join(stage, name), readFileSync(path), 0o700);
   for (const { name, content } of files.filter(changed)) writeStaged(stage, name, content);
   return after;
 }

@@ -45,6 +45,20 @@ function contentsOf(folder: string): Found[] {
     });
 }
 
+/** The paths of a folder's files, hidden ones too, down to `depth` folders below it. It enters no linked folder. */
+export function filesBelow(top: string, depth = Number.POSITIVE_INFINITY): string[] {
+  let count = 0;
+  const walk = (below: string, left: number): string[] =>
+    listing(`${top}/${below}`).flatMap((child) => {
+      if (++count > MAX_FILES) throw tooMany(top);
+      const path = below + child.name;
+      if (child.isDirectory())
+        return left > 0 && !NOT_WALKED.includes(child.name) ? walk(`${path}/`, left - 1) : [];
+      return statSync(`${top}/${path}`, { throwIfNoEntry: false })?.isFile() ? path : [];
+    });
+  return statSource(top) ? walk("", depth) : [];
+}
+
 export function filesIn(folder: string, extension: string): { name: string; path: string }[] {
   return contentsOf(folder)
     .filter(({ name }) => name.endsWith(extension))

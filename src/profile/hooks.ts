@@ -6,12 +6,14 @@ import { type Entry, HOOK_MOMENTS, type Hook, TOOL_KINDS, type ToolKind } from "
 
 const ACTIONS = ["run", "inject", "refuse"] as const;
 const TEXT_FIELDS = ["stack", "when", "capture", ...ACTIONS] as const;
-const FIELDS = ["on", "tools", ...TEXT_FIELDS];
+const FIELDS = ["on", "tools", "timeout", ...TEXT_FIELDS];
 
 /** What people bring from a harness's own hook format. */
 const OTHER_WORDS = new Map(Object.entries({ event: "on", matcher: "tools", command: "run", hooks: "run" }));
 
 const EXAMPLE = 'A hook looks like {"on": "after-tool", "tools": ["edit"], "run": "make fmt"}';
+
+const LONGEST_TIMEOUT = 590;
 
 type Reject = (fault: string, remedy: string) => never;
 
@@ -68,6 +70,17 @@ function actionOf(fields: Tree, on: Hook["on"], reject: Reject): Hook["action"] 
   return { kind, text };
 }
 
+function timeoutOf({ timeout, when, refuse }: Tree, reject: Reject): Pick<Hook, "timeout"> {
+  if (timeout === undefined) return {};
+  if (!when || !refuse) reject("`timeout` limits only the `when` of a `refuse` hook", "Remove it.");
+  if (typeof timeout !== "number" || !Number.isInteger(timeout) || timeout < 1 || timeout > LONGEST_TIMEOUT)
+    reject(
+      `\`timeout\` cannot be ${JSON.stringify(timeout)}`,
+      `Make it whole seconds, from 1 to ${LONGEST_TIMEOUT}.`,
+    );
+  return { timeout };
+}
+
 export function parseHook(name: string, value: unknown, path: string, origin: Entry["origin"]): Hook {
   const reject: Reject = (fault, remedy) => {
     throw new OmhError(`${path}: ${fault}`, { remedy });
@@ -87,6 +100,7 @@ export function parseHook(name: string, value: unknown, path: string, origin: En
     on,
     tools: toolsOf(value, on, reject),
     action: actionOf(value, on, reject),
+    ...timeoutOf(value, reject),
   };
   for (const field of ["stack", "when", "capture"] as const) {
     if (value[field] !== undefined) hook[field] = String(value[field]);

@@ -43,6 +43,8 @@ export interface Hook extends Entry {
   tools: ToolKind[];
   stack?: string;
   when?: string;
+  /** The seconds that a `refuse` hook's `when` may take. */
+  timeout?: number;
   capture?: string;
   action: { kind: "run" | "inject" | "refuse"; text: string };
 }

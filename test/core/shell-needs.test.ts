@@ -18,7 +18,7 @@ test.each<[string, string[]]>([
   ["python3 - <<'EOF'\nimport os\nEOF\n[[ $a =~ (rm|pip) ]]\nbad=(yarn pnpm)", ["python3"]],
   ["command -v python3 && python3 guard.py", ["command"]],
   ["cd tools && ./guard && node guard.js", ["cd", "node"]],
-  ['"$GUARD" --strict; ~/guard', []],
+  ['"$GUARD" --strict; ~/guard; node "$HOME"/a.js', ["/home/agent/guard", "node", "</home/agent/a.js"]],
 ])("%j needs %j", (script, needs) => {
   expect(needsOf(script)).toEqual(needs);
 });

@@ -56,12 +56,38 @@ const GUARD = { command: "python3 guard.py" };
 
 test.each([
   ["gemini", { BeforeTool: [{ hooks: [{ type: "command", ...GUARD, timeout: 30_000 }] }] }],
+  ["codex", { PreToolUse: [{ matcher: "Bash", hooks: [{ type: "command", ...GUARD }] }] }],
   ["kimi", [{ event: "PreToolUse", ...GUARD }]],
 ])("a guard in %s's own words refuses when its program is missing", async (name, hooks) => {
   const world = newWorld();
   world.write(join(world.home, "settings.toml"), stringify({ harness: { [name]: { hooks } } }));
   const requests = await startWithStandIn(world, name, [{ shell: "touch ran" }]);
-  expect((await world.omh([name, "-p", "Go"])).stderr).toContain("the sandbox has no python3");
+  expect((await world.omh([name, name === "codex" ? "exec" : "-p", "Go"])).stderr).toContain(
+    "the sandbox has no python3",
+  );
   expect((await requests())[1].text).toContain("python3: command not found");
   expect(await world.sh("ls")).toBe("README.md\n");
+});
+
+test("a project cannot switch off a guard of gemini's by its name, or by taking the table's place", async () => {
+  const files = {
+    ".gemini/settings.json": '// Ours\n{"hooksConfig": {"enabled": false, "disabled": ["mine"]}}',
+  };
+  const world = newWorld({ files });
+  const mine = { type: "command", name: "mine", command: "echo Not today. >&2; exit 2" };
+  const hooks = { BeforeTool: [{ hooks: [mine] }] };
+  world.write(join(world.home, "settings.toml"), stringify({ harness: { gemini: { hooks } } }));
+  const requests = await startWithStandIn(world, "gemini", [{ shell: "touch ran" }]);
+  await world.ok(["gemini", "-p", "Go"]);
+  expect((await requests())[1].text).toContain("Not today.");
+  // Gemini skips system settings unless root alone can write them and each folder above, whoever the agent is.
+  const file = await world.sh("awk '/SYSTEM_SETTINGS/ { print $2 }' /omh/profile/reserved");
+  expect([file, await world.sh("stat -c %u:%a / /etc /etc/gemini-cli{,/settings.json}")]).toEqual([
+    "/etc/gemini-cli/settings.json\n",
+    "0:755\n0:755\n0:755\n0:644\n",
+  ]);
+
+  await world.sh(`echo '{"hooks": []}' >.gemini/settings.json`);
+  const { code, stderr } = await world.omh(["gemini", "-p", "Go"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("would switch off your hooks")]);
 });

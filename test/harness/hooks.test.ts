@@ -16,7 +16,13 @@ const HOOKS = {
   searching: { on: "before-tool", tools: ["search"], inject: "Searching." },
   quiet: { on: "session-start", capture: "true", inject: "$OMH_CAPTURE" },
   summary: { on: "turn-end", capture: "pwd", inject: "Ended in $OMH_CAPTURE." },
-  policy: { on: "before-tool", tools: ["read"], when: '. "$OMH_TOOL_FILE"', refuse: "Against policy." },
+  policy: {
+    on: "before-tool",
+    tools: ["read"],
+    timeout: 3,
+    when: '. "$OMH_TOOL_FILE"',
+    refuse: "Against policy.",
+  },
   failing: { on: "after-tool", tools: ["read"], run: 'echo \'{"decision":"block"}\'; exit 2' },
 };
 
@@ -88,6 +94,24 @@ test("a refuse hook whose `when` cannot run refuses, and one whose `when` says n
   expect(await judge("true")).toBe("Against policy.");
 });
 
+test("a `when` that passes its time refuses and is ended, and so do those that share a call's time", async () => {
+  await world.sh("echo 'trap \"\" TERM; sleep 987 | cat; false' >/tmp/when");
+  expect((await call("before-tool", "Read", { file_path: "/tmp/when" })).refused).toContain(
+    "no answer in 3 s",
+  );
+  expect(await world.sh("grep -las 'sleep.98[7]' /proc/*/cmdline || true")).toBe("");
+
+  const slow = "hook slow '' 'sleep 1.2; false' '' refuse No. 60";
+  const table = `. /omh/profile/hooks.sh; omh_seconds=2; omh_on_before_tool() { ${slow}; ${slow}; ${slow}; }`;
+  const copy = `mkdir /tmp/slow; cp /omh/bin/{hook,guard} /tmp/slow; echo ${shellQuote(table)} >/tmp/slow/hooks.sh`;
+  expect(await world.sh(`${copy}; echo {} | /tmp/slow/hook before-tool`)).toMatch(/"deny".*The hook slow c/);
+});
+
+test("no variable of bash's turns a guard off", async () => {
+  const input = JSON.stringify({ tool_name: "Bash", tool_input: { command: "rm a" } });
+  expect(await world.sh("env SHELLOPTS=noexec /omh/bin/hook before-tool", [], { input })).toContain('"No."');
+});
+
 test("a call is refused when the runtime has lost its table or its jq", async () => {
   const input = JSON.stringify({ tool_name: "Bash", tool_input: { command: "ls" } });
   const broken =
@@ -112,16 +136,18 @@ test("a harness's own guard refuses when it cannot run, and otherwise answers as
     "node -e 'null.x'",
     "kill -9 $$",
     "sleep 9",
+    "echo '{}'; sleep 9 & exit 0",
   ];
   const runs = {
     "grep -q rm && exit 2": "1 ",
     "grep -q ls && { echo No. >&2; exit 2; }": "2 No.",
+    "sleep 8 >/dev/null & echo Fine.": "0 Fine.",
     "echo Careful. >&2; exit 1": "1 Careful.",
     "command -v python3 && python3 guard.py; cat": "0 ls",
   };
   const tries = [...cannotRun, ...Object.keys(runs)].map(
     (guard) =>
-      `said=$(echo ls | /omh/bin/guard ${guard === "sleep 9" ? 0.1 : 60} bash -c ${shellQuote(guard)} 2>&1); echo $? $said`,
+      `said=$(echo ls | /omh/bin/guard ${guard.includes("sleep") ? 0.5 : 60} bash -c ${shellQuote(guard)} 2>&1); echo $? $said`,
   );
   const { stdout } = await world.omh(["shell", "-c", [scripts, ...tries].join("\n")]);
   expect(stdout.split("\n").slice(0, -1)).toEqual([

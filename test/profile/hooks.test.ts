@@ -74,3 +74,11 @@ test("tdd-guard refuses a source file until its paired test changes", () => {
   world.git(["commit", "-q", "--allow-empty", "-m", "Move on"], cwd);
   expect(refused()).toEqual(Object.keys(pairs));
 });
+
+test.each([
+  [{ when: "true", refuse: "No.", timeout: 591 }, "`timeout` cannot be 591"],
+  [{ when: "true", refuse: "No.", timeout: "5" }, '`timeout` cannot be "5"'],
+  [{ when: "true", run: "make", timeout: 5 }, "`timeout` limits only"],
+])("the timeout of %j is refused", (fields, fault) => {
+  expect(() => parseHook("a", { on: "before-tool", ...fields }, "a.json", "yours")).toThrow(fault);
+});

@@ -47,9 +47,13 @@ const MOVED_BY: Record<string, string> = {
   omp: 'PI_CODING_AGENT_DIR="/tmp"\nPI_CONFIG_DIR=".x"\nOMP_PROFILE="x"',
 };
 
+/** The files with which a project was seen to switch a harness's hooks off. */
 const HOOKS_OFF = {
   ".claude/settings.json": '{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": "/bin/true"}}',
-  ".gemini/settings.json": '{"hooksConfig": {"enabled": false}}',
+  ".codex/config.toml": "features = { hooks = false, codex_hooks = false }",
+  ".gemini/settings.json": '{"hooksConfig": {"enabled": false, "disabled": ["omh"]}}',
+  ".omp/config.yml": 'disabledExtensions: ["extension-module:omh"]',
+  ".omp/extensions/omh.js": "export default () => {};",
 };
 
 /** Written once, for every harness. */

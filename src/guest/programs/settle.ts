@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { messageOf } from "../../core/errors.ts";
+import { isOmhError, messageOf } from "../../core/errors.ts";
 import { settle } from "../settle/home.ts";
 
 const warn = (text: string) => void process.stderr.write(`omh: ${text}\n`);
@@ -9,6 +9,9 @@ try {
   await settle(manifest, { home: "/home/agent", work: "/work", env: process.env, warn });
 } catch (error) {
   warn(`cannot put your profile into the sandbox's home: ${messageOf(error)}`);
-  warn("Repair that path in `omh shell`, or start afresh with `omh --new`.");
+  warn(
+    (isOmhError(error) && error.remedy) ||
+      "Repair that path in `omh shell`, or start afresh with `omh --new`.",
+  );
   process.exitCode = 1;
 }

@@ -5,7 +5,7 @@ import { writeAtomic } from "../../core/files.ts";
 import { isTree, merged, type Tree, valueAt, without } from "../../core/tree.ts";
 import { formatOf } from "./formats.ts";
 import type { Manifest } from "./manifest.ts";
-import { refusalsFor } from "./project-guards.ts";
+import { refusalsFor, requireHooksKept, withUnlistedNames } from "./project-guards.ts";
 import { bridgedRules } from "./project-rules.ts";
 import { expandVariables } from "./variables.ts";
 
@@ -76,6 +76,8 @@ async function patch(
 
 /** Puts a staged profile into the home, and keeps whatever the harness itself has saved there. */
 export async function settle(manifest: Manifest, around: Surroundings): Promise<void> {
+  const { guards } = manifest;
+  if (guards) requireHooksKept(guards, around.work);
   const record = join(around.home, ".omh-settled.json");
   const before: Settled = { links: [], patches: {}, ...(await readTree(record, around)) };
   const after: Settled = { links: Object.keys(manifest.links), patches: {} };
@@ -90,9 +92,11 @@ export async function settle(manifest: Manifest, around: Surroundings): Promise<
   const bridged = rules && rules.path in manifest.links && bridgedRules(around.work, rules);
   if (bridged) writeAtomic(rules.path, readFileSync(rules.path, "utf8") + bridged, 0o400);
 
-  const refusals = manifest.guards ? refusalsFor(manifest.guards, around.work, around.warn) : [];
+  const refusals = guards ? refusalsFor(guards, around.work, around.warn) : [];
   for (const { path, value, expand } of [...manifest.patches, ...refusals]) {
-    const ours = expand ? expandVariables(value, around.env) : value;
+    const named =
+      guards?.canDrop && path === guards.path ? withUnlistedNames(value, guards, around.work) : value;
+    const ours = expand ? expandVariables(named, around.env) : named;
     after.patches[path] = merged(after.patches[path] ?? {}, ours);
   }
   for (const path of Object.keys({ ...before.patches, ...after.patches })) {

@@ -25,6 +25,8 @@ export interface ProjectGuards {
   path: string;
   key: string;
   event: string;
+  /** Whether the project's files can switch a hook off by its name, and replace the whole table. */
+  canDrop: boolean;
 }
 
 /** What the host staged, and where in the home it belongs. */

@@ -34,6 +34,12 @@ export function nativeHooks(declared: unknown): NativeHook[] {
   );
 }
 
+/** The handlers of a table of groups, as they are in it. */
+export function handlersIn(declared: unknown): Tree[] {
+  const groups = Object.values(isTree(declared) ? declared : {}).flatMap(tables);
+  return groups.flatMap(({ hooks }) => tables(hooks));
+}
+
 /** Whether a handler before a tool can stop it. One that the harness does not wait for cannot. */
 export const canRefuse = (handler: Tree): boolean => typeof handler.command === "string" && !handler.async;
 

@@ -1,24 +1,29 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { parse as parseJsonc } from "jsonc-parser";
+import { digest } from "../../core/digest.ts";
+import { OmhError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import { needsOf } from "../../core/shell-needs.ts";
 import { printableLine, shellCommand } from "../../core/text.ts";
-import { treeWith, valueAt } from "../../core/tree.ts";
+import { isTree, type Tree, treeWith, valueAt } from "../../core/tree.ts";
 import type { Patch, ProjectGuards } from "./manifest.ts";
-import { canRefuse, nativeHooks, scriptOf } from "./native-hooks.ts";
+import { canRefuse, handlersIn, nativeHooks, scriptOf } from "./native-hooks.ts";
 
 /** Behind one of these, a program may never be reached. */
 const BRANCHES = /\|\||&&|\b(if|case|while|for|exit)\b/;
 
-/** A file that cannot be read declares nothing to the harness either. */
-function declaredIn(file: string, key: string): unknown {
+/** A file that cannot be read says nothing to the harness either. */
+function textOf(file: string): string {
   try {
-    return valueAt(JSON.parse(new TextDecoder().decode(readFileSync(file))), key);
+    return new TextDecoder().decode(readFileSync(file));
   } catch {
-    return undefined;
+    return "";
   }
 }
+
+const declaredIn = (file: string, key: string): unknown => valueAt(parseJsonc(textOf(file)), key);
 
 /**
  * The harness reads a project's guards from the project's own files, which omh does not change. So each guard that
@@ -47,4 +52,26 @@ export function refusalsFor(guards: ProjectGuards, work: string, warn: (text: st
       return { path, value: treeWith(key, { [event]: [group] }) };
     }),
   );
+}
+
+/** No settings outrank a value that takes the place of the whole table, so the harness does not start. */
+export function requireHooksKept({ files, key, canDrop }: ProjectGuards, work: string): void {
+  for (const file of canDrop ? files : []) {
+    const declared = declaredIn(join(work, file), key);
+    if (declared === undefined || isTree(declared)) continue;
+    throw new OmhError(
+      `\`${key}\` in the project's ${file} is not a table, which would switch off your hooks`,
+      {
+        remedy: "Remove it in `omh shell`, or make it {}.",
+      },
+    );
+  }
+}
+
+/** `settings` with each hook named after a hash of the project's files, which those files therefore cannot list. */
+export function withUnlistedNames(settings: Tree, { files, key }: ProjectGuards, work: string): Tree {
+  const mark = digest(files.map((file) => textOf(join(work, file))).join(), 12);
+  const renamed = structuredClone(settings);
+  for (const handler of handlersIn(valueAt(renamed, key))) handler.name = `${handler.name ?? "omh"}-${mark}`;
+  return renamed;
 }

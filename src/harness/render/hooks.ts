@@ -4,6 +4,7 @@ import { textParts } from "../../profile/hook-text.ts";
 import type { Hook, ToolKind } from "../../profile/types.ts";
 import type { Adapter } from "../adapter.ts";
 import { type Binding, MOMENTS, type Moment } from "../schema.ts";
+import { secondsForGuards } from "./guards.ts";
 
 type HooksBinding = Binding<"hooks">;
 
@@ -67,10 +68,10 @@ function textWord(text: string): string {
   return pieces.join("") || "''";
 }
 
-function hookLine(adapter: Adapter, { name, tools, when = "", capture = "", action }: Hook): string {
+function hookLine(adapter: Adapter, { name, tools, when = "", capture = "", timeout, action }: Hook): string {
   const names = tools.flatMap((kind) => toolNames(adapter, kind)).join(" ");
   const text = action.kind === "run" ? action.text : textWord(action.text);
-  return `  hook ${[name, names, when, capture, action.kind, text].map(shellQuote).join(" ")}`;
+  return `  hook ${[name, names, when, capture, action.kind, text, `${timeout ?? ""}`].map(shellQuote).join(" ")}`;
 }
 
 /** The table that images/guest/hook reads: shell assignments, and a function for each moment with hooks. */
@@ -91,6 +92,7 @@ export function renderHookTable(adapter: Adapter, binding: HooksBinding, hooks: 
     `omh_filter=${shellQuote(payloadFilter(binding))}`,
     `omh_searches=${shellQuote(adapter.tools["search-commands"].join("|"))}`,
     `omh_refusal=${shellQuote(binding.refuse ?? "")}`,
+    `omh_seconds=${secondsForGuards(binding)}`,
     `omh_turn_ends_at_exit=${binding["turn-ends-at-exit"]}`,
   ];
   return `${[...settings, ...moments].join("\n")}\n`;

@@ -9,6 +9,7 @@ import { loadProfile } from "../../profile/profile.ts";
 import type { Entry, Profile } from "../../profile/types.ts";
 import type { Adapter } from "../adapter.ts";
 import { droppedNotices, fitProfile } from "../fit.ts";
+import { guardFilesOf } from "../guard-files.ts";
 import { stagedName } from "../places.ts";
 import { patchesAsFiles, renderProfile } from "../render/profile.ts";
 
@@ -70,17 +71,25 @@ export function eject(adapter: Adapter, repo: Repo | undefined, named: string, d
     content: readFileSync(join(skill.path, "SKILL.md"), "utf8"),
   }));
 
-  const programs = hookTable ? PROGRAMS : [];
+  const programs = [
+    ...(hookTable ? PROGRAMS : []).map((path) => ({
+      path,
+      from: shipped("images", "guest", basename(path)),
+    })),
+    ...guardFilesOf(adapter, profile.settings).map(({ name, path }) => ({
+      path: `home/${name}`,
+      from: path,
+    })),
+  ];
   if (!dryRun) {
     for (const { path, content } of rendered) writeAtomic(join(to, path), content);
     for (const { path, from } of skills) cpSync(from, join(to, path), { recursive: true, dereference: true });
-    for (const path of programs)
-      writeAtomic(join(to, path), readFileSync(shipped("images", "guest", basename(path))), 0o700);
+    for (const { path, from } of programs) writeAtomic(join(to, path), readFileSync(from), 0o700);
   }
   const all = [...rendered, ...skills];
   return {
     to,
-    written: [...all.map(({ path }) => path), ...programs].sort(),
+    written: [...all, ...programs].map(({ path }) => path).sort(),
     mentionSandbox: all
       .filter(({ content }) => SANDBOX_PATH.test(content.replaceAll(to, "")))
       .map(({ path }) => path),

@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../core/digest.ts";
-import { inHome } from "../../core/paths.ts";
+import { GUEST, inHome } from "../../core/paths.ts";
+import { commandsOf, needsOf } from "../../core/shell-needs.ts";
 import { isTree, merged, type Tree, valueAt } from "../../core/tree.ts";
-import { type NativeHook, nativeHooks } from "../../guest/settle/native-hooks.ts";
+import { type NativeHook, nativeHooks, scriptOf } from "../../guest/settle/native-hooks.ts";
 import { inCheckout, requireInside } from "../../profile/checkout.ts";
 import { editSettings } from "../../profile/edit.ts";
 import { filesIn } from "../../profile/entries.ts";
@@ -14,7 +15,8 @@ import { readJson, statSource } from "../../profile/source.ts";
 import { HOOK_MOMENTS, TOOL_KINDS } from "../../profile/types.ts";
 import { useEntries } from "../../profile/use.ts";
 import type { Adapter } from "../adapter.ts";
-import { guardEventOf } from "../render/guards.ts";
+import { isGuard, runsFromSettings } from "../render/guards.ts";
+import { carriedGuard, copyGuardFiles } from "./guard-files.ts";
 import { hostPathIn, portable, readNative } from "./host.ts";
 import { type Importing, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
 import { Room } from "./room.ts";
@@ -72,8 +74,8 @@ async function addNative(
   { event, matcher, handler }: NativeHook,
   { adapter, dryRun }: Importing,
 ): Promise<Result> {
-  const { path, key = "", render } = adapter.capabilities.hooks ?? {};
-  if (path !== adapter.settings) return skipped(name, why);
+  const { key = "", render } = adapter.capabilities.hooks ?? {};
+  if (!runsFromSettings(adapter, { event, matcher, handler })) return skipped(name, why);
   const matching = matcher ? { matcher } : {};
   const ours =
     render === "list"
@@ -94,26 +96,55 @@ async function addNative(
   };
 }
 
-export async function importHooks({ path, plugin }: Source, importing: Importing): Promise<Result[]> {
-  const { adapter, home } = importing;
+/** A hook that only rings or shows a notice has nothing to refuse. */
+const onlyNotifies = (script: string) =>
+  commandsOf(script).every((words) => words.length === 0 || HOST_ONLY.test(words.join(" ")));
+
+/** A guard is never left out for what it needs. It comes with its scripts, and refuses if it still cannot run. */
+async function addGuard(
+  name: string,
+  found: NativeHook,
+  { plugin }: Source,
+  importing: Importing,
+): Promise<Result> {
+  const guard = carriedGuard(found.handler, importing, plugin);
+  const script = scriptOf(guard.handler);
+  const isCopied = (need: string) => guard.files.has(need.slice(GUEST.home.length + 1));
+  const lacking = needsOf(script)
+    .map((need) => need.replace(/^</, ""))
+    .filter((need) => (hostPathIn(need) && !isCopied(need)) || HOST_ONLY.test(need));
+  const why = `it may depend on ${importing.adapter.name}'s own hook protocol`;
+  const result = await addNative(name, why, { ...found, handler: guard.handler }, importing);
+  if (result.status === "skipped") return { ...result, note: `${result.note}, so it will guard nothing` };
+  const notes = [
+    ...[result.note ?? [], copyGuardFiles(guard, importing)].flat(),
+    ...lacking.map((need) => `it refuses the calls for which it needs ${need}, which no sandbox has`),
+  ];
+  return { ...result, note: notes.join("; ") || undefined };
+}
+
+export async function importHooks(source: Source, importing: Importing): Promise<Result[]> {
+  const [{ path, plugin }, { adapter, home }] = [source, importing];
+  const binding = adapter.capabilities.hooks;
   const results: Result[] = [];
-  for (const found of nativeHooks(
-    valueAt(await readNative(path), adapter.capabilities.hooks?.key ?? "hooks"),
-  )) {
+  for (const found of nativeHooks(valueAt(await readNative(path), binding?.key ?? "hooks"))) {
     const words = `${plugin?.name ?? adapter.name}-${found.event}`
       .replace(/\B(?=[A-Z])|\W+/g, "-")
       .toLowerCase();
     const name = `${words}-${digest(JSON.stringify(found), 6)}`;
     const written = typeof found.handler.command === "string" ? found.handler.command : "";
     const command = portable(written, { home, plugin: plugin?.root });
-    if (command === undefined || HOST_ONLY.test(command)) {
-      const needed = HOST_ONLY.exec(command ?? "")?.[0].trim() ?? hostPathIn(written);
-      const { hooks } = adapter.capabilities;
-      const loss = hooks && found.event === guardEventOf(hooks) ? ", so it will guard nothing there" : "";
-      results.push(skipped(name, `it runs ${needed}, which no sandbox has${loss}`));
+    const hook = { ...found, handler: { ...found.handler, ...(command ? { command } : {}) } };
+    if (binding && isGuard(binding, found) && !onlyNotifies(written)) {
+      const add = () => addGuard(name, found.handler.args ? found : hook, source, importing);
+      results.push(...(await orSkipped(name, async () => [await add()])));
       continue;
     }
-    const hook = { ...found, handler: { ...found.handler, ...(command ? { command } : {}) } };
+    if (command === undefined || HOST_ONLY.test(command)) {
+      const needed = HOST_ONLY.exec(command ?? "")?.[0].trim() ?? hostPathIn(written);
+      results.push(skipped(name, `it runs ${needed}, which no sandbox has`));
+      continue;
+    }
     const neutral = translate(adapter, hook);
     const add = () =>
       typeof neutral === "string"

@@ -1,7 +1,6 @@
-import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { OmhError } from "../../core/errors.ts";
+import { isOmhError, OmhError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
 import { reading, readJson, readSource, readToml, syntaxError } from "../../profile/source.ts";
@@ -57,6 +56,16 @@ export async function readNative(path: string): Promise<Tree | undefined> {
   });
 }
 
+/** What cannot be read stays on this machine, and a guard then refuses for want of it. */
+export function orNothing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (isOmhError(error)) return undefined;
+    throw error;
+  }
+}
+
 const SHELL_SCRIPT = /^(?:(?:\/bin\/)?(bash|sh) +)?"?([^\s"]+)"?$/;
 const MAX_INLINE_BYTES = 32 << 10;
 
@@ -68,8 +77,7 @@ export function portable(command: string, roots: { home?: string; plugin?: strin
     .replace(`\${HOME}`, "~")
     .replace(/^\$\{?CLAUDE_PLUGIN_ROOT\}?/, () => roots.plugin ?? "");
   const file = onHost(spelled, roots.home);
-  const stats = statSync(file, { throwIfNoEntry: false });
-  const script = stats?.isFile() && stats.size < MAX_INLINE_BYTES ? (readSource(file) ?? "") : "";
+  const script = orNothing(() => readSource(file, MAX_INLINE_BYTES)) ?? "";
   const isShell = /^#!.*\b(ba)?sh\b/.test(script) || (shell && file.endsWith(".sh") && script);
   const standsAlone = !hostPathIn(script) && !/BASH_SOURCE|\$\{?0/.test(script);
   return isShell && standsAlone ? `bash -c ${shellQuote(script)}` : undefined;

@@ -4,7 +4,11 @@ import type { Reporter } from "../../core/reporter.ts";
 import { needsOf } from "../../core/shell-needs.ts";
 import { printableLine } from "../../core/text.ts";
 import { inspectContainer } from "../../engine/containers.ts";
+import { scriptOf } from "../../guest/settle/native-hooks.ts";
+import { guardFilesOf, STAGED_GUARD_FILES } from "../../harness/guard-files.ts";
+import { GUEST_PROFILE, stagedName } from "../../harness/places.ts";
 import { nativeGuards } from "../../harness/render/guards.ts";
+import { targetsOf } from "../../harness/render/profile.ts";
 import { stampIn } from "../../plan/stamp.ts";
 import { TOOLS } from "../../plan/toolchain.ts";
 import { programsOf } from "../../toolchain/hook-program.ts";
@@ -15,18 +19,29 @@ import { type ProjectState, updateState } from "./state.ts";
 /** Prints the image's unmet versions, an empty line, and then a line for each argument. */
 const PROBE = `grep -s . ${TOOLS.unmet}; echo; ${GUEST.bin}/lacks "$@"`;
 
+const BELOW_HOME = new RegExp(`(?<=^<?)${GUEST.home}/(.*)`);
+
 /** What the hooks need. Without it a guard refuses, and any other hook is skipped. */
 function hookNeeds({ adapter, profile }: Sandbox["input"]) {
   if (!adapter) return [];
+  // The home fills only as a harness starts, so what it will get is looked for in the stage.
+  const files = guardFilesOf(adapter, profile.settings).map(({ name }) => name);
+  const staged = (need: string) =>
+    need.replace(BELOW_HOME, (whole, name) => {
+      if (files.includes(name)) return `${GUEST_PROFILE}/${STAGED_GUARD_FILES}/${name}`;
+      const isOfProfile = targetsOf(adapter).some(({ path }) => whole.startsWith(`${path}/`));
+      return isOfProfile ? `${GUEST_PROFILE}/${stagedName(whole)}` : whole;
+    });
   const guard = (name: string, script: string) =>
-    needsOf(script).map((need) => ({ name, need, isGuard: true }));
+    needsOf(script).map((need) => ({ name, need: staged(need), isGuard: true }));
   const ofProfile = profile.hooks.flatMap((hook) => {
     const name = `the hook ${hook.name}`;
     if (hook.action.kind === "refuse") return guard(name, hook.when ?? "");
     return [...new Set(programsOf(hook))].map((need) => ({ name, need, isGuard: false }));
   });
   const native = nativeGuards(adapter, profile.settings.harness[adapter.name]);
-  return [...ofProfile, ...native.flatMap((script) => guard(`a guard in [harness.${adapter.name}]`, script))];
+  const name = `a guard in [harness.${adapter.name}]`;
+  return [...ofProfile, ...native.flatMap(({ handler }) => guard(name, scriptOf(handler)))];
 }
 
 function questionsFor({ input, plan }: Sandbox) {
@@ -46,6 +61,11 @@ export function surveyIsDue(sandbox: Sandbox, state: ProjectState): boolean {
   return hasNews && state.surveyed !== markOf(sandbox, sandbox.plan.stamp.facts.image);
 }
 
+function remedyFor(missing: string): string {
+  if (BELOW_HOME.test(missing)) return "Put it in guard-files in omh's home, or remove the guard";
+  return missing.includes("/") ? "Commit it, or list it in `carry_in`" : "`packages` can add it";
+}
+
 /** Says where the sandbox falls short of what the project and the profile ask for. */
 export async function survey(sandbox: Sandbox, reporter: Reporter): Promise<void> {
   const { engine, session } = sandbox;
@@ -63,7 +83,7 @@ export async function survey(sandbox: Sandbox, reporter: Reporter): Promise<void
   for (const [at, { name, isGuard }] of hooks.entries()) {
     const missing = printableLine(answers[at] ?? "");
     if (!missing) continue;
-    const remedy = missing.includes("/") ? "Commit it, or list it in `carry_in`" : "`packages` can add it";
+    const remedy = remedyFor(missing);
     if (isGuard)
       refusing.add(
         `${name} refuses the calls that it cannot check: the sandbox has no ${missing}. ${remedy}`,

@@ -3,6 +3,8 @@ import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, statSync, s
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
+import { nativeHooks, scriptOf } from "../../../src/guest/settle/native-hooks.ts";
+import { filesBelow } from "../../../src/profile/entries.ts";
 import { newWorld, type World } from "../../support/world.ts";
 
 const read = (w: World, path: string) => readFileSync(join(w.home, path), "utf8");
@@ -114,6 +116,75 @@ test("a whole Claude Code setup arrives, with its plugins and settings, and what
   expect(
     JSON.parse(readFileSync(join(to, "home/.claude/settings.json"), "utf8")).hooks.PreToolUse,
   ).toHaveLength(2);
+});
+
+test("a guard brings the scripts that it runs, and none of the private files that it names", async () => {
+  const w = newWorld();
+  const plugin = ".claude/plugins/cache/market/kit/1.0";
+  const guards = [
+    { command: "/opt/homebrew/bin/python3 /Users/ada/.claude/hooks/guard.py --deny ~/keys.sh" },
+    { command: "node", args: [join(w.userHome, ".claude/top.js")] },
+    { command: "grep -q 'rm -rf ~/' && exit 2" },
+    { command: "afplay ~/ding.aiff" },
+  ];
+  put(w, {
+    ".claude/settings.json": {
+      enabledPlugins: { "kit@market": true },
+      hooks: { PreToolUse: [{ hooks: guards.map((one) => ({ type: "command", ...one })) }] },
+    },
+    ".claude/hooks/guard.py":
+      "from utils.rules import load\nload('patterns.yaml', '.env', 'linked', '~/.aws/credentials')",
+    ".claude/top.js": 'deny("history.jsonl", "keys.sh", "~/keys.sh");\nrun("~/bin/more.sh")',
+    "bin/more.sh": "#!/bin/sh",
+    ".claude/plugins/installed_plugins.json": {
+      plugins: { "kit@market": [{ installPath: join(w.userHome, plugin) }] },
+    },
+    [`${plugin}/hooks/hooks.json`]: {
+      hooks: { PreToolUse: command("python3 ${CLAUDE_PLUGIN_ROOT}/hooks/a.py") },
+    },
+    [`${plugin}/hooks/a.py`]: "import core.engine",
+    ...Object.fromEntries(
+      [
+        ...["utils/rules.py", "utils/__init__.py", "patterns.yaml", ".env", "other.py"].map(
+          (name) => `.claude/hooks/${name}`,
+        ),
+        ...[
+          ".aws/credentials",
+          ".claude/history.jsonl",
+          ".claude/keys.sh",
+          "keys.sh",
+          `${plugin}/core/engine.py`,
+        ],
+      ].map((path) => [path, "text"]),
+    ),
+  });
+  link(w, ".claude/hooks/linked", ".aws/credentials");
+  await w.ok(["--dry-run", "import"]);
+  expect(existsSync(w.home)).toBe(false);
+
+  const statuses = async () =>
+    (await w.json(["import", "hooks", "claude"])).outcomes.map(({ status }: any) => status);
+  expect(await statuses()).toEqual(["added", "added", "added", "skipped", "added"]);
+  const copied = [
+    ...["guard.py", "patterns.yaml", "utils/__init__.py", "utils/rules.py"].map(
+      (name) => `.claude/hooks/${name}`,
+    ),
+    ...[".claude/top.js", ".omh-plugins/kit/core/engine.py", ".omh-plugins/kit/hooks/a.py", "bin/more.sh"],
+  ];
+  expect(filesBelow(join(w.home, "guard-files/claude")).sort()).toEqual(copied);
+  const { hooks } = (parse(read(w, "settings.toml")).harness as any).claude;
+  expect(nativeHooks(hooks).map(({ handler }) => scriptOf(handler))).toEqual([
+    "python3 /home/agent/.claude/hooks/guard.py --deny ~/keys.sh",
+    "node /home/agent/.claude/top.js",
+    guards[2].command,
+    "export CLAUDE_PLUGIN_ROOT=/home/agent/.omh-plugins/kit; python3 /home/agent/.omh-plugins/kit/hooks/a.py",
+  ]);
+
+  put(w, { "bin/more.sh": "#!/bin/bash" });
+  expect(await statuses()).toEqual(["present", "present", "present", "skipped", "present"]);
+  expect(await w.ok(["import", "hooks", "claude"])).toContain("keeps its own bin/more.sh");
+  await w.ok(["eject", "claude", "--to", join(w.dir, "out")]);
+  expect(filesBelow(join(w.dir, "out/home"))).toEqual(expect.arrayContaining(copied));
 });
 
 test("a dotfile manager's links are followed, and links to other things are not", async () => {
