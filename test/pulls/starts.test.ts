@@ -218,6 +218,15 @@ test("a force-push while a job runs blocks its push, and the job can start again
   expect(await forum.placeOf(id)).toBe(good);
 });
 
+test("a job that is tried again does not keep a start that has since been force-pushed away", async () => {
+  const forum = await pushedOnce();
+  await forum.world.ok(["s01", "rm"]);
+  const id = forum.queue({ task: "t1" });
+  expect(await forum.placeOf(id)).toBe(forum.hosted.tip("a"));
+  forum.forcePush(forum.good);
+  expect(await forum.placeOf(id)).toBe(forum.good);
+});
+
 test("the task of a fork's pull request cannot be implemented by its name", async () => {
   const forum = await setUp();
   await forum.review(forum.hosted.openPull("a", { fork: true }).number, "rex", "changes_requested");

@@ -15,6 +15,7 @@ import { listJobs } from "../store/jobs.ts";
 import { takeLock } from "../store/locks.ts";
 import { namedRepos } from "../store/repos.ts";
 import { findTask, type Task, updateTask } from "../store/tasks.ts";
+import { holds } from "../stranded.ts";
 import { legOf, writesTask } from "../tree/legs.ts";
 import type { Job, Pull } from "../types.ts";
 import { deferOutage } from "./request.ts";
@@ -55,7 +56,7 @@ async function mayTakeOver({ store, job }: Shift, session: Session): Promise<boo
 async function followsPull(store: Store, job: Job, tip: string): Promise<boolean> {
   const { repo, pull } = job;
   if (!pull) return true;
-  const isAhead = await isAncestor(repo, pull.head, tip);
+  const isAhead = await holds(repo, tip, pull.head);
   return isAhead && (await additionsTo(store, job, pull, tip)).restored.length === 0;
 }
 
@@ -88,6 +89,8 @@ async function placeInTask(shift: Shift, task: Task): Promise<Partial<Job>> {
     writesTask(job) && task.workspace ? sessionOfJob({ ...job, workspace: task.workspace }) : undefined;
   if (session && task.workspace !== job.id && (await mayTakeOver(shift, session)))
     return { workspace: task.workspace };
+  // An earlier attempt may have chosen it before a force-push.
+  if (writesTask(job) && job.base && !(await followsPull(store, job, job.base))) return { base: undefined };
   const tip = startsAtPull || job.base ? undefined : await landedTip(task);
   return tip && (await followsPull(store, job, tip)) ? { base: tip } : {};
 }
