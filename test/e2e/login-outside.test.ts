@@ -43,6 +43,12 @@ test("Codex opens at its prompt on placeholders, and asks for nothing that is re
   expect((await world.json(["s"])).sessions[0].blocked, await world.ok(["s", "net"])).toEqual([]);
 });
 
+test("the gateway knows the tools that Codex offers its own models", SLOW, async () => {
+  const { world } = await subscriber("codex", [{ say: "SEAHORSE" }]);
+  for (const model of [[], ["-m", "gpt-5.5"], ["-m", "gpt-5.3-codex"]])
+    expect(await world.ok(["codex", "exec", ...model, "Hello"])).toContain("SEAHORSE");
+});
+
 test("a login that the user has inside is renewed outside, and no other token passes", SLOW, async () => {
   const { world, store, stored, received } = await subscriber("claude", [{ say: "SEAHORSE" }]);
   const { stdout, stderr } = await world.omh(["claude", "-p", "Hello"]);
