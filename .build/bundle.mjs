@@ -68,8 +68,9 @@ await Promise.all([
   }),
   build({
     ...cjs,
-    entryPoints: ["src/cli/port-keeper.ts"],
-    outfile: "dist/port-keeper.cjs",
+    entryPoints: ["src/cli/port-keeper.ts", "src/cli/pack-history.ts"],
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
     plugins: [unusedParts, lazyDockerode],
   }),
   build({ ...esm, entryPoints: ["src/guest/programs/*.ts"], outdir: "dist/guest" }),

@@ -24,6 +24,7 @@ export const CHECKOUT_FOLDERS = [
   "checkouts",
   "gateway",
   "graphs",
+  "history",
   "seats",
   "keys",
   "notes",
@@ -72,11 +73,23 @@ function lastKnownRoot(key: string, labelled: Labels[]): string | undefined {
   return rememberedCheckout(key)?.root ?? recorded[0] ?? label ?? stored("trust") ?? stored("init");
 }
 
+/** The checkout, if it has only been given another name in the same folder. */
+function renamedTo(root: string, key: string): Repo | undefined {
+  const parent = dirname(root);
+  const siblings = listNames(parent).map((name) => join(parent, name));
+  const found = siblings
+    .filter((folder) => existsSync(join(folder, ".git/worktrees")))
+    .map((folder) => findRepo(folder));
+  return found.find((repo) => repo.key === key);
+}
+
 function locate(key: string, labelled: Labels[]): Checkout {
   const root = lastKnownRoot(key, labelled);
   if (!root) return { repo: unplaced(key), state: "unattributed", reason: "nothing says whose it is" };
   const repo = { key, root, commonDir: join(root, ".git") };
   if (!lstatSync(root, { throwIfNoEntry: false })) {
+    const renamed = renamedTo(root, key);
+    if (renamed) return { repo: renamed, state: "live", reason: `${root} is now ${renamed.root}` };
     if (existsSync(dirname(root))) return { repo, state: "gone", reason: `${root} is gone` };
     return { repo, state: "unattributed", reason: `${dirname(root)} is missing, and may only be unmounted` };
   }

@@ -1,51 +1,59 @@
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import { listNames } from "../core/files.ts";
 import type { Session } from "../core/session.ts";
 import { plural } from "../core/text.ts";
-import { PATIENCE_MS } from "../git/history.ts";
-import { alternatesText, carryStage, configText, lensOf, writeFiles } from "../git/layout.ts";
-import { type FilledLedger, readLedger } from "../git/ledger.ts";
-import { git, gitFields } from "../git/run.ts";
-import { leftBehind, readShadowRefs } from "../git/shadow.ts";
+import { diffTrees } from "../git/changes.ts";
+import { readGiven } from "../git/history/given.ts";
+import { carryStage } from "../git/layout.ts";
+import { isCurrent, type Ledger, readLedger, requireLedger } from "../git/ledger.ts";
+import { underAny } from "../git/raw.ts";
+import { type Scratch, withScratch } from "../git/scratch.ts";
+import { readCarried } from "../git/secrets/record.ts";
+import { omhPaths } from "../git/secrets/secrets.ts";
+import { addedWorktrees, leftBehind, readHead, readShadowRefs } from "../git/shadow/refs.ts";
+import { listIgnored, snapshot } from "../git/snapshot.ts";
+import { isGenerated, readGenerated } from "../session/work/generated.ts";
+import { readBaseline, readUncommitted } from "../session/work/status.ts";
 
-const PATIENCE = { timeoutMs: PATIENCE_MS };
-
-/** Git runs in a repository made for the purpose, which borrows the sandbox's objects and nothing else. */
-async function changedFiles(session: Session, { seed }: FilledLedger): Promise<string[]> {
-  const gitDir = mkdtempSync(join(tmpdir(), "omh-prune-"));
-  try {
-    writeFiles(gitDir, {
-      HEAD: "ref: refs/heads/none\n",
-      "refs/": "",
-      "objects/info/alternates": alternatesText([join(session.shadow, "objects")]),
-      config: configText(seed.tree, {
-        "core.excludesFile": join(lensOf(session).gitDir, "info/exclude"),
-        "core.attributesFile": "/dev/null",
-      }),
-    });
-    const place = { gitDir, workTree: session.worktree };
-    await git(place, ["read-tree", seed.tree], PATIENCE);
-    return await gitFields(
-      place,
-      ["ls-files", "-z", "--modified", "--others", "--exclude-standard"],
-      PATIENCE,
-    );
-  } finally {
-    rmSync(gitDir, { recursive: true, force: true });
-  }
+/** The sandbox has its own copy of what it started from, so this needs nothing of the checkout. */
+async function strandedFiles(scratch: Scratch, ledger: Ledger): Promise<string | undefined> {
+  const { session } = scratch;
+  const [store, carried, generated] = [scratch.view(), readCarried(session), readGenerated(session)];
+  const baseline = await readBaseline(scratch, store, ledger, readHead(session).commit);
+  const { paths, nested, inSubmodules, passedOver } = await readUncommitted(
+    scratch,
+    store,
+    ledger,
+    carried,
+    baseline,
+  );
+  const changes = await diffTrees(store, baseline.tree, await snapshot(scratch, store, baseline.tree, paths));
+  const work = [...changes, ...baseline.staging.staged].filter((change) => !isGenerated(generated, change));
+  const changed = new Set([...work.map(({ path }) => path), ...nested, ...inSubmodules, ...passedOver]);
+  if (changed.size > 0) return plural(changed.size, "changed file");
+  const [isSetups, { isOmhs }] = [underAny(generated.ignored), omhPaths(carried)];
+  const ignored = (await listIgnored(session)).filter((path) => !isSetups(path) && !isOmhs(path));
+  return ignored.length > 0
+    ? plural(ignored.length, "ignored file or folder", "ignored files or folders")
+    : undefined;
 }
 
 /**
  * What a session holds beyond its start, now that its checkout is gone; undefined if nothing. Commits that had
- * landed count too, since their branch went with the checkout. It throws when it cannot tell.
+ * landed count too, since their branch went with the checkout, and so do ignored files, since nobody is asked.
+ * It throws when it cannot tell.
  */
 export async function strandedWork(session: Session): Promise<string | undefined> {
+  if (!isCurrent(requireLedger(session)))
+    return "files from an earlier omh, which omh cannot compare without the checkout";
   const ledger = readLedger(session);
-  const commits = [...readShadowRefs(session).values(), ...leftBehind(session)];
-  if (commits.some((commit) => commit !== ledger.seed.commit)) return "commits";
-  const changed = existsSync(session.worktree) ? await changedFiles(session, ledger) : [];
-  if (changed.length > 0) return plural(changed.length, "changed file");
-  return listNames(carryStage(session)).length > 0 ? "carried files" : undefined;
+  const { names } = readGiven(session);
+  const refs = [...readShadowRefs(session)].filter(([name, id]) => names[name] !== id).map(([, id]) => id);
+  if (ledger.hasLanded || [...refs, ...leftBehind(session)].some((id) => !ledger.bases.includes(id)))
+    return "commits";
+  if (addedWorktrees(session).length > 0) return "other git worktrees";
+  const files = existsSync(session.worktree)
+    ? await withScratch(session, (scratch) => strandedFiles(scratch, ledger))
+    : undefined;
+  return files ?? (listNames(carryStage(session)).length > 0 ? "carried files" : undefined);
 }

@@ -23,6 +23,8 @@ export const GUEST = {
   work: "/work",
   home: "/home/agent",
   shadow: "/omh/shadow",
+  /** The user's commits, read-only. The sandbox's repository borrows its objects from here. */
+  history: "/omh/history",
   /** images/guest and the bundled src/guest/programs, read-only. */
   bin: "/omh/bin",
   sockets: "/omh/sock",

@@ -22,7 +22,7 @@ export interface Session {
   worktree: string;
   /** The sandbox's own repository, so untrusted. */
   shadow: string;
-  /** The seed, and which commit landed as which. */
+  /** What it started from, and what it has landed. */
   ledger: string;
   /** What the session was last launched with. */
   record: string;

@@ -3,6 +3,8 @@ import { readText, writeAtomic } from "./files.ts";
 
 export interface Store<T> {
   read(path: string): T | undefined;
+  /** For a store that has older formats to migrate. */
+  readWithFormat(path: string): (T & { format: number }) | undefined;
   write(path: string, value: T): void;
 }
 
@@ -29,12 +31,19 @@ function parse(path: string, text: string): { format: number } {
 
 /** A JSON file that only omh writes, carrying its format version. */
 export function jsonStore<T extends object>(format: number): Store<T> {
+  const readWithFormat = (path: string) => {
+    const text = readText(path);
+    if (text === undefined) return undefined;
+    const value = parse(path, text);
+    requireKnownFormat(path, value.format, format);
+    return value as T & { format: number };
+  };
   return {
+    readWithFormat,
     read(path) {
-      const text = readText(path);
-      if (text === undefined) return undefined;
-      const { format: found, ...value } = parse(path, text);
-      requireKnownFormat(path, found, format);
+      const stored = readWithFormat(path);
+      if (!stored) return undefined;
+      const { format: _, ...value } = stored;
       return value as T;
     },
     write(path, value) {

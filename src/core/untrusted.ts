@@ -5,6 +5,7 @@ import {
   lstatSync,
   mkdirSync,
   openSync,
+  readdirSync,
   readSync,
   renameSync,
   rmSync,
@@ -143,4 +144,12 @@ export function kindAt(root: string, rawPath: string): "file" | "folder" | "othe
   const stats = stat(rawPath);
   if (!stats) return undefined;
   return stats.isDirectory() ? "folder" : stats.isFile() || stats.isSymbolicLink() ? "file" : "other";
+}
+
+/** The raw paths of all that is below a folder and is no folder itself. No link is followed. */
+export function filesUnder(root: string, rawFolder: string): string[] {
+  const folder = Buffer.concat([Buffer.from(`${root}/`), Buffer.from(rawFolder, "latin1")]);
+  return readdirSync(folder, "latin1")
+    .map((name) => `${rawFolder}/${name}`)
+    .flatMap((path) => (kindAt(root, path) === "folder" ? filesUnder(root, path) : path));
 }

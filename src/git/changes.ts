@@ -1,4 +1,6 @@
-import { gitFields, type Place } from "./run.ts";
+import { nulSeparated } from "./raw.ts";
+import { git, gitFields, type Place } from "./run.ts";
+import type { Scratch, Store } from "./scratch.ts";
 
 /** A file's mode and object id, as in `100644 1a2b…`. Undefined is no file. */
 export type Entry = string | undefined;
@@ -25,10 +27,13 @@ export function changeOf(header: string, path: string): Change {
   return { path, before: entry(oldMode, oldId), after: entry(newMode, newId) };
 }
 
+export const changesIn = (fields: string[]): Change[] =>
+  fields.flatMap((field, at) => (at % 2 === 0 ? changeOf(field, fields[at + 1] ?? "") : []));
+
+export const pathsOf = (changes: readonly { path: string }[]): string[] => changes.map(({ path }) => path);
+
 export async function diffTrees(place: Place, from: string, to: string): Promise<Change[]> {
-  if (from === to) return [];
-  const fields = await gitFields(place, ["diff-tree", ...RAW_DIFF, from, to]);
-  return fields.flatMap((field, at) => (at % 2 === 0 ? changeOf(field, fields[at + 1] ?? "") : []));
+  return from === to ? [] : changesIn(await gitFields(place, ["diff-tree", ...RAW_DIFF, from, to]));
 }
 
 /** Every file below a tree, by raw path. */
@@ -41,3 +46,34 @@ export async function listFiles(place: Place, tree: string): Promise<Map<string,
     }),
   );
 }
+
+/** The lines with which `update-index --index-info` makes these edits. `likeId` is any id of the repository. */
+export function indexLines(edits: readonly Edit[], likeId: string): string[] {
+  const gone = `0 ${"0".repeat(likeId.length)}`;
+  const removalsFirst = edits.toSorted(
+    (one, other) => Number(Boolean(one.after)) - Number(Boolean(other.after)),
+  );
+  return removalsFirst.map(({ path, after = gone }) => `${after}\t${path}`);
+}
+
+export async function addToIndex(place: Place, entries: readonly string[]): Promise<void> {
+  if (entries.length === 0) return;
+  await git(place, ["update-index", "-z", "--replace", "--index-info"], { input: nulSeparated(entries) });
+}
+
+/** `tree` with these files set or removed. A file replaces whatever is in its way. */
+export async function editTree(
+  scratch: Scratch,
+  store: Store,
+  tree: string,
+  edits: readonly Edit[],
+): Promise<string> {
+  if (edits.length === 0) return tree;
+  const place = { ...store, index: scratch.path() };
+  await git(place, ["read-tree", tree]);
+  await addToIndex(place, indexLines(edits, tree));
+  return writeTree(place);
+}
+
+/** A partial clone lacks the files that it does not show. */
+export const writeTree = (place: Place): Promise<string> => git(place, ["write-tree", "--missing-ok"]);

@@ -6,9 +6,9 @@ import type { GitConfig } from "./config.ts";
 import { lensOf } from "./layout.ts";
 import { isUnder, listed } from "./raw.ts";
 import { checkoutAbove, commonDirOf, gitDirOf } from "./repo.ts";
-import { gitFields } from "./run.ts";
+import { git, gitFields } from "./run.ts";
 import type { Scratch } from "./scratch.ts";
-import { indexOf, stageFiles } from "./snapshot.ts";
+import { stageFiles } from "./snapshot.ts";
 
 export interface Checkout {
   workTree: string;
@@ -46,8 +46,8 @@ export async function withChangesOf(
     reporter.warn(`--dirty leaves out the changes inside these repositories:\n${listed(repositories)}`);
   }
   const paths = changed.filter((path) => ![...repositories, ...carried].some((left) => isUnder(path, left)));
-  const lens = lensOf(scratch.session);
-  const place = { ...lens, workTree: checkout.workTree, index: await indexOf(scratch, lens, tree) };
+  const place = { ...lensOf(scratch.session), workTree: checkout.workTree, index: scratch.path() };
+  await git(place, ["read-tree", tree]);
   const settings = ["core.autocrlf", "core.filemode"].flatMap((key) =>
     config.get(key) ? `${key}=${config.get(key)}` : [],
   );

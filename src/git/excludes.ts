@@ -4,25 +4,44 @@ import { readText, writeAtomic } from "../core/files.ts";
 import type { Session } from "../core/session.ts";
 import { readUntrusted, writeUntrusted } from "../core/untrusted.ts";
 import { lensOf } from "./layout.ts";
-import type { Ledger } from "./ledger.ts";
+import type { AnyLedger } from "./ledger.ts";
+import { lines } from "./run.ts";
 import type { Carried } from "./secrets/record.ts";
+
+const EXCLUDE = "info/exclude";
+const ofLens = (session: Session) => join(lensOf(session).gitDir, EXCLUDE);
 
 /** An ignore pattern that matches this path alone. */
 export const patternFor = (path: string): string =>
   `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\n\r]/g, "?")}`;
 
+/** The lines that the agent has added to the sandbox's list. */
+export function addedExcludes(session: Session): string[] {
+  const omhs = new Set(readText(ofLens(session))?.split("\n"));
+  const all = readUntrusted(session.shadow, EXCLUDE)?.toString().split("\n") ?? [];
+  return all.filter((line) => line !== "" && !omhs.has(line));
+}
+
 /** Git in the sandbox and on the host both ignore what the user does, and what omh put in the worktree. */
-export function writeExcludes(session: Session, { ignoreFiles }: Ledger, { paths, placed }: Carried): void {
+export function writeExcludes(
+  session: Session,
+  { ignoreFiles }: AnyLedger,
+  { paths, placed }: Carried,
+): void {
   const personal = ignoreFiles.flatMap((file) => readText(file)?.trimEnd() ?? []);
   const own = [...paths, ...placed].map(patternFor);
-  const text = `${["# omh rewrites this file at each launch.", ...personal, ...own].join("\n")}\n`;
-  const ofLens = join(lensOf(session).gitDir, "info/exclude");
-  if (readText(ofLens) !== text) writeAtomic(ofLens, text);
+  const text = lines([
+    "# omh writes these at each launch. Lines that you add below them stay.",
+    ...personal,
+    ...own,
+  ]);
   try {
-    if (readUntrusted(session.shadow, "info/exclude")?.toString() === text) return;
-    writeUntrusted(session.shadow, "info/exclude", text);
+    const whole = text + lines(addedExcludes(session).filter((line) => !own.includes(line)));
+    if (readUntrusted(session.shadow, EXCLUDE)?.toString() !== whole)
+      writeUntrusted(session.shadow, EXCLUDE, whole);
   } catch (error) {
     // An agent that broke its own list must not lock the user out. The host's list and the scan still hold.
     if (!isOmhError(error)) throw error;
   }
+  if (readText(ofLens(session)) !== text) writeAtomic(ofLens(session), text);
 }

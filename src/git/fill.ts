@@ -1,40 +1,40 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readText } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { allDone } from "../core/settled.ts";
-import { branchCommit, updateRegisteredIndex } from "./branch.ts";
+import { branchCommit } from "./branch.ts";
 import type { GitConfig } from "./config.ts";
-import { currentCheckout, withChangesOf } from "./dirty.ts";
-import { hasPersonalFilters } from "./filters.ts";
+import { withChangesOf } from "./dirty.ts";
+import { hasFilters } from "./filters/table.ts";
+import { hasPersonalFilters } from "./filters/user-filters.ts";
+import { branchNames, commitsIn } from "./history/names.ts";
+import { giveRange, shareFirst } from "./history/share.ts";
 import { branchRef, copyIndex, lensOf, registrationOf, WORK_DIR, writeFiles } from "./layout.ts";
-import { type Ledger, requireLedger, writeLedger } from "./ledger.ts";
-import { writeCommit } from "./objects.ts";
-import { type Projection, plainOf } from "./plain.ts";
+import { type Ledger, NEW_LEDGER, requireLedger, union, writeLedger } from "./ledger.ts";
+import { writePlaceholder } from "./objects.ts";
+import { fetchShown, type Preparation, smudgeFiles } from "./prepare-files.ts";
 import { rawOf } from "./raw.ts";
-import { short } from "./refs.ts";
-import { copyHookHelpers, copyShallowBoundary, makeLens, makeShadow } from "./repositories.ts";
-import { git, usersRepo } from "./run.ts";
-import { lines, withScratch } from "./scratch.ts";
-import { markLens } from "./snapshot.ts";
+import type { Refs } from "./refs.ts";
+import { copyHookHelpers, makeLens, makeShadow } from "./repositories.ts";
+import { git, type Place, usersRepo } from "./run.ts";
+import { type Scratch, withScratch } from "./scratch.ts";
+import { START_REF } from "./shadow/refs.ts";
+import { indexOf, markLens } from "./snapshot.ts";
+import { sparsePatterns } from "./sparse.ts";
+import { gitlinksIn, makeSubmoduleFolders, shareSubmodules, withSubmodules } from "./submodules.ts";
 
-export interface WorkspaceSettings extends Pick<Projection, "asStored"> {
+export interface WorkspaceSettings {
   carry_in?: readonly string[];
-  history?: string;
+  history?: "none" | "trunk";
+  /** For a stranger's code: see `Given`. */
+  isPublic?: boolean;
+  /** Whether somebody is waiting for a prompt. */
+  isAttended?: boolean;
 }
 
-function checkOut(session: Session, tree: string, index = lensOf(session).index): Promise<string> {
-  return git({ ...lensOf(session), index, workTree: session.worktree }, ["read-tree", "--reset", "-u", tree]);
-}
-
-async function packForSandbox(session: Session, wanted: string[]): Promise<void> {
-  const flags = ["-q", "--revs", "--window=0", "--delta-base-offset", "--missing=allow-any"];
-  await git(lensOf(session), ["pack-objects", ...flags, join(session.shadow, "objects/pack/pack")], {
-    input: lines(wanted),
-    // The user's repository has all of this, so it need not wait for the disk.
-    config: ["core.fsync=none"],
-  });
+function checkOut({ worktree }: Session, place: Place, tree: string): Promise<string> {
+  return git({ ...place, workTree: worktree }, ["read-tree", "--reset", "-u", tree]);
 }
 
 async function createBranch(session: Session, commit: string): Promise<void> {
@@ -45,94 +45,100 @@ async function createBranch(session: Session, commit: string): Promise<void> {
   });
 }
 
-function sparsePatterns(session: Session, config: GitConfig): string | undefined {
-  if (!config.isOn("core.sparsecheckout")) return undefined;
-  const gitDirs = [currentCheckout(session.repo).gitDir, session.repo.commonDir];
-  return gitDirs.map((gitDir) => readText(join(gitDir, "info/sparse-checkout"))).find(Boolean);
+/** Checks the base out as it is stored. The few repositories with filters or submodules then get more. */
+async function placeFiles(
+  scratch: Scratch,
+  { commit, tree }: Ledger["base"],
+  preparation: Preparation,
+  isPublic: boolean | undefined,
+): Promise<Ledger["submodules"]> {
+  const { session } = scratch;
+  const lens = lensOf(session);
+  await checkOut(session, lens, tree);
+  markLens(session, tree);
+  if (isPublic) return {};
+  const index = readFileSync(lens.index);
+  if (index.includes(".gitattributes") || hasPersonalFilters(preparation.config))
+    await smudgeFiles(scratch, preparation, commit);
+  const gitlinks = index.includes(".gitmodules") ? await gitlinksIn(lens, tree) : new Map<string, string>();
+  if (gitlinks.size === 0 && !hasFilters(session)) return {};
+
+  const submodules = await shareSubmodules(scratch, gitlinks, preparation.reporter);
+  const shown = await withSubmodules(scratch, lens, tree, submodules);
+  if (hasFilters(session)) rmSync(lens.index);
+  await checkOut(session, lens, shown);
+  markLens(session, shown);
+  makeSubmoduleFolders(session, submodules);
+  return submodules;
 }
 
-/** Whether a commit with this index can have no filter and no submodule. It costs no process. */
-function isSurelyPlain(index: Buffer, config: GitConfig): boolean {
-  return !hasPersonalFilters(config) && !index.includes(".gitattributes") && !index.includes(".gitmodules");
+/** Copies the checkout's uncommitted changes in, and returns a commit of them, which is where `s undo` ends. */
+async function placeChanges(
+  scratch: Scratch,
+  ledger: Ledger,
+  preparation: Preparation,
+  carryIn: readonly string[],
+) {
+  const { session } = scratch;
+  const { base, dirtyFrom, submodules } = ledger;
+  if (!dirtyFrom) return base.commit;
+  const store = lensOf(session);
+  const carried = carryIn.map((entry) => rawOf(join(entry, ".")));
+  const context = { ...preparation, submodules: Object.keys(submodules), carried };
+  const dirty = await withChangesOf(scratch, dirtyFrom, base.tree, context);
+  const start = writePlaceholder(store.objects, dirty, base.commit);
+  await giveRange(scratch, [start, `^${base.commit}`]);
+  const index = scratch.path();
+  copyIndex(store.index, index);
+  await checkOut(session, { ...store, index }, await withSubmodules(scratch, store, dirty, submodules));
+  return start;
 }
 
-/** Checks the base out and packs it. Most repositories need no projection, so that is tried first. */
-async function placeBase(
-  session: Session,
-  { base }: Ledger,
-  context: Projection & { history: string[] },
-): Promise<Pick<Ledger, "submodules" | "isProjected"> & { tree: string }> {
-  const { config, sparse, history } = context;
-  const place = (tree: string) => {
-    rmSync(join(session.shadow, "objects"), { recursive: true, force: true });
-    writeFiles(session.shadow, { "objects/pack/": "", [`${WORK_DIR}/`]: "" });
-    return allDone([checkOut(session, tree), packForSandbox(session, [tree, ...history])]);
-  };
-  const isWhole = sparse === undefined && !config.isThin;
-  if (isWhole) {
-    await place(base.tree);
-    if (isSurelyPlain(readFileSync(lensOf(session).index), config))
-      return { tree: base.tree, submodules: [] };
-  }
-  const { tree, submodules, isProjected } = await withScratch(session, (scratch) =>
-    plainOf(scratch, context, base.commit),
-  );
-  if (!isWhole || tree !== base.tree) await place(tree);
-  return { tree, submodules, isProjected };
+/** The sandbox's index and the one that the user's own git sees know which files are unchanged, as the lens's does. */
+async function placeIndexes(scratch: Scratch, { base, sparse, submodules }: Ledger): Promise<void> {
+  const { session } = scratch;
+  const lens = lensOf(session);
+  const hasSubmodules = Object.keys(submodules).length > 0;
+  const index = hasSubmodules ? await indexOf(scratch, lens, base.tree, sparse) : lens.index;
+  copyIndex(index, join(session.shadow, WORK_DIR, "index"));
+  copyIndex(index, join(registrationOf(session), "index"));
 }
 
 /** Makes the branch, the files and the sandbox's repository. No agent has run here yet, so nothing is hostile. */
 export async function fill(
   session: Session,
-  config: GitConfig,
-  settings: WorkspaceSettings,
+  { config, refs }: { config: GitConfig; refs: Refs },
+  { carry_in = [], history = "trunk", isPublic, isAttended = false }: WorkspaceSettings,
   reporter: Reporter,
 ): Promise<void> {
-  const registered = requireLedger(session);
-  const { name, commit } = registered.base;
-  const lens = lensOf(session);
-  makeLens(session, config, commit);
+  const { repo, base, dirtyFrom, ignoreFiles, follows } = requireLedger(session);
+  const { commit } = base;
   const sparse = sparsePatterns(session, config);
-  const history = settings.history === "trunk" ? [commit] : [];
-  const [{ tree, submodules, isProjected }] = await allDone([
-    placeBase(session, registered, { config, sparse, reporter, history, asStored: settings.asStored }),
-    createBranch(session, commit),
-  ]);
-  const ledger = {
-    ...registered,
-    base: { name, commit, tree },
-    tip: { commit, tree },
-    submodules,
-    isProjected,
-    sparse,
-  };
+  const shape = { config, sparse, likeId: commit, isPublic };
+  const preparation = { config, sparse, reporter };
+  rmSync(lensOf(session).gitDir, { recursive: true, force: true });
+  makeLens(session, shape);
+  makeShadow(session, shape);
+  const names = branchNames(refs, config, [follows], isPublic);
 
-  const objects = join(session.shadow, "objects");
-  const first = { tree, parents: history, message: `Start from ${name} at ${short(commit)}` };
-  const seed = history.length > 0 && tree === registered.base.tree ? commit : writeCommit(objects, first);
-  if (history.length > 0) copyShallowBoundary(session);
-  markLens(session, tree);
-  copyIndex(lens.index, join(session.shadow, WORK_DIR, "index"));
-  if (isProjected) await withScratch(session, (scratch) => updateRegisteredIndex(scratch, ledger, commit));
-  else copyIndex(lens.index, join(registrationOf(session), "index"));
-
-  const { dirtyFrom } = ledger;
-  const start = !dirtyFrom
-    ? seed
-    : await withScratch(session, async (scratch) => {
-        const carried = (settings.carry_in ?? []).map((entry) => rawOf(join(entry, ".")));
-        const dirty = await withChangesOf(scratch, dirtyFrom, tree, {
-          config,
-          submodules,
-          carried,
-          reporter,
-        });
-        const index = scratch.path();
-        copyIndex(lens.index, index);
-        await allDone([checkOut(session, dirty, index), packForSandbox(session, [dirty, `^${tree}`])]);
-        return writeCommit(objects, { tree: dirty, parents: [seed], message: "Your uncommitted changes" });
-      });
-  makeShadow(session, config, seed, start);
-  const hookHelpers = copyHookHelpers(session, config);
-  writeLedger(session, { ...ledger, hookHelpers, seed: { commit: seed, tree }, handovers: [seed] });
+  await withScratch(session, async (scratch) => {
+    await fetchShown(scratch, preparation, commit);
+    const kind = { history, isPublic, isPartial: config.isThin || undefined };
+    const [submodules] = await allDone([
+      placeFiles(scratch, base, preparation, isPublic),
+      shareFirst(scratch, { ...kind, commit, names, mayDefer: isAttended }),
+      createBranch(session, commit),
+    ]);
+    const upstream = union(commitsIn(names), follows ? [commit] : []);
+    const ledger: Ledger = {
+      ...NEW_LEDGER,
+      ...{ repo, base, dirtyFrom, ignoreFiles, follows, sparse, submodules, upstream },
+      bases: [commit],
+      tip: commit,
+    };
+    await placeIndexes(scratch, ledger);
+    const start = await placeChanges(scratch, ledger, preparation, carry_in);
+    writeFiles(session.shadow, { [branchRef(session)]: `${commit}\n`, [START_REF]: `${start}\n` });
+    writeLedger(session, { ...ledger, hookHelpers: copyHookHelpers(session, config), isFilled: true });
+  });
 }

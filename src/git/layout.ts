@@ -18,7 +18,6 @@ import type { Place } from "./run.ts";
 export const WORK_DIR = "worktrees/work";
 export const MASK = `gitdir: ${GUEST.shadow}/${WORK_DIR}\n`;
 
-export const scratchRef = (session: Session): string => `refs/heads/${session.id}-scratch`;
 export const branchRef = (session: Session): string => `refs/heads/${session.branch}`;
 export const carryStage = (session: Session): string => join(session.run, "carry");
 
@@ -27,12 +26,18 @@ export const registrationOf = (session: Session): string =>
 
 /**
  * The repository through which the host looks at a session. omh alone writes it, it reads none of the user's
- * configuration and so knows no filter, driver or hook, and it borrows the user's objects without adding to them.
+ * configuration and so knows none of their filters, drivers or hooks, and it borrows their objects without adding to them.
  */
 export function lensOf(session: Session): Place & { objects: string; index: string } {
   const gitDir = join(session.run, "git");
   return { gitDir, objects: join(gitDir, "objects"), index: join(gitDir, "index") };
 }
+
+/** What the sandbox has been given of the user's repository. Only omh writes it; it is mounted at /omh/history. */
+export const historyOf = (session: Session, ...path: string[]): string =>
+  join(session.run, "history", ...path);
+
+export const usersObjects = ({ repo }: Session): string => join(repo.commonDir, "objects");
 
 /** Writes files below a folder that no sandbox can write yet. */
 export function writeFiles(root: string, files: Record<string, string>): void {
@@ -44,13 +49,20 @@ export function writeFiles(root: string, files: Record<string, string>): void {
 
 const escaped = (value: string) => `"${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 
-/** The text of a new repository's config file. */
-export function configText(someId: string, settings: Record<string, string | undefined>): string {
-  const format = { "core.repositoryformatversion": "1", "extensions.objectformat": hashNameOf(someId) };
+export type GitSettings = Record<string, string | undefined>;
+
+/** What a new repository must be told to hold objects with ids like this one. */
+export function formatSettings(someId: string): GitSettings {
+  return someId.length === 64
+    ? { "core.repositoryformatversion": "1", "extensions.objectformat": hashNameOf(someId) }
+    : { "core.repositoryformatversion": "0" };
+}
+
+export function configText(settings: GitSettings): string {
   const sections = new Map<string, string>();
-  const all = { ...(someId.length === 64 ? format : { "core.repositoryformatversion": "0" }), ...settings };
-  for (const [key, value] of Object.entries(all)) {
-    const [section = "", name] = key.split(".");
+  for (const [key, value] of Object.entries(settings)) {
+    const [, group, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
+    const section = subsection === undefined ? `${group}` : `${group} ${escaped(subsection)}`;
     if (value === undefined) continue;
     sections.set(section, `${sections.get(section) ?? `[${section}]\n`}\t${name} = ${escaped(value)}\n`);
   }
@@ -69,4 +81,11 @@ export function copyIndex(from: string, to: string): void {
   copyFileSync(from, draft, constants.COPYFILE_EXCL);
   utimesSync(draft, atime, mtime);
   renameSync(draft, to);
+}
+
+/** Git with no work tree cannot read again the entries that are as new as their index, so it keeps its time. */
+export async function editIndex(index: string, edit: () => Promise<unknown>): Promise<void> {
+  const before = statSync(index, { throwIfNoEntry: false });
+  await edit();
+  if (before) utimesSync(index, before.atime, before.mtime);
 }

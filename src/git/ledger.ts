@@ -1,85 +1,77 @@
 import { OmhError } from "../core/errors.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
-import type { Entry } from "./changes.ts";
 import type { Checkout } from "./dirty.ts";
+import type { Revision } from "./refs.ts";
 
-/** A commit of the user's, and its tree as a sandbox sees it (see plain.ts). */
-export interface Mirrored {
-  commit: string;
-  tree: string;
-}
-
-/** One merge of trunk into a session's files. */
-export interface Sync {
-  /** The sandbox's commit that has it: at first, the `base moved to` commit. */
-  marker: string;
-  name: string;
-  /** The merge base. */
-  from: Mirrored;
-  to: Mirrored;
-}
-
-/** A file that a sync wrote with conflict markers, and the three versions that it made that from. */
-export interface MarkedFile {
-  /** Raw. */
-  path: string;
-  base: Entry;
-  own: Entry;
-  theirs: Entry;
-  written: Entry;
-}
-
-/** What omh knows about a session's history. The sandbox cannot reach it. */
-export interface Ledger {
+/** What a ledger of any format holds. */
+export interface AnyLedger {
+  format: number;
   repo: Repo;
-  /** What the session forked from, or was last synced with. */
-  base: Mirrored & { name: string };
-  /** The branch as omh last left it. */
-  tip: Mirrored;
-  /** The sandbox's first commit. It is absent until the workspace is complete. */
-  seed?: Mirrored;
-  dirtyFrom?: Checkout;
-  /** Which sandbox commit landed as which. */
-  landed: Record<string, string>;
-  /** Commits that the sandbox's HEAD must still reach. Null after a `commit -m` that could not read it. */
-  handovers: string[] | null;
-  /** Raw paths that `commit -m` took before the agent had committed them. */
-  squashed: string[];
+  /** What the session started from, or was last synced with. */
+  base: Revision;
+  /** What `sync` merges: `trunk`, or a ref's full name. A session from a commit or a pull request has none. */
+  follows?: string | undefined;
   /** Whether the branch ever had commits of its own. */
   hasLanded?: boolean;
-  /** The sandbox's `base moved to` commits. */
-  markers: string[];
-  syncs?: Sync[];
-  /** The syncs whose merge the branch does not hold yet. */
-  owed: Sync[];
-  /** What the last sync left in conflict. The agent may have resolved any of it since. */
-  conflicts?: MarkedFile[];
-  /** Raw paths that somebody else changed on the branch, each with the entry that the session has there. */
-  foreign: [path: string, entry: string | null][];
-  /** Raw paths of the submodules, whose files the sandbox has as ordinary ones. */
-  submodules: string[];
+  pushed?: { remote: string; name: string; commit: string };
+  dirtyFrom?: Checkout;
   /** The user's own ignore files. */
   ignoreFiles: string[];
   /** The husky helper folder that omh copied in, which never lands. */
   hookHelpers?: string;
-  /** Whether the sandbox's files differ from the stored ones at all. */
-  isProjected?: boolean;
   /** The checkout's sparse patterns when the session began. */
   sparse?: string;
-  pushed?: { remote: string; name: string; commit: string };
-  /** What holds once the branch is at `intent.tip`. It is written first, so a crash lands nothing twice. */
-  intent?: Partial<Ledger> & { tip: Mirrored };
 }
 
-export type FilledLedger = Ledger & { seed: Mirrored };
+/** What omh knows of a session's commits that git does not. The sandbox cannot reach it. */
+export interface Ledger extends AnyLedger {
+  format: 2;
+  /** Absent until the workspace is complete. */
+  isFilled?: true;
+  /** The commit that it started from, and each that it was synced with. What these reach is not its work. */
+  bases: string[];
+  /** Where trunk and the followed branch have been. They keep their commits when the session's branch drops them. */
+  upstream: string[];
+  /** The branch as omh last left it. */
+  tip: string;
+  /** The commits that have landed from the sandbox. Only these are the session's to replace. */
+  own: string[];
+  /** The tips of what others had put on the branch, or on its remote, when that was merged into the sandbox. */
+  foreign: string[];
+  /** The sandbox's branch that landed last. */
+  landedFrom?: string | undefined;
+  /** The sandbox's earlier heads, for which omh has made other commits. */
+  superseded: string[];
+  /** The commits that `sync --rebase` replayed. */
+  rebased: string[];
+  /** The numbers that commits had in `s log` before a selection put them in another order. */
+  numbers: Record<string, number>;
+  /** For `sync --abort`: the commit in which the last sync saved uncommitted files, and the submodules until then. */
+  beforeSync?: { checkpoint: string | undefined; submodules: Record<string, string> } | undefined;
+  /** For each submodule's raw path, the tree of the files that omh put there. */
+  submodules: Record<string, string>;
+}
 
-const ledgers = jsonStore<Ledger>(1);
+export const NEW_LEDGER = {
+  format: 2,
+  own: [],
+  foreign: [],
+  superseded: [],
+  rebased: [],
+  numbers: {},
+  submodules: {},
+} satisfies Partial<Ledger>;
 
-export const findLedger = (session: Session): Ledger | undefined => ledgers.read(session.ledger);
-export const writeLedger = (session: Session, ledger: Ledger): void => ledgers.write(session.ledger, ledger);
+const ledgers = jsonStore<AnyLedger>(NEW_LEDGER.format);
 
-export function requireLedger(session: Session): Ledger {
+export const findLedger = (session: Session): AnyLedger | undefined => ledgers.readWithFormat(session.ledger);
+
+export function writeLedger<T extends AnyLedger>(session: Session, ledger: T): void {
+  ledgers.write(session.ledger, ledger);
+}
+
+export function requireLedger(session: Session): AnyLedger {
   const ledger = findLedger(session);
   if (ledger) return ledger;
   throw new OmhError(`${session.ledger} is gone, so omh cannot tell what ${session.id} started from`, {
@@ -87,10 +79,22 @@ export function requireLedger(session: Session): Ledger {
   });
 }
 
-export function readLedger(session: Session): FilledLedger {
-  const { seed, ...ledger } = requireLedger(session);
-  if (seed) return { ...ledger, seed };
+export const isCurrent = (ledger: AnyLedger): ledger is Ledger => ledger.format === NEW_LEDGER.format;
+
+/** Format 1 had a seed commit from then on. */
+export const isFilled = (ledger: AnyLedger): boolean => "isFilled" in ledger || "seed" in ledger;
+
+/** For a session that has been migrated, if it had to be. */
+export function readLedger(session: Session): Ledger {
+  const ledger = requireLedger(session);
+  if (isCurrent(ledger) && ledger.isFilled) return ledger;
   throw new OmhError(`${session.id} is not fully made yet`, {
     remedy: `Let its launch finish, or launch it again: omh ${session.id} shell`,
   });
 }
+
+/** Whether the branch, which is at `branch` now, has ever had commits of its own. */
+export const hasLanded = (ledger: Ledger, branch: string): boolean =>
+  Boolean(ledger.hasLanded) || branch !== ledger.tip;
+
+export const union = (...lists: (readonly string[])[]): string[] => [...new Set(lists.flat())];

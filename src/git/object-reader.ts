@@ -1,5 +1,4 @@
-import { OmhError } from "../core/errors.ts";
-import { type Place, type Running, startGit } from "./run.ts";
+import { GitError, type Place, type Running, startGit } from "./run.ts";
 
 interface Request {
   id: string;
@@ -83,11 +82,7 @@ export class ObjectReader {
   private begin({ id, type }: Request): void {
     const [, found, size] = this.header.split(" ");
     this.header = "";
-    if (found !== type) {
-      throw new OmhError(`the ${type} ${id} is missing or damaged`, {
-        remedy: "Nothing has changed. To take the files as they stand: omh s commit -m <message>",
-      });
-    }
+    if (found !== type) throw new GitError("cat-file", `the ${type} ${id} is missing or damaged`);
     this.remaining = Number(size) + 1;
   }
 }

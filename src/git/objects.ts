@@ -2,10 +2,9 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deflateSync } from "node:zlib";
+import { bytesOf } from "./raw.ts";
 
 export const hashNameOf = (someId: string): string => (someId.length === 64 ? "sha256" : "sha1");
-
-export const AGENT = { name: "omh agent", email: "agent@omh.invalid" };
 
 /** Writes a loose object into a folder that only omh writes. `likeId` is any id of that repository. */
 function writeObject(objects: string, type: string, body: Buffer, likeId: string): string {
@@ -20,22 +19,31 @@ function writeObject(objects: string, type: string, body: Buffer, likeId: string
   return id;
 }
 
-export interface OwnCommit {
+/** All of its text is raw. The author and committer are a name, an address and a date. */
+export interface NewCommit {
   tree: string;
-  parents?: string[];
+  parents: string[];
+  author: string;
+  committer: string;
   message: string;
-  seconds?: number;
 }
 
-/** A commit of omh's own, for the sandbox's repository or for bookkeeping. */
-export function writeCommit(objects: string, commit: OwnCommit): string {
-  const { tree, parents = [], message, seconds = Math.floor(Date.now() / 1000) } = commit;
-  const who = `${AGENT.name} <${AGENT.email}> ${seconds} +0000`;
+export function writeCommit(
+  objects: string,
+  { tree, parents, author, committer, message }: NewCommit,
+): string {
   const headers = [
     `tree ${tree}`,
     ...parents.map((id) => `parent ${id}`),
-    `author ${who}`,
-    `committer ${who}`,
+    `author ${author}`,
+    `committer ${committer}`,
   ];
-  return writeObject(objects, "commit", Buffer.from(`${headers.join("\n")}\n\n${message}\n`), tree);
+  const ending = message.endsWith("\n") ? "" : "\n";
+  return writeObject(objects, "commit", bytesOf(`${headers.join("\n")}\n\n${message}${ending}`), tree);
+}
+
+/** A commit that only gives git a tree where it wants a commit. It is the same whenever it is made. */
+export function writePlaceholder(objects: string, tree: string, ...parents: string[]): string {
+  const nobody = "omh <omh@omh.invalid> 0 +0000";
+  return writeCommit(objects, { tree, parents, author: nobody, committer: nobody, message: "Placeholder" });
 }

@@ -1,8 +1,7 @@
 import { allDone } from "../core/settled.ts";
 import { diffTrees } from "./changes.ts";
-import { type Commit, readChanges, readCommits } from "./history.ts";
-import { git, gitLines, type Place, runGit, startGit } from "./run.ts";
-import { lines } from "./scratch.ts";
+import { type Commit, mergeBase, readChanges, readCommits } from "./commits.ts";
+import { git, gitLines, lines, type Place, runGit, startGit } from "./run.ts";
 
 const MAX_SQUASH_SEARCH = 500;
 
@@ -17,14 +16,6 @@ async function patchIds(store: Place, commits: string[]): Promise<string[]> {
   return ids.map((line) => line.slice(0, line.indexOf(" ")));
 }
 
-export async function mergeBase(
-  place: Place,
-  commit: string,
-  ...others: string[]
-): Promise<string | undefined> {
-  return (await git(place, ["merge-base", commit, ...others], { allow: [1] })) || undefined;
-}
-
 /** Whether trunk provably holds all of a branch's changes: merged, rebased or squashed. `store` takes the trial merge. */
 export async function isOnTrunk(store: Place, tip: string, trunk: string): Promise<boolean> {
   const fork = await mergeBase(store, tip, trunk);
@@ -35,7 +26,7 @@ export async function isOnTrunk(store: Place, tip: string, trunk: string): Promi
     readCommits(store, [`-${MAX_SQUASH_SEARCH}`, "--no-merges", trunk, `^${fork}`]),
   ]);
   const changesOf = await readChanges(store, since);
-  const touched = new Set(since.flatMap(changesOf).map(({ path }) => path));
+  const touched = new Set(since.flatMap((commit) => changesOf(commit)).map(({ path }) => path));
   if (changes.length === 0 || !changes.every(({ path }) => touched.has(path))) return false;
 
   const merged = await runGit(store, ["merge-tree", "--write-tree", trunk, tip], { allow: [1, 128] });

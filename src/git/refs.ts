@@ -62,6 +62,12 @@ export function trunkName(refs: Refs, config: GitConfig): string | undefined {
   return [config.get("omh.trunk"), declared, ...usual, current].find(exists);
 }
 
+export const remoteOf = (branch: string, config: GitConfig): string | undefined => {
+  const own = config.get(`branch.${branch}.remote`);
+  // A dot stands for a branch that tracks another local one.
+  return own && own !== "." ? own : config.remote;
+};
+
 /** A branch here or on the remote, whichever is ahead. If they have parted, the user's own. */
 export async function newestOf(
   repo: Repo,
@@ -69,7 +75,7 @@ export async function newestOf(
   refs: Refs,
   config: GitConfig,
 ): Promise<Revision | undefined> {
-  const remoteName = `${config.get(`branch.${name}.remote`) ?? config.remote}/${name}`;
+  const remoteName = `${remoteOf(name, config)}/${name}`;
   const local = refs.get(`refs/heads/${name}`);
   const remote = refs.get(`refs/remotes/${remoteName}`);
   const isBehind =
@@ -77,4 +83,32 @@ export async function newestOf(
     (!local || (local.commit !== remote.commit && (await isAncestor(repo, local.commit, remote.commit))));
   if (isBehind) return { name: remoteName, commit: remote.commit, tree: remote.tree };
   return local && { name, commit: local.commit, tree: local.tree };
+}
+
+/** The full name of the branch or tag that a revision names, if it names one. */
+export async function refNamed(repo: Repo, name: string): Promise<string | undefined> {
+  const args = ["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", name];
+  const ref = await git(usersRepo(repo), args, { allow: [1, 128] });
+  return /^refs\/(heads|remotes|tags)\//.test(ref) ? ref : undefined;
+}
+
+export const shortName = (ref: string): string => ref.replace(/^refs\/\w+\//, "");
+
+/** Where the branch that a session follows is now. A session that follows none is measured against trunk. */
+export async function followedTip(
+  repo: Repo,
+  follows: string | undefined,
+  refs: Refs,
+  config: GitConfig,
+): Promise<Revision | undefined> {
+  if (follows?.startsWith("refs/tags/")) {
+    const tag = await findRevision(repo, follows);
+    return tag && { ...tag, name: shortName(follows) };
+  }
+  if (follows?.startsWith("refs/remotes/")) {
+    const ref = refs.get(follows);
+    return ref && { name: shortName(follows), commit: ref.commit, tree: ref.tree };
+  }
+  const name = follows?.startsWith("refs/") ? shortName(follows) : trunkName(refs, config);
+  return name === undefined ? undefined : newestOf(repo, name, refs, config);
 }

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, writeFileSync }
 import { basename, dirname, join } from "node:path";
 import { listNames, makeDirectory, readText } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
-import { isSessionId, type Repo, type Session } from "../core/session.ts";
+import { isSessionId, type Repo, type Session, sessionOf } from "../core/session.ts";
 import { branchRef, registrationOf, writeFiles } from "./layout.ts";
 import { git, gitLines, type Place, usersRepo } from "./run.ts";
 
@@ -61,4 +61,18 @@ export function unregister(session: Session): void {
   rmSync(registration, { recursive: true, force: true });
   const all = dirname(registration);
   if (existsSync(all) && listNames(all).length === 0) rmdirSync(all);
+}
+
+/** Removes the locked entries of sessions that prune took while this checkout could not be found. */
+export function forgetRemoved(repo: Repo): void {
+  const worktrees = inHome("worktrees");
+  const home = existsSync(worktrees) ? realpathSync(worktrees) : worktrees;
+  for (const name of listNames(join(repo.commonDir, "worktrees")).filter((each) => /^omh-s\d+$/.test(each))) {
+    const registration = join(repo.commonDir, "worktrees", name);
+    const [, folder, key = "", id = ""] =
+      /^(.*)\/([a-z0-9-]+)\/(s\d+)\/\.git\n?$/s.exec(readText(join(registration, "gitdir")) ?? "") ?? [];
+    const { worktree, shadow, record } = sessionOf({ ...repo, key }, id);
+    if (folder === home && ![worktree, shadow, record].some(existsSync))
+      rmSync(registration, { recursive: true, force: true });
+  }
 }

@@ -4,39 +4,43 @@ import { OmhError } from "../core/errors.ts";
 import { makeDirectory } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
-import { placeUntrusted } from "../core/untrusted.ts";
 import { branchCommit, updateRegisteredIndex } from "./branch.ts";
+import { treeOf } from "./commits.ts";
 import { readConfig } from "./config.ts";
 import { fill, type WorkspaceSettings } from "./fill.ts";
-import { copyIndex, lensOf, registrationOf, WORK_DIR } from "./layout.ts";
-import { type Ledger, requireLedger } from "./ledger.ts";
+import { lensOf, registrationOf, WORK_DIR } from "./layout.ts";
+import { isCurrent, isFilled, type Ledger, requireLedger } from "./ledger.ts";
+import { readRefs } from "./refs.ts";
 import { register } from "./registration.ts";
 import { copyHookHelpers } from "./repositories.ts";
 import { git } from "./run.ts";
 import { type Scratch, withScratch } from "./scratch.ts";
-import { readHead } from "./shadow.ts";
-
-export function installIndex(session: Session, index: string): void {
-  placeUntrusted(session.shadow, `${WORK_DIR}/index`, (draft) => copyIndex(index, draft));
-}
+import { installIndex } from "./shadow/index-file.ts";
+import { readHead } from "./shadow/refs.ts";
+import { removeFromShadow } from "./shadow/write-names.ts";
+import { indexOf } from "./snapshot.ts";
+import { makeSubmoduleFolders, withSubmodules } from "./submodules.ts";
 
 /** The folder appears whole or not at all: half of the files would look like deletions. */
-async function remakeWorktree(scratch: Scratch): Promise<void> {
+async function remakeWorktree(scratch: Scratch, { submodules, sparse }: Ledger): Promise<void> {
   const { session } = scratch;
-  // Without the user's objects, no commit of the agent's can name a file from the user's history.
-  const place = { ...scratch.view([]), workTree: scratch.folder() };
-  await git(place, ["read-tree", "--reset", "-u", readHead(session).commit]);
+  const place = { ...scratch.view(), workTree: scratch.folder() };
+  const tree = await treeOf(place, readHead(session).commit);
+  await git(place, ["read-tree", "--reset", "-u", await withSubmodules(scratch, place, tree, submodules)]);
   writeFileSync(join(place.workTree, ".git"), `gitdir: ${registrationOf(session)}\n`, { flag: "wx" });
-  installIndex(session, place.index as string);
+  installIndex(session, await indexOf(scratch, place, tree, sparse, place.index));
+  // What a merge had brought in went with the files, so git must not go on to record it as merged.
+  removeFromShadow(session, `${WORK_DIR}/MERGE_HEAD`);
   makeDirectory(dirname(session.worktree));
   renameSync(place.workTree, session.worktree);
+  makeSubmoduleFolders(session, submodules);
   copyHookHelpers(session, await readConfig(session.repo));
 }
 
 async function registerAgain(session: Session, ledger: Ledger): Promise<void> {
   await register(session);
   const commit = await branchCommit(session);
-  if (commit) await withScratch(session, (scratch) => updateRegisteredIndex(scratch, ledger, commit));
+  if (commit) await withScratch(session, (scratch) => updateRegisteredIndex(scratch, ledger.sparse, commit));
 }
 
 /** Before a container is made again: finishes a workspace whose launch was killed, and remakes a deleted worktree. */
@@ -45,19 +49,22 @@ export async function repairWorkspace(
   settings: WorkspaceSettings,
   reporter: Reporter,
 ): Promise<void> {
-  const ledger = requireLedger(session);
-  if (!ledger.seed) {
+  if (!isFilled(requireLedger(session))) {
     mkdirSync(session.shadow, { recursive: true });
     await register(session);
-    return fill(session, await readConfig(session.repo), settings, reporter);
+    const [config, refs] = await Promise.all([readConfig(session.repo), readRefs(session.repo)]);
+    return fill(session, { config, refs }, settings, reporter);
   }
+  const ledger = requireLedger(session);
+  // One that cannot be migrated yet is in use as it is.
+  if (!isCurrent(ledger)) return;
   if (!existsSync(session.shadow)) {
     throw new OmhError(`the sandbox's repository of ${session.id} is gone`, {
       remedy: `Take its files: omh ${session.id} commit --no-verify -m <message>\nThen carry on in a new session: omh --base ${session.branch} claude`,
     });
   }
   if (!existsSync(session.worktree)) {
-    await withScratch(session, remakeWorktree);
+    await withScratch(session, (scratch) => remakeWorktree(scratch, ledger));
     rmSync(lensOf(session).index, { force: true });
     reporter.warn(
       `the worktree of ${session.id} was gone, and has been made again from the sandbox's last commit`,

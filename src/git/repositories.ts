@@ -1,41 +1,80 @@
-import { cpSync, existsSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, rmSync, symlinkSync } from "node:fs";
 import { isAbsolute, join, posix, relative } from "node:path";
+import { writeAtomic } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { inFolder, kindAt } from "../core/untrusted.ts";
 import type { GitConfig } from "./config.ts";
-import { alternatesText, configText, lensOf, scratchRef, WORK_DIR, writeFiles } from "./layout.ts";
-import { AGENT } from "./objects.ts";
+import { FILTER_CONFIG } from "./filters/table.ts";
+import {
+  alternatesText,
+  branchRef,
+  configText,
+  formatSettings,
+  type GitSettings,
+  historyOf,
+  lensOf,
+  usersObjects,
+  WORK_DIR,
+  writeFiles,
+} from "./layout.ts";
 import { rawOf } from "./raw.ts";
-import { BASE_REF, START_REF } from "./shadow.ts";
+
+/** The two repositories that omh makes for a session: the lens and the sandbox's. */
+
+export interface Shape {
+  config: GitConfig;
+  sparse: string | undefined;
+  /** Any id of the user's repository. */
+  likeId: string;
+  isPublic?: boolean | undefined;
+}
 
 /** What the file system under the checkout does to names, which holds for omh's home too. */
-function fileSystemSettings(config: GitConfig): Record<string, string | undefined> {
+function fileSystemSettings(config: GitConfig): GitSettings {
   const keys = ["core.ignorecase", "core.precomposeunicode"];
   return Object.fromEntries(keys.map((key) => [key, config.get(key)]));
 }
 
-export function makeLens(session: Session, config: GitConfig, someId: string): void {
+/** A remote that never answers, for git to believe has the objects that a partial clone lacks. */
+export const NO_PROMISOR = { "remote.unreachable.promisor": "true", "remote.unreachable.url": "/dev/null" };
+
+/** Points the lens at the checkout, where that is now. */
+export function linkLens(session: Session): void {
+  const { gitDir, objects } = lensOf(session);
+  writeAtomic(
+    join(objects, "info/alternates"),
+    alternatesText([usersObjects(session), historyOf(session, "objects")]),
+  );
+  rmSync(join(gitDir, "shallow"), { force: true });
+  symlinkSync(join(session.repo.commonDir, "shallow"), join(gitDir, "shallow"));
+}
+
+/** It keeps the objects and the index of a lens that is there. */
+export function makeLens(session: Session, { config, sparse, likeId }: Shape): void {
   const { gitDir } = lensOf(session);
-  rmSync(gitDir, { recursive: true, force: true });
+  writeFiles(historyOf(session), { "objects/pack/": "" });
   writeFiles(gitDir, {
     HEAD: "ref: refs/none\n",
     "refs/": "",
     "objects/pack/": "",
-    "objects/info/alternates": alternatesText([join(session.repo.commonDir, "objects")]),
     // An agent's attributes must not hide its changes from a diff.
     "info/attributes": "* !diff\n",
-    config: configText(someId, {
+    ...(sparse !== undefined && { "info/sparse-checkout": sparse }),
+    config: configText({
+      ...formatSettings(likeId),
       ...fileSystemSettings(config),
       "core.logAllRefUpdates": "false",
       "core.quotePath": "false",
       "core.safecrlf": "false",
       "core.compression": "1",
+      "core.sparseCheckout": sparse === undefined ? undefined : "true",
       "checkout.workers": "0",
       "pack.useBitmaps": "false",
+      "include.path": join(gitDir, FILTER_CONFIG),
     }),
   });
-  symlinkSync(join(session.repo.commonDir, "shallow"), join(gitDir, "shallow"));
+  linkLens(session);
 }
 
 /** The project's hooks folder, if it is one that the worktree has too. */
@@ -60,20 +99,39 @@ export function copyHookHelpers(session: Session, config: GitConfig): string | u
   return helpers;
 }
 
-/** `start` holds the files that the session began with, which is where `s undo` ends. */
-export function makeShadow(session: Session, config: GitConfig, seed: string, start: string): void {
-  const head = `ref: ${scratchRef(session)}\n`;
+/** What makes the sandbox's git behave as the user's does. A stranger's code is not told who the user is. */
+export function usersSettings({ config, sparse, isPublic }: Shape): GitSettings {
+  const [name, email] = ["name", "email"].map(
+    (key) => config.get(`author.${key}`) ?? config.get(`user.${key}`),
+  );
+  return {
+    ...(name && email && !isPublic && { "user.name": name, "user.email": email }),
+    ...(sparse !== undefined && {
+      "core.sparseCheckout": "true",
+      "core.sparseCheckoutCone": `${config.isOn("core.sparsecheckoutcone")}`,
+    }),
+    ...(config.isThin && NO_PROMISOR),
+    "include.path": `${GUEST.history}/${FILTER_CONFIG}`,
+  };
+}
+
+/** The sandbox's repository, with no commit yet. It is bare, and /work is its worktree. */
+export function makeShadow(session: Session, shape: Shape): void {
+  const { config, sparse, likeId } = shape;
+  const head = `ref: ${branchRef(session)}\n`;
   writeFiles(session.shadow, {
     HEAD: head,
-    [scratchRef(session)]: `${seed}\n`,
-    [BASE_REF]: `${seed}\n`,
-    [START_REF]: `${start}\n`,
     "hooks/": "",
     "info/": "",
+    "refs/": "",
+    "objects/pack/": "",
+    "objects/info/alternates": `${GUEST.history}/objects\n`,
     [`${WORK_DIR}/HEAD`]: head,
     [`${WORK_DIR}/commondir`]: "../..\n",
     [`${WORK_DIR}/gitdir`]: `${GUEST.work}/.git\n`,
-    config: configText(seed, {
+    ...(sparse !== undefined && { [`${WORK_DIR}/info/sparse-checkout`]: sparse }),
+    config: configText({
+      ...formatSettings(likeId),
       ...fileSystemSettings(config),
       "core.bare": "true",
       "core.logAllRefUpdates": "true",
@@ -81,13 +139,7 @@ export function makeShadow(session: Session, config: GitConfig, seed: string, st
       "core.checkStat": "minimal",
       "core.trustctime": "false",
       "core.hooksPath": projectHooks(session, config),
-      "user.name": AGENT.name,
-      "user.email": AGENT.email,
+      ...usersSettings(shape),
     }),
   });
-}
-
-export function copyShallowBoundary(session: Session): void {
-  const shallow = join(session.repo.commonDir, "shallow");
-  if (existsSync(shallow)) cpSync(shallow, join(session.shadow, "shallow"));
 }

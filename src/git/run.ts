@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:c
 import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
 import { codeOf, OmhError } from "../core/errors.ts";
+import { shipped } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 
 /** Where a git command runs. Git is always told, and never looks for, its repository. */
@@ -11,9 +12,17 @@ export interface Place {
   index?: string;
   /** Replaces the repository's object folder, so that nothing is written to that. */
   objects?: string;
+  /** Replaces the repository's file of the commits at which history ends. */
+  shallow?: string;
   /** Only then does git read the user's configuration. Such a place never has a session's work tree. */
   isUsers?: boolean;
 }
+
+/** Long enough for any honest repository; a FIFO where git expects a file would block for ever. */
+export const PATIENCE_MS = 120_000;
+
+/** The input of a `--stdin` command. */
+export const lines = (items: Iterable<string>): string => [...items].map((item) => `${item}\n`).join("");
 
 export interface GitOptions {
   input?: string | Buffer | Readable;
@@ -44,6 +53,9 @@ const NO_CONFIG = {
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_ATTR_NOSYSTEM: "1",
   LC_ALL: "C",
+  // The one filter that omh's own repositories know. An upgrade may move both files.
+  OMH_NODE: process.execPath,
+  OMH_FILTER: shipped("dist", "guest", "filter.mjs"),
 };
 
 function usersEnvironment(): NodeJS.ProcessEnv {
@@ -51,7 +63,7 @@ function usersEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => isInherited(name)));
 }
 
-function environment({ gitDir, workTree, index, objects, isUsers }: Place): NodeJS.ProcessEnv {
+function environment({ gitDir, workTree, index, objects, shallow, isUsers }: Place): NodeJS.ProcessEnv {
   return {
     ...(isUsers ? usersEnvironment() : NO_CONFIG),
     // A relative entry would find programs in the work tree.
@@ -60,18 +72,38 @@ function environment({ gitDir, workTree, index, objects, isUsers }: Place): Node
     GIT_WORK_TREE: workTree,
     GIT_INDEX_FILE: index,
     GIT_OBJECT_DIRECTORY: objects,
+    GIT_SHALLOW_FILE: shallow,
     GIT_NO_REPLACE_OBJECTS: "1",
     GIT_LITERAL_PATHSPECS: "1",
   };
 }
 
+/** These write no ref and no index, and so start no hook. */
+const STARTS_NO_HOOK = new Set([
+  ...["config", "var", "rev-parse", "rev-list", "for-each-ref", "merge-base", "log", "cat-file"],
+  ...["ls-tree", "ls-files", "ls-remote", "check-attr", "check-ref-format", "hash-object", "commit-tree"],
+]);
+
+/** From git 2.54 a hook can be set in the configuration, and only its own name switches it off. */
+function configuredHooksOff(place: Place): Record<string, string> {
+  const keys = gitSync(place, ["config", "-z", "--list", "--name-only"]).split("\0");
+  const names = [...new Set(keys.flatMap((key) => /^hook\.(.*)\.event$/s.exec(key)?.[1] ?? []))];
+  // Not -c, which would split a name at its first equals sign.
+  const pairs = names.flatMap((name, at) => [
+    [`GIT_CONFIG_KEY_${at}`, `hook.${name}.enabled`],
+    [`GIT_CONFIG_VALUE_${at}`, "false"],
+  ]);
+  return { GIT_CONFIG_COUNT: `${names.length}`, ...Object.fromEntries(pairs) };
+}
+
 function invocation(place: Place, args: string[], { config = [], env }: GitOptions) {
   const settings = [...ALWAYS, ...config].flatMap((setting) => ["-c", setting]);
-  const options = { cwd: place.workTree ?? place.gitDir, env: { ...environment(place), ...env } };
+  const hooks = place.isUsers && !STARTS_NO_HOOK.has(args[0] ?? "") ? configuredHooksOff(place) : {};
+  const options = { cwd: place.workTree ?? place.gitDir, env: { ...environment(place), ...hooks, ...env } };
   return [["--no-pager", ...settings, ...args], options] as const;
 }
 
-/** For the one caller that cannot wait: settings are read synchronously. */
+/** For callers that cannot wait: settings are read synchronously. */
 export function gitSync(place: Place, args: string[], env: Record<string, string> = {}): string {
   const [words, options] = invocation(place, args, { env });
   return execFileSync("git", words, { ...options, encoding: "utf8", stdio: "pipe" });

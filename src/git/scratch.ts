@@ -1,12 +1,11 @@
-import { constants, copyFileSync, linkSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { listNames, readText } from "../core/files.ts";
 import { isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
-import { allDone } from "../core/settled.ts";
-import { borrowObjects, OBJECT_FILE } from "./borrowed.ts";
-import { alternatesText, lensOf, writeFiles } from "./layout.ts";
-import { git, type Place, startGit } from "./run.ts";
+import { alternatesText, historyOf, lensOf, writeFiles } from "./layout.ts";
+import type { Place } from "./run.ts";
+import { borrowObjects } from "./shadow/objects.ts";
 
 export type Store = Place & { objects: string };
 
@@ -38,15 +37,34 @@ export class Scratch {
 
   /** A copy of the lens for a command that needs refs or other files of its own. */
   repository(store: Store, files: Record<string, string>): Store {
-    const config = readText(join(store.gitDir, "config")) ?? "";
-    const shallow = readText(join(this.session.repo.commonDir, "shallow"));
-    const own = { HEAD: "ref: refs/none\n", "refs/": "", config, ...(shallow && { shallow }) };
+    const copies = ["config", "shallow", "info/attributes"].flatMap((name) => {
+      const text = readText(join(store.gitDir, name));
+      return text ? [[name, text]] : [];
+    });
+    const own = { HEAD: "ref: refs/none\n", "refs/": "", ...Object.fromEntries(copies) };
     return { ...store, gitDir: this.folder({ ...own, ...files }) };
   }
 
-  /** A store that also reads the sandbox's objects. `transfer` verifies those that go further. */
-  view(borrowed = [lensOf(this.session).objects]): Store {
-    return this.store([...borrowed, borrowObjects(this.session)]);
+  /** A store of what the sandbox was given, and of `more`. Its history ends where the sandbox's does. */
+  given(...more: string[]): Store {
+    const { session } = this;
+    return {
+      ...this.store([historyOf(session, "objects"), ...more]),
+      shallow: historyOf(session, "shallow"),
+    };
+  }
+
+  /**
+   * All that the sandbox's git can read, and none of the user's other objects: whatever is made here may go back
+   * to the sandbox, and a commit of the agent's could name any object by its id.
+   */
+  view(): Store {
+    return this.given(borrowObjects(this.session));
+  }
+
+  /** `store` and the user's objects together, to compare the two. Nothing made here goes back to the sandbox. */
+  besideUsers(store: Store): Store {
+    return this.store([lensOf(this.session).objects, store.objects]);
   }
 }
 
@@ -61,39 +79,5 @@ export async function withScratch<T>(session: Session, work: (scratch: Scratch) 
     return await work(new Scratch(session, root));
   } finally {
     rmSync(root, { recursive: true, force: true, maxRetries: 3 });
-  }
-}
-
-export const lines = (items: Iterable<string>): string => [...items].map((item) => `${item}\n`).join("");
-
-/** Streams objects from one store into another, where each gets the id that its content really has. */
-export async function transfer(
-  from: Place,
-  to: Place,
-  wanted: string[],
-  flags: string[] = [],
-): Promise<void> {
-  if (wanted.length === 0) return;
-  const pack = startGit(from, ["pack-objects", "-q", "--stdout", "--window=0", ...flags], {
-    input: lines(wanted),
-  });
-  await allDone([pack.done, git(to, ["index-pack", "--stdin"], { input: pack.child.stdout })]);
-}
-
-/** The files of a store's own objects, each index after its pack. */
-export function objectFiles({ objects }: Store): string[] {
-  return listNames(objects)
-    .filter((folder) => folder !== "info" && lstatSync(join(objects, folder)).isDirectory())
-    .flatMap((folder) => listNames(join(objects, folder)).map((name) => `${folder}/${name}`))
-    .filter((path) => OBJECT_FILE.test(path.slice(path.indexOf("/") + 1)))
-    .sort((a, b) => Number(a.endsWith(".idx")) - Number(b.endsWith(".idx")));
-}
-
-/** Puts a store's file at a new path without copying its bytes, where the file systems allow. */
-export function shareFile(from: string, to: string): void {
-  try {
-    linkSync(from, to);
-  } catch {
-    copyFileSync(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
   }
 }

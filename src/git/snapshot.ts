@@ -4,16 +4,18 @@ import { OmhError } from "../core/errors.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import type { Session } from "../core/session.ts";
 import { kindAt } from "../core/untrusted.ts";
-import { PATIENCE_MS } from "./history.ts";
-import { copyIndex, lensOf } from "./layout.ts";
-import { writeCommit } from "./objects.ts";
+import { addToIndex, type Edit, indexLines, writeTree } from "./changes.ts";
+import { copyIndex, editIndex, lensOf } from "./layout.ts";
+import { writePlaceholder } from "./objects.ts";
 import { nulSeparated } from "./raw.ts";
-import { GitError, git, type Place, runGit } from "./run.ts";
+import { GitError, git, gitFields, PATIENCE_MS, type Place, runGit } from "./run.ts";
 import type { Scratch, Store } from "./scratch.ts";
+import { hideSparse } from "./sparse.ts";
 
 /** How the worktree differs from some tree, in raw paths. */
 export interface Edits {
-  paths: string[];
+  tracked: string[];
+  untracked: string[];
   /** Folders that are repositories themselves. */
   nested: string[];
 }
@@ -25,30 +27,43 @@ function requireWorktree(session: Session): void {
   });
 }
 
-const standIn = (session: Session, tree: string) =>
-  writeCommit(lensOf(session).objects, { tree, message: "The lens", seconds: 0 });
+const placeholder = (session: Session, tree: string) => writePlaceholder(lensOf(session).objects, tree);
 
 /** Records that the lens's index holds `tree`. */
 export function markLens(session: Session, tree: string): void {
-  writeAtomic(join(lensOf(session).gitDir, "HEAD"), `${standIn(session, tree)}\n`);
+  writeAtomic(join(lensOf(session).gitDir, "HEAD"), `${placeholder(session, tree)}\n`);
 }
 
 /** An index of `tree` that still knows which files on disk are unchanged. */
-export async function indexOf(scratch: Scratch, source: Place, tree: string): Promise<string> {
+export async function indexOf(
+  scratch: Scratch,
+  source: Place,
+  tree: string,
+  sparse?: string,
+  known = lensOf(scratch.session).index,
+): Promise<string> {
   const index = scratch.path();
-  const { index: known } = lensOf(scratch.session);
   if (existsSync(known)) copyIndex(known, index);
-  await git({ ...source, index }, ["read-tree", "-i", "--reset", tree]);
+  await editIndex(index, async () => {
+    await git({ ...source, index }, ["read-tree", "-i", "--reset", tree], { timeoutMs: PATIENCE_MS });
+    await hideSparse(scratch, { ...source, index }, sparse, tree);
+  });
   return index;
 }
 
 /** Makes the lens compare the worktree with `tree`, which `source` holds. */
-async function aimLens(scratch: Scratch, source: Place, tree: string): Promise<void> {
+async function aimLens(
+  scratch: Scratch,
+  source: Place,
+  tree: string,
+  sparse: string | undefined,
+): Promise<void> {
   const { session } = scratch;
   const lens = lensOf(session);
-  if (existsSync(lens.index) && readText(join(lens.gitDir, "HEAD")) === `${standIn(session, tree)}\n`) return;
-  const index = await indexOf(scratch, source, tree);
-  await git({ ...lens, index }, ["write-tree", "--missing-ok"]);
+  if (existsSync(lens.index) && readText(join(lens.gitDir, "HEAD")) === `${placeholder(session, tree)}\n`)
+    return;
+  const index = await indexOf(scratch, source, tree, sparse);
+  await editIndex(index, () => writeTree({ ...lens, index }));
   copyIndex(index, lens.index);
   markLens(session, tree);
 }
@@ -71,12 +86,13 @@ export async function lookAtWorktree(
     timeoutMs: quick ? 10_000 : PATIENCE_MS,
   });
   if (/could not open directory|Permission denied/.test(stderr)) throw new GitError("status", stderr);
-  const edits: Edits = { paths: [], nested: [] };
+  const edits: Edits = { tracked: [], untracked: [], nested: [] };
   for (const field of stdout.toString("latin1").split("\0")) {
-    if (field.startsWith("# branch.oid ") && !field.endsWith(standIn(session, tree))) return undefined;
+    if (field.startsWith("# branch.oid ") && !field.endsWith(placeholder(session, tree))) return undefined;
     if (/^1 [^.]/.test(field)) return undefined;
     const path = /^(?:\? |1(?: \S+){7} )(.*)/s.exec(field)?.[1];
-    if (path) (path.endsWith("/") ? edits.nested : edits.paths).push(path.replace(/\/$/, ""));
+    if (path?.endsWith("/")) edits.nested.push(path.slice(0, -1));
+    else if (path) (field.startsWith("?") ? edits.untracked : edits.tracked).push(path);
   }
   return edits;
 }
@@ -85,11 +101,12 @@ export async function editsAgainst(
   scratch: Scratch,
   source: Place,
   tree: string,
+  sparse: string | undefined,
   quick = false,
 ): Promise<Edits> {
   // Another omh may aim the lens elsewhere between the two steps.
   for (let attempt = 0; attempt < 5; attempt++) {
-    await aimLens(scratch, source, tree);
+    await aimLens(scratch, source, tree, sparse);
     const edits = await lookAtWorktree(scratch.session, tree, quick);
     if (edits) return edits;
     writeAtomic(join(lensOf(scratch.session).gitDir, "HEAD"), "ref: refs/none\n");
@@ -97,6 +114,44 @@ export async function editsAgainst(
   throw new OmhError(`the files of ${scratch.session.id} could not be compared with its commits`, {
     remedy: "Run the command again.",
   });
+}
+
+/** Those of the worktree's raw paths that git ignores, with `patterns` as the user's own file of them. */
+export async function ignoredAmong(session: Session, paths: string[], patterns = ""): Promise<Set<string>> {
+  if (paths.length === 0) return new Set();
+  const lens = lensOf(session);
+  const file = join(lens.gitDir, "agent-excludes");
+  if (patterns && readText(file) !== patterns) writeAtomic(file, patterns);
+  const ignored = await gitFields(
+    { ...lens, workTree: session.worktree },
+    ["check-ignore", "--no-index", "-z", "--stdin"],
+    {
+      // This command takes no literal pathspec, and a name that starts with a colon would be read as a pattern.
+      input: nulSeparated(paths.map((path) => `./${path}`)),
+      env: { GIT_LITERAL_PATHSPECS: "0" },
+      config: patterns ? [`core.excludesFile=${file}`] : [],
+      allow: [1],
+      timeoutMs: PATIENCE_MS,
+    },
+  );
+  return new Set(ignored.map((path) => path.slice(2)));
+}
+
+/** The files and folders that git ignores in the worktree, as raw paths. The lens must be aimed. */
+export async function listIgnored(session: Session): Promise<string[]> {
+  const args = [
+    "ls-files",
+    "-z",
+    "--others",
+    "--ignored",
+    "--exclude-standard",
+    "--directory",
+    "--no-empty-directory",
+  ];
+  const paths = await gitFields({ ...lensOf(session), workTree: session.worktree }, args, {
+    timeoutMs: PATIENCE_MS,
+  });
+  return paths.map((path) => path.replace(/\/$/, ""));
 }
 
 /** Hashes the named files of a work tree into its index, and returns the tree. */
@@ -111,17 +166,21 @@ export async function stageFiles(place: Place, paths: string[], config: string[]
     config,
     timeoutMs: 10 * PATIENCE_MS,
   });
-  return git(place, ["write-tree"]);
+  return writeTree(place);
 }
 
-/** The worktree as a tree in `store`: `tree` with the edited files read from the disk. */
+/** The worktree as a tree in `store`: `tree` with some entries set, and then the files of `paths` read from the disk. */
 export async function snapshot(
   scratch: Scratch,
   store: Store,
   tree: string,
   paths: string[],
+  entries: Edit[] = [],
 ): Promise<string> {
-  if (paths.length === 0) return tree;
-  const index = await indexOf(scratch, store, tree);
-  return stageFiles({ ...store, index, workTree: scratch.session.worktree }, paths);
+  if (paths.length + entries.length === 0) return tree;
+  // A fresh index knows of no unchanged file and no hidden one, so each named file is really read.
+  const place = { ...store, index: scratch.path(), workTree: scratch.session.worktree };
+  await git(place, ["read-tree", tree], { timeoutMs: PATIENCE_MS });
+  await addToIndex(place, indexLines(entries, tree));
+  return stageFiles(place, paths);
 }

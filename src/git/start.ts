@@ -5,8 +5,10 @@ import { type Checkout, currentCheckout } from "./dirty.ts";
 import {
   findRevision,
   newestOf,
+  type Refs,
   type Revision,
   readRefs,
+  refNamed,
   requireRevision,
   short,
   trunkName,
@@ -25,7 +27,10 @@ export interface Start extends Revision {
   label: string;
   /** The checkout whose uncommitted changes the session starts with. */
   dirtyFrom?: Checkout;
+  /** As the ledger has it. */
+  follows?: string | undefined;
   config: GitConfig;
+  refs: Refs;
 }
 
 async function pullRequest(repo: Repo, pr: string, config: GitConfig, dryRun: boolean): Promise<Revision> {
@@ -63,19 +68,24 @@ export async function resolveStart(repo: Repo, { base, pr, dirty, dryRun }: Star
   const started = (revision: Revision, note = ""): Start => ({
     ...revision,
     config,
+    refs,
     label: `${revision.name} at ${short(revision.commit)}${note}`,
   });
   if (pr) return started(await pullRequest(repo, pr, config, dryRun));
-  if (base) return started(await requireRevision(repo, base, config));
+  if (base) {
+    const revision = await requireRevision(repo, base, config);
+    return { ...started(revision), follows: await refNamed(repo, revision.name) };
+  }
   if (dirty) {
     const dirtyFrom = currentCheckout(repo);
     const place = { ...dirtyFrom, isUsers: true };
     const head = await git(place, ["rev-parse", "-q", "--verify", "HEAD"], { allow: [1] });
     const name = (await git(place, ["symbolic-ref", "-q", "--short", "HEAD"], { allow: [1] })) || "HEAD";
     const revision = await requireRevision(repo, head || noCommit(), config);
-    return { ...started({ ...revision, name }, ", with your uncommitted changes"), dirtyFrom };
+    const follows = name === "HEAD" ? undefined : `refs/heads/${name}`;
+    return { ...started({ ...revision, name }, ", with your uncommitted changes"), dirtyFrom, follows };
   }
   const trunk = trunkName(refs, config);
   const tip = trunk === undefined ? undefined : await newestOf(repo, trunk, refs, config);
-  return started(tip ?? (await findRevision(repo, "HEAD")) ?? noCommit());
+  return { ...started(tip ?? (await findRevision(repo, "HEAD")) ?? noCommit()), follows: "trunk" };
 }

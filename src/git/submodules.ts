@@ -1,37 +1,107 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { idOf, isGitlink, listFiles } from "./changes.ts";
-import { lensOf } from "./layout.ts";
-import { textOf } from "./raw.ts";
+import type { Reporter } from "../core/reporter.ts";
+import type { Session } from "../core/session.ts";
+import { shellQuote } from "../core/text.ts";
+import { inFolder, kindAt } from "../core/untrusted.ts";
+import { addToIndex, idOf, indexLines, isGitlink, writeTree } from "./changes.ts";
+import { historyOf } from "./layout.ts";
+import type { Ledger } from "./ledger.ts";
+import { foldersAbove, textOf } from "./raw.ts";
 import { commonDirOf } from "./repo.ts";
-import { git } from "./run.ts";
-import { type Scratch, transfer } from "./scratch.ts";
+import { git, gitFields, type Place } from "./run.ts";
+import type { Scratch, Store } from "./scratch.ts";
+import { packInto, release } from "./transfer.ts";
+
+/** A submodule's files lie in its folder with no repository, so the sandbox's git sees the gitlink alone. */
+
+type Submodules = Ledger["submodules"];
+
+function parsed(fields: string[]): Map<string, string> {
+  const pairs = fields.map((field) => /^(\d+) \w+ (\w+)\t(.*)$/s.exec(field) ?? []);
+  return new Map(pairs.map(([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
+}
+
+/** The commit of each submodule of a tree, by raw path. It lists no file. */
+export async function gitlinksIn(place: Place, tree: string): Promise<Map<string, string>> {
+  const folders = parsed(await gitFields(place, ["ls-tree", "-r", "-d", "-z", "--full-tree", tree]));
+  return new Map([...folders].flatMap(([path, entry]) => (isGitlink(entry) ? [[path, idOf(entry)]] : [])));
+}
+
+/** What a tree has at some raw paths, folders included. */
+export async function entriesAt(place: Place, tree: string, paths: string[]): Promise<Map<string, string>> {
+  if (paths.length === 0) return new Map();
+  return parsed(await gitFields(place, ["ls-tree", "-z", "--full-tree", tree, "--", ...paths.map(textOf)]));
+}
+
+/** `tree` as the worktree has it: with the submodules' files, unless it has ordinary ones in their place. */
+export async function withSubmodules(
+  scratch: Scratch,
+  store: Store,
+  tree: string,
+  submodules: Submodules,
+): Promise<string> {
+  const all = Object.keys(submodules);
+  if (all.length === 0) return tree;
+  const found = await entriesAt(store, tree, all);
+  const paths = all.filter((path) => !found.has(path) || isGitlink(found.get(path)));
+  const place = { ...store, index: scratch.path() };
+  await git(place, ["read-tree", tree]);
+  await addToIndex(
+    place,
+    indexLines(
+      paths.map((path) => ({ path, after: undefined })),
+      tree,
+    ),
+  );
+  for (const path of paths)
+    await git(place, ["read-tree", "-i", `--prefix=${textOf(path)}/`, submodules[path] as string]);
+  return writeTree(place);
+}
 
 /**
- * The files of a submodule and of those inside it, read from the checkout's own clone of it into the lens.
- * `absent` collects those that the checkout has not cloned, or that lack the commit.
+ * Gives the sandbox the files of submodules, and of those inside them, from the checkout's own clones. The commits
+ * must be the user's: one that an agent named could be any that a clone holds.
  */
-export async function submoduleFiles(
+export async function shareSubmodules(
   scratch: Scratch,
-  path: string,
-  commit: string,
-  absent: string[],
-): Promise<[string, string][]> {
-  const checkout = join(scratch.session.repo.root, textOf(path));
-  const clone = existsSync(join(checkout, ".git")) && scratch.store([join(commonDirOf(checkout), "objects")]);
-  const tree =
-    clone && (await git(clone, ["rev-parse", "-q", "--verify", `${commit}^{tree}`], { allow: [1] }));
-  if (!clone || !tree) {
-    absent.push(path);
-    return [];
-  }
-  await transfer(clone, lensOf(scratch.session), [tree], ["--revs"]);
-  const files: [string, string][][] = [];
-  for (const [name, entry] of await listFiles(clone, tree)) {
-    const inner = `${path}/${name}`;
-    files.push(
-      isGitlink(entry) ? await submoduleFiles(scratch, inner, idOf(entry), absent) : [[inner, entry]],
+  gitlinks: Map<string, string>,
+  reporter: Reporter,
+  above = "",
+): Promise<Submodules> {
+  const { session } = scratch;
+  const history = historyOf(session, "objects");
+  const trees: Submodules = {};
+  for (const [path, commit] of gitlinks) {
+    const whole = textOf(above + path);
+    const checkout = join(session.repo.root, whole);
+    const clone = scratch.store(
+      existsSync(join(checkout, ".git")) ? [join(commonDirOf(checkout), "objects")] : [],
     );
+    const tree = await git(clone, ["rev-parse", "-q", "--verify", `${commit}^{tree}`], { allow: [1] });
+    if (!tree) {
+      reporter.warn(
+        `the submodule ${whole} is left out, because your checkout lacks its commit. For the next session: git submodule update --init --recursive -- ${shellQuote(whole)}`,
+      );
+      trees[path] = await writeTree(clone);
+      continue;
+    }
+    await packInto(clone, [tree], ["--revs"]);
+    release(clone, history);
+    const inner = await shareSubmodules(scratch, await gitlinksIn(clone, tree), reporter, `${above}${path}/`);
+    const store = scratch.given();
+    trees[path] = await withSubmodules(scratch, store, tree, inner);
+    release(store, history);
   }
-  return files.flat();
+  return trees;
+}
+
+/** Git takes a submodule that has no folder for deleted, and one that was left out has no file to make one. */
+export function makeSubmoduleFolders({ worktree }: Session, submodules: Submodules): void {
+  for (const path of Object.keys(submodules)) {
+    const isFree = [...foldersAbove(path), path].every((part) =>
+      [undefined, "folder"].includes(kindAt(worktree, part)),
+    );
+    if (isFree) inFolder(worktree, textOf(path), () => {}, true);
+  }
 }

@@ -5,9 +5,10 @@ import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { discardTree } from "../core/trash.ts";
 import { writeExcludes } from "./excludes.ts";
-import { fill, type WorkspaceSettings } from "./fill.ts";
+import type { WorkspaceSettings } from "./fill.ts";
+import { packInBackground } from "./history/background.ts";
 import { branchRef, lensOf } from "./layout.ts";
-import { findLedger, requireLedger, writeLedger } from "./ledger.ts";
+import { findLedger, NEW_LEDGER, requireLedger, writeLedger } from "./ledger.ts";
 import { register, unregister } from "./registration.ts";
 import { git, usersRepo } from "./run.ts";
 import { recordCargo } from "./secrets/carry.ts";
@@ -16,35 +17,20 @@ import type { Start } from "./start.ts";
 
 /** The least that must exist before the container can start. It starts no process. */
 export async function registerWorkspace(session: Session, start: Start): Promise<void> {
-  const { name, commit, tree, dirtyFrom, config } = start;
+  const { name, commit, tree, dirtyFrom, follows, config } = start;
   makeDirectory(dirname(session.shadow));
   // Never recursive: a repository left by an earlier session of this id must not be adopted.
   mkdirSync(session.shadow);
   writeLedger(session, {
+    format: NEW_LEDGER.format,
     repo: session.repo,
     base: { name, commit, tree },
-    tip: { commit, tree },
+    follows,
     dirtyFrom,
-    landed: {},
-    markers: [],
-    owed: [],
-    foreign: [],
-    submodules: [],
     ignoreFiles: config.personalFiles("ignore"),
-    handovers: [],
-    squashed: [],
   });
   writeCarried(session, nothingCarried());
   await register(session);
-}
-
-export function fillWorkspace(
-  session: Session,
-  start: Start,
-  settings: WorkspaceSettings,
-  reporter: Reporter,
-): Promise<void> {
-  return fill(session, start.config, settings, reporter);
 }
 
 /** For every launch: the exclude list, the carried files and the record that the scan reads. */
@@ -61,6 +47,7 @@ export async function refreshWorkspace(
   // A running agent must never see a carried file that is not yet ignored.
   writeExcludes(session, ledger, carried);
   copy();
+  await packInBackground(session);
 }
 
 /** Undoes a creation that failed. */

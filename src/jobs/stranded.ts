@@ -3,7 +3,7 @@ import type { Repo, Session } from "../core/session.ts";
 import { branchCommit } from "../git/branch.ts";
 import { findLedger } from "../git/ledger.ts";
 import { findRevision, isAncestor } from "../git/refs.ts";
-import { lossesOf } from "../session/work/remove.ts";
+import { lossesOf } from "../session/work/losses.ts";
 import { sessionOfJob } from "./session.ts";
 import type { Store } from "./store/database.ts";
 import { listJobs, UNFINISHED } from "./store/jobs.ts";

@@ -4,7 +4,7 @@ import { adapterNames } from "../harness/names.ts";
 import { readTraffic } from "../network/traffic.ts";
 import { withDiff } from "../session/work/diff.ts";
 import { listTurns, readLog } from "../session/work/log.ts";
-import { lossesOf } from "../session/work/remove.ts";
+import { findLosses } from "../session/work/losses.ts";
 import { readPatch } from "./patch.ts";
 
 /** What the launcher reads on demand. */
@@ -13,7 +13,7 @@ export const readers = {
   log: readLog,
   turns: listTurns,
   traffic: readTraffic,
-  losses: lossesOf,
+  losses: findLosses,
   harnesses: adapterNames,
   accounts: accountNames,
 };

@@ -19,7 +19,9 @@ const WATCHED: [Change, ...(string | RegExp)[]][] = [
   ["glance", "gateway", KEY, /^(traffic|grants)$/, ID],
   ["glance", "run", KEY, ID, "checks.json"],
   ["work", "run", KEY, ID, "activity", /^(state|running|turns)$/],
-  ["work", "shadow", KEY, ID, "refs", /^(heads|omh)$/, /^(s\d+-scratch|turn)$/],
+  ["work", "shadow", KEY, ID, "refs", "heads", "omh", ID],
+  ["work", "shadow", KEY, ID, "refs", "omh", "turn"],
+  ["work", "shadow", KEY, ID, "worktrees", "work", /^(MERGE_HEAD|REBASE_HEAD)$/],
 ];
 
 function ruleFor(parts: string[]) {

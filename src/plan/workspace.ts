@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { GUEST } from "../core/paths.ts";
 import { patternFor } from "../git/excludes.ts";
-import { carryStage, MASK } from "../git/layout.ts";
+import { carryStage, historyOf, MASK } from "../git/layout.ts";
 import { normalEntry } from "../git/secrets/originals.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
@@ -26,11 +26,14 @@ export function workspacePart(input: PlanInput): PlanPart {
   const carry = carryPart(input);
   return {
     ...carry,
+    // A git appears there only while a long history is being packed.
+    path: [...(carry.path ?? []), `${GUEST.history}/bin`],
     files: [{ path: mask, content: MASK, mode: 0o644 }],
     mounts: [
       { kind: "bind", source: session.worktree, target: GUEST.work },
       { kind: "bind", source: mask, target: `${GUEST.work}/.git`, readOnly: true },
       { kind: "bind", source: session.shadow, target: GUEST.shadow },
+      { kind: "bind", source: historyOf(session), target: GUEST.history, readOnly: true },
       ...(carry.mounts ?? []),
     ],
   };

@@ -91,9 +91,9 @@ const SESSION_DEFINITIONS: Record<Exclude<keyof Settings, keyof JobSettings>, De
     ...whenAdding,
   }),
   history: define({
-    about: "Whether git in the sandbox has the base's history, for log and blame.",
+    about: "Whether a new session's git has the history of trunk and of its base, or is a shallow clone.",
     type: is.oneOf("none", "trunk"),
-    fallback: "none",
+    fallback: "trunk",
     ...whenLooser("none", "trunk"),
   }),
   checks: define({

@@ -3,7 +3,7 @@ import { silentReporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { branchCommit } from "../git/branch.ts";
-import { readLedger } from "../git/ledger.ts";
+import { requireLedger } from "../git/ledger.ts";
 import { isAncestor, short } from "../git/refs.ts";
 import { isGitHubError, isPassing } from "../github/errors.ts";
 import { inertTitle } from "../github/inert.ts";
@@ -37,17 +37,23 @@ function requireSession(job: Job): Session {
   throw new OmhError(`the session of ${job.id} was removed before its commits were pushed`);
 }
 
-async function push({ repo, slug }: Watch, session: Session, branch: string): Promise<void> {
-  await pushSession(session, branch, { remote: await remoteOf(repo, slug) }, silentReporter);
+async function push({ repo, slug }: Watch, session: Session, branch: string, seenAt?: string): Promise<void> {
+  // The agent may have rewritten its own commits. The lease leaves a branch that anybody else has pushed to.
+  await pushSession(
+    session,
+    branch,
+    { remote: await remoteOf(repo, slug), force: true, seenAt },
+    silentReporter,
+  );
 }
 
-/** After a force-push that only removes commits, a plain push of the old ones would succeed. */
+/** After a force-push that only removes commits, a plain push of the old ones would succeed. Returns the head that it saw. */
 async function requireNothingRestored({ store, repo }: Watch, job: Job, session: Session, pull: Pull) {
   const [tip, { commit: head }] = await Promise.all([branchCommit(session), fetchBranch(repo, pull.branch)]);
   const restored =
     (tip && (await additionsTo(store, job, { ...pull, head }, tip)).restored[0]) ||
     (await lostStart(job, session, head));
-  if (!restored) return;
+  if (!restored) return head;
   throw new OmhError(
     `${short(restored)} was taken off pull request ${pull.number}, and this push would put it back`,
     {
@@ -72,8 +78,7 @@ async function update(watch: Watch, job: Job, number: number): Promise<number> {
   if (!job.tip || job.tip === pull.head || job.tip === job.pull?.head) return number;
   requirePushable(pull, (await readRepository(github, slug)).defaultBranch);
   const session = requireSession(job);
-  await requireNothingRestored(watch, job, session, pull);
-  await push(watch, session, pull.branch);
+  await push(watch, session, pull.branch, await requireNothingRestored(watch, job, session, pull));
   return number;
 }
 
@@ -83,7 +88,7 @@ async function open(watch: Watch, job: Job, task: Task): Promise<number | undefi
   if (!own.some(({ commits }) => commits?.length)) return undefined;
   const head = branchOfTask(task);
   const session = requireSession(job);
-  const base = await baseFor(github, slug, readLedger(session)?.base.name);
+  const base = await baseFor(github, slug, requireLedger(session).base.name);
   await requirePublishedStart(watch, own[0], base);
   await push(watch, session, head);
   const draft = { head, base, title: inertTitle(task.title), body: pullDescription(job) };

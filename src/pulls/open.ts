@@ -8,7 +8,7 @@ import { connectGitHub } from "../github/connect.ts";
 import { inert, inertTitle } from "../github/inert.ts";
 import { findOrOpenPull } from "../github/pulls.ts";
 import { at, slugOfRemote } from "../github/slug.ts";
-import { type Pushed, pushSession } from "../session/work/push.ts";
+import { type Pushed, type PushOptions, pushSession } from "../session/work/push.ts";
 import { apiOfRemote, baseFor } from "./remote.ts";
 
 export type PushedWithPull = Pushed & { pull?: { number: number; url: string; created: boolean } };
@@ -38,7 +38,7 @@ async function describeCommits(session: Session, tip: string): Promise<{ title: 
 export async function pushAndOpenPull(
   session: Session,
   wanted: string | undefined,
-  { dryRun }: { dryRun: boolean },
+  { dryRun, force }: PushOptions,
   reporter: Reporter,
 ): Promise<PushedWithPull> {
   const config = await readConfig(session.repo);
@@ -66,7 +66,7 @@ export async function pushAndOpenPull(
       remedy: `For example: omh ${session.id} push fix-parser --pr`,
     });
   }
-  const pushed = await pushSession(session, wanted, { dryRun }, reporter);
+  const pushed = await pushSession(session, wanted, { dryRun, force }, reporter);
   if (dryRun) return pushed;
   const draft = { head: `${owner}:${pushed.name}`, base, ...(await describeCommits(session, pushed.commit)) };
   const { pull, created } = await findOrOpenPull(github, slug, draft);

@@ -67,18 +67,41 @@ export async function stopSandbox(session: Session, dryRun = false): Promise<Sto
   }
 }
 
+/** Returns how to let it go on, or undefined if it is not running. */
+async function pause(engine: Engine, session: Session): Promise<(() => Promise<void>) | undefined> {
+  const container = await inspectContainer(engine, session.container);
+  if (!container?.running) return undefined;
+  if (!container.paused) await pauseContainer(engine, container.id);
+  return () => unpauseContainer(engine, container.id);
+}
+
 /** Runs `work` while nothing in the sandbox can write, and no launch can start it. It throws on `up?`. */
-export async function whilePaused<T>(session: Session, work: () => Promise<T>): Promise<T> {
+export async function whilePaused<T>(session: Session, work: (isRunning: boolean) => Promise<T>): Promise<T> {
   const engine = await engineFor(session.repo);
   return withSandboxLock(session, async () => {
-    const container = await inspectContainer(engine, session.container);
-    if (!container?.running) return work();
-    if (!container.paused) await pauseContainer(engine, container.id);
-    try {
-      return await work();
-    } finally {
-      await unpauseContainer(engine, container.id);
-    }
+    const resume = await pause(engine, session);
+    return work(resume !== undefined).finally(resume);
+  });
+}
+
+/** A sandbox that cannot be paused or asked is taken to be running. */
+async function tryToPause(session: Session): Promise<(() => Promise<void>) | undefined> {
+  try {
+    return await pause(await engineFor(session.repo), session);
+  } catch (error) {
+    if (!isOmhError(error)) throw error;
+    return async () => {};
+  }
+}
+
+/** For work that must not wait for an engine, and that checks for itself whether the sandbox has moved. */
+export function whilePausedIfPossible<T>(
+  session: Session,
+  work: (isRunning: boolean) => Promise<T>,
+): Promise<T> {
+  return withSandboxLock(session, async () => {
+    const resume = await tryToPause(session);
+    return work(resume !== undefined).finally(resume);
   });
 }
 
@@ -117,11 +140,23 @@ export interface Removal {
 }
 
 /**
- * Removes a session. `removeWork` runs once the container has gone, and the session is forgotten only if
- * that succeeds. An engine that cannot be asked does not stop it.
+ * Removes a session, unless `mayGo` says no: that is asked while the sandbox is paused. `removeWork` runs once the
+ * container has gone, and the session is forgotten only if that succeeds. An engine that cannot be asked does not stop it.
  */
-export async function removeSandbox(session: Session, removeWork: () => Promise<void>): Promise<Removal> {
+export async function removeSandbox(
+  session: Session,
+  mayGo: () => Promise<boolean>,
+  removeWork: () => Promise<void>,
+): Promise<Removal | undefined> {
   return withSandboxLock(session, async () => {
+    const resume = await tryToPause(session);
+    let isGoing = false;
+    try {
+      isGoing = await mayGo();
+    } finally {
+      if (!isGoing) await resume?.();
+    }
+    if (!isGoing) return undefined;
     const stayed = await engineFor(session.repo)
       .then((engine) => dismantle(engine, session))
       .then(() => undefined, reasonOf);

@@ -1,8 +1,8 @@
 import type { Session } from "../core/session.ts";
-import { readWorkOfAll, type Work } from "../git/work-state.ts";
 import { blockedHosts, maskedNames, readTraffic } from "../network/traffic.ts";
 import { readRecord } from "./records.ts";
 import { sandboxStates } from "./state.ts";
+import { readWorkOfAll, type Work } from "./work/state.ts";
 
 export interface SessionRow {
   id: string;

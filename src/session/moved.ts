@@ -1,25 +1,21 @@
-import { closeSync, constants, existsSync, openSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeAtomic } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { kindAt } from "../core/untrusted.ts";
-import { alternatesText, lensOf, registrationOf } from "../git/layout.ts";
+import { lensOf, registrationOf } from "../git/layout.ts";
 import { findLedger, writeLedger } from "../git/ledger.ts";
 import { type FoundRepo, pinCheckout } from "../git/moved.ts";
+import { forgetRemoved } from "../git/registration.ts";
+import { linkLens } from "../git/repositories.ts";
 import { rememberCheckout } from "./checkout-records.ts";
 import { readRecord, sessionsOf, updateRecord } from "./records.ts";
 
 const { O_WRONLY, O_TRUNC, O_NOFOLLOW, O_NONBLOCK } = constants;
 
 function repoint(session: Session, before: Repo): void {
-  const { commonDir, root } = session.repo;
-  const lens = lensOf(session);
-  if (existsSync(lens.gitDir)) {
-    writeAtomic(join(lens.objects, "info/alternates"), alternatesText([join(commonDir, "objects")]));
-    rmSync(join(lens.gitDir, "shallow"), { force: true });
-    symlinkSync(join(commonDir, "shallow"), join(lens.gitDir, "shallow"));
-  }
+  const { root } = session.repo;
+  if (existsSync(lensOf(session).gitDir)) linkLens(session);
   // In place: a running sandbox's mask is mounted on this file, and would fall off a new one.
   if (existsSync(session.worktree) && kindAt(session.worktree, ".git") === "file") {
     const pointer = openSync(join(session.worktree, ".git"), O_WRONLY | O_TRUNC | O_NOFOLLOW | O_NONBLOCK);
@@ -40,6 +36,7 @@ export function followMove({ movedFrom, ...repo }: FoundRepo, reporter: Reporter
     if (before) repoint(session, before);
     updateRecord(session, { repo });
   }
+  forgetRemoved(repo);
   rememberCheckout(repo);
   pinCheckout(repo);
   reporter.notice(`this checkout has moved from ${movedFrom}, and its sessions have followed`);

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { plural, printableLine, some } from "../core/text.ts";
-import type { Work } from "../git/work-state.ts";
 import { needsUser } from "../overview/agent.ts";
 import type { Listed, Listing } from "../overview/listing.ts";
+import type { Work } from "../session/work/state.ts";
 import type { Output } from "./output.ts";
 import { aligned, draw, type Span, styled } from "./spans.ts";
 import { unkept } from "./words.ts";
@@ -17,7 +17,9 @@ const STATES: Record<Listed["state"], Span> = {
 
 function workCell(work: Work): Span {
   if (work.state === "unknown") return { text: "unknown", style: "red" };
-  return unkept(work) ? { text: unkept(work), style: "yellow" } : { text: work.state };
+  return unkept(work)
+    ? { text: unkept(work), style: work.conflicts.length > 0 ? "red" : "yellow" }
+    : { text: work.state };
 }
 
 function cellsOf({ id, name, harness, state, work, agent }: Listed): Span[] {
@@ -58,6 +60,9 @@ function notesOn({ sessions, leftovers }: Listing, checkouts: boolean): string[]
     ...sessions
       .filter(({ masked }) => masked.length > 0)
       .map((row) => `${row.id}${where(row)} had ${some(row.masked)} masked before its model saw the text`),
+    ...sessions
+      .filter(({ work }) => work.conflicts.length > 0)
+      .map((row) => `${row.id}${where(row)} has conflicts in ${some(row.work.conflicts)}: omh ${row.id} log`),
     ...sessions
       .filter(({ away }) => away)
       .map((row) => `${row.id}${where(row)} is at work in a Kubernetes pod: omh job watch ${row.away}`),

@@ -1,4 +1,5 @@
 import { plural } from "../core/text.ts";
+import type { Work } from "../session/work/state.ts";
 
 const UNITS = [
   ["d", 86_400_000],
@@ -22,8 +23,11 @@ export function compact(count: number): string {
 }
 
 /** The work that is not on a session's branch yet. Empty if there is none. */
-export function unkept({ pending, uncommitted }: { pending: number; uncommitted: number }): string {
+export function unkept({ pending, uncommitted, conflicts, operation }: Work): string {
+  if (conflicts.length > 0)
+    return `${plural(conflicts.length, "conflict")}${operation ? ` in a ${operation}` : ""}`;
   return [
+    ...(operation ? [`unfinished ${operation}`] : []),
     ...(pending > 0 ? [`${plural(pending, "commit")} to keep`] : []),
     ...(uncommitted > 0 ? [`${plural(uncommitted, "file")} uncommitted`] : []),
   ].join(", ");

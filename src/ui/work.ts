@@ -12,29 +12,30 @@ export function indented(items: string[]): string[] {
   return [...items.slice(0, MOST_LISTED), ...rest].map((item) => `  ${item}`);
 }
 
-export function logLines(out: Output, { id, branch, base, commits, uncommitted }: Log): string[] {
+export function logLines(out: Output, log: Log): string[] {
+  const { id, branch, base, commits, pending, uncommitted, replaces, obstacle } = log;
   const rows = table(
     commits.map(({ number, commit, subject, files, landedAs }) => [
-      `${number ?? ""}`.padStart(3),
+      `${number}`.padStart(3),
       out.paint("yellow", short(commit)),
-      number ? printableLine(subject) : out.paint("dim", printableLine(subject)),
-      out.paint("dim", number ? plural(files, "file") : "sync"),
-      landedAs ? out.paint("green", `landed as ${short(landedAs)}`) : "",
+      printableLine(subject),
+      out.paint("dim", plural(files, "file")),
+      landedAs ? out.paint("green", "landed") : "",
     ]),
   );
-  const handover = commits.findLastIndex(({ landedAs }) => landedAs);
-  if (handover >= 0) rows.splice(handover + 1, 0, out.paint("dim", "     ---- last handover ----"));
-  const pending = commits.filter(({ number, landedAs }) => number && !landedAs).length;
   const left = [
     pending > 0 && `${plural(pending, "commit")} to keep`,
     uncommitted > 0 && plural(uncommitted, "uncommitted file"),
+    replaces > 0 && `${plural(replaces, "commit")} of ${branch} to replace`,
   ].filter(Boolean);
   const nothing = commits.length > 0 ? `All of it is on ${branch}.` : "No commits yet.";
-  return [
-    `${out.paint("bold", id)} from ${printableLine(base)}`,
-    ...rows,
-    left.length > 0 ? `${left.join(", ")}: omh ${id} commit --keep` : nothing,
-  ];
+  const next = obstacle
+    ? [
+        `${left.length > 0 ? `${left.join(", ")}, but ` : "Nothing can land: "}${printableLine(obstacle.message)}.`,
+        printable(obstacle.remedy ?? ""),
+      ]
+    : [left.length > 0 ? `${left.join(", ")}: omh ${id} commit --keep` : nothing];
+  return [`${out.paint("bold", id)} from ${printableLine(base)}`, ...rows, ...next];
 }
 
 export function turnLines(out: Output, id: string, turns: TurnEntry[]): string[] {
@@ -54,10 +55,18 @@ export function turnLines(out: Output, id: string, turns: TurnEntry[]): string[]
 
 export function harvestLines(
   out: Output,
-  { id, branch, commits, pending }: Harvest,
+  { id, branch, commits, pending, moved, replaced }: Harvest,
   dryRun: boolean,
 ): string[] {
-  if (commits.length === 0) return [`Nothing new to land on ${branch}.`];
+  const replacing = replaced
+    ? [
+        `${dryRun ? "Would replace" : "Replaced"} ${plural(replaced.commits, "commit")} of ${branch} that the sandbox no longer has.`,
+        `The old tip, ${short(replaced.tip)}, ${dryRun ? "would be" : "is"} kept as ${replaced.ref}.`,
+      ]
+    : [];
+  if (!moved) return [`Nothing new to land on ${branch}.`];
+  if (commits.length === 0)
+    return [`${dryRun ? "Would move" : "Moved"} ${branch} to where the sandbox is.`, ...replacing];
   const listed = commits.map(
     ({ commit, subject }) =>
       `${commit ? `${out.paint("yellow", short(commit))} ` : ""}${printableLine(subject)}`,
@@ -69,6 +78,7 @@ export function harvestLines(
   return [
     `${dryRun ? "Would land" : "Landed"} ${plural(commits.length, "commit")} on ${branch}:`,
     ...indented(listed),
+    ...replacing,
     ...(dryRun ? [] : [out.paint("dim", next)]),
   ];
 }

@@ -19,7 +19,7 @@ test("prune removes what a deleted checkout left, but not its work, nor what is 
   const [gone, away] = ["gone", "disk/away"].map((name) =>
     w.makeRepo(name, { a: "a\n", ".gitignore": "built\n" }),
   );
-  await w.sh("echo x > built", ["--new"], { cwd: gone });
+  await w.sh("true", ["--new"], { cwd: gone });
   await w.sh("echo b > a", ["--new"], { cwd: gone });
   await w.sh("git commit -q --allow-empty -m Work", ["--new"], { cwd: gone });
   await w.sh("true", [], { cwd: away });
@@ -122,4 +122,26 @@ test("sizes have three figures", () => {
     "821 MB",
     "?",
   ]);
+});
+
+test("prune after a rename or a move deletes no ignored work, and leaves no worktree entry behind", async () => {
+  const { w } = await worldWithNeighbours();
+  const first = w.makeRepo("first", { ".gitignore": "notes\ndeps\n" });
+  await w.ok(["repo", "set", "setup", "touch deps"], { cwd: first });
+  await w.sh("echo precious > notes", ["--new"], { cwd: first });
+  await w.sh("test -e deps", ["--new"], { cwd: first });
+  const [renamed, moved] = [join(w.dir, "renamed"), join(w.userHome, "moved")];
+  renameSync(first, renamed);
+  expect(sessionOutcomes(await w.json(["prune"]))).toMatchObject({
+    "first-s01": "in use",
+    "first-s02": "in use",
+  });
+
+  renameSync(renamed, moved);
+  expect(sessionOutcomes(await w.json(["prune"]))).toMatchObject({
+    "first-s01": "holding work",
+    "first-s02": "removed",
+  });
+  expect(await w.sh("cat notes", ["s01"], { cwd: moved })).toBe("precious\n");
+  expect(w.git(["worktree", "list"], moved).split("\n")).toHaveLength(2);
 });

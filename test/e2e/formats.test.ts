@@ -2,10 +2,10 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
-import { openSample } from "../support/sample.ts";
+import { homeSample, openSample } from "../support/sample.ts";
 
 function sample(format: number) {
-  const world = openSample(format);
+  const world = openSample(homeSample(format));
   onTestFinished(() => world.destroy());
   return world;
 }

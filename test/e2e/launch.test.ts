@@ -28,7 +28,7 @@ test("the sandbox has the worktree and its own repository, and nothing else of t
   const list = await world.sh(
     "git worktree prune; git worktree repair >/dev/null 2>&1 || true; git worktree list",
   );
-  expect(list).toMatch(/^\/work +\w+ \[s01-scratch\]$/m);
+  expect(list).toMatch(/^\/work +\w+ \[omh\/s01\]$/m);
   expect(list).not.toContain("prunable");
   expect(snapshot()).toEqual(before);
   expect(await world.sh("ls; git rev-list --all --count; git remote; git status --short")).toBe(

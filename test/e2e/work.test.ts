@@ -1,4 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { newWorld } from "../support/world.ts";
@@ -143,4 +144,57 @@ test("a harvest while the agent writes takes a state that existed, and disturbs 
   const subjects = world.git(["log", "--reverse", "--format=%s", "omh/s01"]).match(/^c\d+$/gm);
   expect(subjects).toEqual(Array.from({ length: count }, (_, at) => `c${at + 1}`));
   expect(world.git(["show", "omh/s01:z"])).toBe(readFileSync(join(worktree, "z"), "utf8").trimEnd());
+});
+
+test("undo twice deletes no file that the turn had begun to ignore", async () => {
+  const world = newWorld();
+  await world.sh("echo one > a; /omh/bin/git-turn");
+  await world.sh("echo data > .gitignore; mkdir data; echo precious > data/set; /omh/bin/git-turn");
+  for (let undone = 0; undone < 3; undone++) {
+    await world.ok(["s", "undo"]);
+    expect(await world.sh("cat data/set")).toBe("precious\n");
+  }
+});
+
+test("the checks judge exactly the files that land", async () => {
+  const world = newWorld({ files: { "README.md": "hello\n", ".gitignore": "deps\n" } });
+  await world.ok(["repo", "set", "checks", "test -e deps && git describe --always && test -e needed"]);
+  const failure = async (...args: string[]) => (await world.omh(["s", "commit", ...args])).stderr;
+  await world.sh(
+    "touch deps a; git add a; git commit -qm One; touch needed; git add needed; git commit -qm Two",
+  );
+  expect(await failure("--keep", "1")).toContain("failed with exit code 1");
+  await world.sh("git reset -q HEAD~; echo needed >> $(git rev-parse --git-path info/exclude)");
+  expect(await failure("--keep")).toContain("failed with exit code 1");
+  await world.sh("git add -f needed; git commit -qm Two; touch later");
+  await world.ok(["s", "commit", "--keep", "1-2"]);
+  expect(await world.sh("git status --short")).toBe("?? later\n");
+});
+
+test("a long history does not hold the launch up, and git inside waits for it", async () => {
+  const world = newWorld();
+  const stream = Array.from(
+    { length: 300 },
+    (_, at) =>
+      `commit refs/heads/main\ncommitter A <a@example.com> ${1e9 + at} +0000\ndata 1\nc\n${at ? "" : "from main^0\n"}`,
+  );
+  execFileSync("git", ["fast-import", "--quiet"], { cwd: world.repo, input: stream.join("") });
+  world.git(["tag", "-am", "One", "v1", "HEAD~250"]);
+  const terminal = world.terminal(["shell", "-c", "echo $(git rev-list --count main) $(git describe); read"]);
+  await terminal.waitFor(`301 ${world.git(["describe"])}`);
+  expect(
+    existsSync(join(world.home, "run", readdirSync(join(world.home, "run"))[0], "s01/history/bin/git")),
+  ).toBe(true);
+  const second = await world.omh([
+    "--new",
+    "shell",
+    "-c",
+    "git rev-list --count main; touch /omh/history/objects/x",
+  ]);
+  expect(second).toMatchObject({ stdout: "301\n", stderr: expect.stringContaining("Read-only") });
+  expect(second.stderr).not.toContain("history = ");
+});
+
+test("a checkout's first launch says that the history can be read", async () => {
+  expect((await newWorld().omh(["shell", "-c", "true"])).stderr).toContain('history = "none"');
 });

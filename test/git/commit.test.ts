@@ -2,25 +2,25 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { registrationOf } from "../../src/git/layout.ts";
-import { readWork } from "../../src/git/work-state.ts";
+import { readLedger, writeLedger } from "../../src/git/ledger.ts";
+import { readWork } from "../../src/session/work/state.ts";
 import { newRig, refusalOf } from "./rig.ts";
 
 const THREE = "for n in 1 2 3; do echo $n > f$n; save c$n; done";
 
-test("commits arrive once each, as the user, with the agent's message, date and merges", async () => {
+test("commits keep their ids, and the uncommitted files become one more on both sides", async () => {
   const rig = await newRig().start();
   rig.agent(`git switch -qc side; printf x > "$(printf 'caf\\351')"; save side; git switch -q -
     echo a > a; git add a; git commit -q --date '2020-01-02 03:04:05 +0530' --cleanup=verbatim -m 'First' -m '# body  '
     git merge -q --no-ff -m Merged side; echo left > left`);
+  const head = rig.agent("git rev-parse HEAD");
   await rig.keep();
   expect(rig.subjects().sort()).toEqual(["First", "Merged", "Work in progress", "side"]);
   expect(rig.user("git log -1 --format='%an %cn %ai|%B|' omh/s01~2")).toBe(
     "Ada User Ada User 2020-01-02 03:04:05 +0530|First\n\n# body  \n|",
   );
-  expect(rig.user("git rev-parse omh/s01~^{tree}; git log -1 --format=%s omh/s01~^2")).toBe(
-    `${rig.agent("git rev-parse HEAD^{tree}")}\nside`,
-  );
-  expect(rig.agent("git status --short")).toBe("?? left");
+  expect(rig.user("git rev-parse omh/s01~")).toBe(head);
+  expect(rig.agent("git status --short; git rev-parse HEAD")).toBe(rig.user("git rev-parse omh/s01"));
   expect(rig.world.git(["status", "--short"], rig.session.worktree)).toBe("");
   expect(await readWork(rig.session)).toMatchObject({ state: "unpushed", pending: 0, uncommitted: 0 });
 });
@@ -51,7 +51,7 @@ test("after -m, --keep lands only what is new", async () => {
   expect(rig.user("git log -1 --format=%B omh/s01; git ls-tree --name-only omh/s01 dist")).toBe(
     "  Verbatim #1\n\n# too\n\ndist",
   );
-  rig.agent("save 'the loose file'; echo 4 > f1; save c4");
+  rig.agent("echo 4 > f1; save c4");
   await rig.keep();
   expect(rig.subjects().slice(1)).toEqual(["c4"]);
 });
@@ -62,14 +62,11 @@ test("each refusal leaves the repository alone, and its remedy works", async () 
   await rig.keep("1");
   const cases = [
     ["git switch -q --detach", "detached HEAD"],
-    ["git switch -q --detach; save lost; git switch -q s01-scratch", "no branch reaches"],
+    ["git switch -q --detach; save lost; git switch -q omh/s01", "no branch reaches"],
+    ["git switch -qc other HEAD~2; echo x > f3; save clash; git merge omh/s01 || true", "middle of a merge"],
+    ["git rebase omh/s01 || true", "middle of a rebase"],
     [
-      "git switch -qc other HEAD~2; echo x > f3; save clash; git merge s01-scratch || true",
-      "middle of a merge",
-    ],
-    ["git rebase s01-scratch || true", "middle of a rebase"],
-    [
-      "git switch -q s01-scratch; git branch -qD other; env -u GIT_DIR -u GIT_WORK_TREE git init -q nested; touch nested/f",
+      "git switch -q omh/s01; git branch -qD other; env -u GIT_DIR -u GIT_WORK_TREE git init -q nested; touch nested/f",
       "git repository inside",
     ],
   ];
@@ -79,18 +76,13 @@ test("each refusal leaves the repository alone, and its remedy works", async () 
     const refusal = await refusalOf(rig.keep()).catch(() => `${script} was not refused`);
     expect(refusal).toContain(words);
     expect(rig.fingerprint()).toBe(before);
-    rig.agent(/shell -c '(.*)'/.exec(refusal)![1]);
+    if (refusal.includes("sync --abort")) await rig.abort();
+    else rig.agent(/shell -c '(.*)'/.exec(refusal)![1]);
   }
   rig.agent("printf '<<<<<<< a\\n1\\n=======\\n2\\n>>>>>>> b\\n' > marked");
   expect(await refusalOf(rig.keep())).toContain("conflict markers");
   await rig.keep(undefined, { allowConflicts: true });
   expect(rig.subjects()).toEqual(["c1", "c2", "c3", "lost", "Work in progress"]);
-
-  rig.agent("git commit -q --amend --allow-empty -m amended");
-  expect(await refusalOf(rig.keep())).toContain("no longer reaches");
-  await rig.squash();
-  rig.agent("echo more >> marked; save after");
-  expect((await rig.keep()).commits.map(({ subject }) => subject)).toEqual(["after"]);
 
   writeFileSync(join(registrationOf(rig.session), "HEAD"), `${rig.user("git rev-parse HEAD")}\n`);
   rig.user(/Put it back: (.*)/.exec(await refusalOf(rig.squash()))![1]);
@@ -103,36 +95,20 @@ test("each refusal leaves the repository alone, and its remedy works", async () 
 
 test("commits that another branch reaches get a warning, and stay", async () => {
   const rig = await newRig().start();
-  rig.agent(`git switch -q --detach; save tagged; git tag -am v1 v1; git switch -qc side; save side; git switch -q s01-scratch
+  rig.agent(`git switch -q --detach; save tagged; git tag -am v1 v1; git switch -qc side; save side; git switch -q omh/s01
     git tag blob $(echo x | git hash-object -w --stdin); save one; git branch behind; save two`);
   await rig.keep();
   expect(rig.subjects()).toEqual(["one", "two"]);
   expect(rig.said).toEqual([expect.stringMatching(/other commits in side$/)]);
 });
 
-test("edits all over a wide folder land as git made them, and are stored as changes", async () => {
+test("edits all over a wide folder land as git made them", async () => {
   const files = Object.fromEntries(Array.from({ length: 500 }, (_, n) => [`wide/f${n}`, `${n}`]));
   const rig = await newRig(files).start();
   rig.agent(`cd wide; for n in $(seq 60); do echo $n > f$((n * 7)).new; rm f$((n * 8)); save c$n; done
     rm f1*; mkdir f1; touch f1/f a{1..99} z; save many; rm -r f1; touch f1; save back`);
   await rig.keep();
   expect(rig.user("git fsck --strict; git log --format=%T omh/s01")).toBe(rig.agent("git log --format=%T"));
-  const sizes = rig.user(
-    "git log --format=%H:wide omh/s01 | git cat-file --batch-check='%(objectsize:disk)'",
-  );
-  expect(sizes.split("\n").filter((size) => Number(size) > 5000).length).toBeLessThan(6);
-});
-
-test("the user's own commits on the branch are kept", async () => {
-  const rig = await newRig({ shared: "1\n2\n3\n4\n5\n6\n" }).start();
-  rig.user(
-    "git switch -q --detach; sed -i s/1/user/ shared; echo u > mine; save mine; git update-ref refs/heads/omh/s01 HEAD; git switch -q main",
-  );
-  rig.agent("sed -i s/6/agent/ shared; save theirs");
-  await rig.keep();
-  expect([rig.show("shared"), rig.show("mine")]).toEqual(["user\n2\n3\n4\n5\nagent", "u"]);
-  rig.agent("sed -i s/1/clash/ shared; save clash");
-  expect(await refusalOf(rig.keep())).toContain("shared conflicts");
 });
 
 test("commits are signed if the user signs, and a failed signature or a moved branch loses nothing", async () => {
@@ -149,25 +125,32 @@ test("commits are signed if the user signs, and a failed signature or a moved br
   expect(rig.fingerprint()).toBe(before);
 
   useSigner(
-    `git update-ref refs/heads/omh/s01 ${rig.user("git commit-tree -p main -m meanwhile main^{tree}")}; ${sign}`,
+    `env -u GIT_OBJECT_DIRECTORY git update-ref refs/heads/omh/s01 ${rig.user("git commit-tree -p main -m meanwhile main^{tree}")}; ${sign}`,
   );
   expect(await refusalOf(rig.keep())).toContain("moved");
   useSigner(sign);
   await rig.keep();
-  expect(rig.subjects()).toEqual(["meanwhile", "c1", "c2", "c3"]);
-  expect(rig.user("git cat-file commit omh/s01")).toContain("gpgsig");
-  expect(rig.user("ls .git/objects/pack/*.pack").split("\n")).toHaveLength(2);
+  expect(rig.subjects().sort()).toEqual(["Merge the host's omh/s01", "c1", "c2", "c3", "meanwhile"]);
+  expect(rig.user("git log --pretty=raw main..omh/s01").match(/^gpgsig/gm)).toHaveLength(4);
+  expect(rig.agent("git status --short; git rev-parse HEAD")).toBe(rig.user("git rev-parse omh/s01"));
+  rig.agent("save c4");
+  expect((await rig.keep()).commits.map(({ subject }) => subject)).toEqual(["c4"]);
 });
 
-test("a landing that was killed after the branch moved is not repeated", async () => {
-  const rig = await newRig().start();
-  rig.agent(THREE);
-  const before = JSON.parse(readFileSync(rig.session.ledger, "utf8"));
-  await rig.keep();
-  const { format: _, ...intent } = JSON.parse(readFileSync(rig.session.ledger, "utf8"));
-  writeFileSync(rig.session.ledger, JSON.stringify({ ...before, intent }));
-  expect((await rig.keep()).commits).toEqual([]);
-});
+test.each(["branch", "ledger"])(
+  "a landing that was killed before it wrote the %s lands once",
+  async (step) => {
+    const rig = await newRig().start();
+    rig.agent(`${THREE}; echo loose > loose`);
+    const { tip } = readLedger(rig.session);
+    await rig.keep();
+    writeLedger(rig.session, { ...readLedger(rig.session), tip, hasLanded: false });
+    if (step === "branch") rig.user(`git update-ref refs/heads/omh/s01 ${tip}`);
+    expect((await rig.keep()).commits).toHaveLength(step === "branch" ? 4 : 0);
+    expect(rig.subjects()).toEqual(["c1", "c2", "c3", "Work in progress"]);
+    expect(await readWork(rig.session)).toMatchObject({ state: "unpushed" });
+  },
+);
 
 test("an object that is not what its id says never enters, and -m takes the real file", async () => {
   const rig = await newRig().start();

@@ -1,46 +1,7 @@
 import { randomBytes } from "node:crypto";
-import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { withReader } from "../../src/git/object-reader.ts";
-import { PackWriter } from "../../src/git/pack.ts";
-import { usersRepo } from "../../src/git/run.ts";
-import { Tree } from "../../src/git/tree.ts";
 import { readLog } from "../../src/session/work/log.ts";
 import { newRig } from "./rig.ts";
-
-test("git reads back every version of a wide folder that omh stores as deltas", async () => {
-  const rig = await newRig({ a: "a\n", b: "b\n" }).start();
-  const place = usersRepo(rig.session.repo);
-  const entries = [
-    undefined,
-    ...["a", "b"].map((name) => `100644 ${rig.user(`git rev-parse HEAD:${name}`)}`),
-  ];
-  const edit = fc.record({
-    path: fc.nat(150).map((number) => `d/${"long".repeat(number % 50)}${number}`),
-    after: fc.constantFrom(...entries),
-  });
-  const versions = fc.sample(fc.array(edit, { minLength: 1, maxLength: 8 }), { seed: 1, numRuns: 120 });
-  const pack = new PackWriter(rig.user("git rev-parse HEAD"));
-  const files = new Map(["a", "b"].map((path, at) => [path, entries[at + 1]]));
-  const written: { id: string; listing: string[] }[] = [];
-  await withReader(place, async (reader) => {
-    let tree = await Tree.ofCommit(reader, "HEAD");
-    for (const edits of versions) {
-      tree = await tree.with(edits);
-      for (const { path, after } of edits) files.set(path, after);
-      const listing = [...files].flatMap(([path, entry]) => (entry ? `${path} ${entry}` : [])).sort();
-      written.push({ id: tree.write(pack), listing });
-    }
-  });
-  await pack.flush(place);
-  const list = "git ls-tree -r --format='%(path) %(objectmode) %(objectname)'";
-  const stored = rig.user(
-    `git fsck --strict --no-dangling; for id in ${written.map(({ id }) => id).join(" ")}; do ${list} $id; echo; done`,
-  );
-  expect(stored.split("\n\n").map((text) => text.split("\n").sort())).toEqual(
-    written.map(({ listing }) => listing),
-  );
-});
 
 test("a long history is read whole, and so is what joins folders that had settled", async () => {
   const rig = await newRig().start();

@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import { repairWorkspace } from "../../src/git/repair.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { resolveStart } from "../../src/git/start.ts";
-import { readWork } from "../../src/git/work-state.ts";
 import { discardWorkspace } from "../../src/git/workspace.ts";
+import { readWork } from "../../src/session/work/state.ts";
 import { newRig, type Rig, refusalOf } from "./rig.ts";
 
 const labelOf = async (root: string, options = {}) =>
@@ -65,52 +65,45 @@ test("--dirty copies the checkout's changes, uncommitted, and leaves the checkou
   expect(rig.subjects()).toEqual(["own", "Squashed"]);
 });
 
-test("the sandbox has no history unless it is asked for", async () => {
-  const rig = newRig({ old: "from the past\n" });
-  rig.user("git rm -q old; echo now > now; save Second");
-  await rig.start();
-  expect(rig.agent("git rev-list --all --count")).toBe("1");
-  expect(rig.agent("git cat-file --batch-all-objects --batch")).not.toContain("from the past");
-  await rig.settings('history = "trunk"').start();
-  expect(rig.agent("git log --format=%s; echo x >> now; save Third")).toBe("Second\nStart");
-  await rig.keep();
-  expect(rig.subjects()).toEqual(["Third"]);
-});
-
-test.each([
+const CLONES = [
   ["shallow", "--depth 1", ""],
   ["blobless", "--filter=blob:none", ""],
   ["sparse", "--sparse", "git sparse-checkout set --sparse-index in"],
   ["sparse by pattern", "", "git sparse-checkout set --no-cone '/*' '!/out/'"],
   ["sparse and treeless", "--sparse --filter=tree:0", "git sparse-checkout set in"],
   ["separate git folder", "--separate-git-dir ../apart.git", ""],
-])("a %s clone launches, syncs and harvests, and keeps its shape", async (kind, flags, then) => {
-  const rig = newRig({ "in/a": "old\n", "out/b": "hidden\n", top: "top\n" }).settings(
-    `history = "${kind === "shallow" ? "trunk" : "none"}"`,
-  );
-  rig.user("echo a > in/a; save Second");
-  cloneOf(rig, flags);
-  const shape =
-    "git config --local --list; ls; git rev-parse --is-shallow-repository; git rev-list --objects --missing=print main | grep -c '^?' || true";
-  const before = rig.user(`${then}\n${shape}`);
-  await rig.start();
-  expect(rig.agent("git status --short; git log -1 --format=; ls -m")).toBe(
-    kind.includes("sparse") ? "in, top" : "in, out, top",
-  );
-  rig.agent("echo b > in/a; save one");
-  await rig.keep();
-  expect(rig.user(shape)).toBe(before);
-  expect(rig.world.git(["status", "--short"], rig.session.worktree)).toBe("");
+];
 
-  rig.user("cd ../app; echo moved > out/b; echo moved > top; save Third");
-  await rig.sync();
-  rig.agent("echo c > in/a; save two");
-  await rig.keep();
-  expect(["in/a", "out/b", "top"].map((path) => rig.show(path))).toEqual(["c", "moved", "moved"]);
-  if (!kind.includes("sparse")) return;
-  rig.agent("mkdir out; echo mine > out/b");
-  expect(await refusalOf(rig.keep())).toContain("was not shown");
-});
+test.each(["trunk", "none"].flatMap((history) => CLONES.map(([kind, ...rest]) => [kind, history, ...rest])))(
+  "a %s clone, with history = %s, launches, syncs and harvests, and keeps its shape",
+  async (kind, history, flags, then) => {
+    const rig = newRig({ "in/a": "old\n", "out/b": "hidden\n", top: "top\n" }).settings(
+      `history = "${history}"`,
+    );
+    rig.user("echo a > in/a; save Second");
+    cloneOf(rig, flags);
+    const shape =
+      "git config --local --list; ls; git rev-parse --is-shallow-repository; git rev-list --objects --missing=print main | grep -c '^?' || true";
+    const before = rig.user(`${then}\n${shape}`);
+    await rig.start();
+    expect(rig.agent("git status --short; git log -1 --format=; ls -m")).toBe(
+      kind.includes("sparse") ? "in, top" : "in, out, top",
+    );
+    rig.agent("echo b > in/a; save one");
+    await rig.keep();
+    expect(rig.user(shape)).toBe(before);
+    expect(rig.world.git(["status", "--short"], rig.session.worktree)).toBe("");
+
+    rig.user("cd ../app; echo moved > out/b; echo moved > top; save Third");
+    await rig.sync();
+    rig.agent("echo c > in/a; save two");
+    await rig.keep();
+    expect(["in/a", "out/b", "top"].map((path) => rig.show(path))).toEqual(["c", "moved", "moved"]);
+    if (!kind.includes("sparse")) return;
+    rig.agent("mkdir out; echo mine > out/b");
+    expect(await refusalOf(rig.keep())).toContain("was not shown");
+  },
+);
 
 test("a SHA-256 repository works too", async () => {
   const rig = newRig();
@@ -149,7 +142,10 @@ test("a clean filter of the base stores ciphertext, and the plain bytes never en
   );
   await rig.start();
   expect(rig.agent("git status --short; cat a.secret")).toBe("launchcode");
-  rig.agent("rm .gitattributes; echo plainwords > a.secret; echo plaintext > b.secret; save changed");
+  expect(rig.agent("git rev-parse HEAD; git show HEAD:a.secret")).toBe(
+    `${rig.user("git rev-parse HEAD")}\nynhapupbqr`,
+  );
+  rig.agent("echo plainwords > a.secret; echo plaintext > b.secret; save changed");
   rig.user("mv ../rot ../gone");
   expect(await refusalOf(rig.keep())).toContain("filter crypt failed");
   rig.user("mv ../gone ../rot; git config --rename-section filter.crypt filter.off");
@@ -159,6 +155,31 @@ test("a clean filter of the base stores ciphertext, and the plain bytes never en
   expect([rig.show("a.secret"), rig.show("b.secret")]).toEqual(["cynvajbeqf", "cynvagrkg"]);
   expect(rig.everyObject()).not.toMatch(/launchcode|plainwords|plaintext/);
   expect(await readWork(rig.session)).toMatchObject({ state: "unpushed" });
+  expect(rig.agent("git status --short; git rev-parse HEAD")).toBe(rig.user("git rev-parse omh/s01"));
+
+  rig.user("echo fromtrunk > c.secret; save theirs");
+  await rig.sync();
+  expect(rig.agent("git status --short; cat c.secret")).toBe("fromtrunk");
+  rig.agent("cp c.secret copy.txt; save copied");
+  expect(await refusalOf(rig.keep())).toMatch(/in the clear\ncopy.txt/);
+  rig.agent("git reset -q --hard HEAD~; rm .gitattributes; echo unguarded > a.secret; save 'no attributes'");
+  await rig.keep();
+  expect(rig.show("a.secret")).toBe("hathneqrq");
+  expect(rig.everyObject()).not.toMatch(/launchcode|plainwords|plaintext|fromtrunk|unguarded/);
+});
+
+test("a filtered file is merged as plain text", async () => {
+  const rig = newRig({ ".gitattributes": "*.secret filter=crypt\n" });
+  rig.user(`git config filter.crypt.clean 'gzip -n'; git config filter.crypt.smudge gunzip
+    printf 'word%s\\n' {1..9} > a.secret; save secret`);
+  await rig.start();
+  rig.agent("sed -i s/word1/byagent/ a.secret; save mine");
+  rig.user("sed -i s/word9/bytrunk/ a.secret; save theirs");
+  expect(await rig.sync()).toMatchObject({ outcome: "merged" });
+  await rig.keep();
+  await rig.merge();
+  expect(rig.user("git status --short; sed -n '1p;9p' a.secret")).toBe("byagent\nbytrunk");
+  expect(rig.everyObject()).not.toMatch(/word|byagent|bytrunk/);
 });
 
 test("the user's line ends, colours, aliases and ignore files change nothing, and are not changed", async () => {

@@ -1,21 +1,27 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
+import { shipped } from "../../src/core/paths.ts";
 import { silentReporter } from "../../src/core/reporter.ts";
 import type { Session } from "../../src/core/session.ts";
-import { WORK_DIR } from "../../src/git/layout.ts";
+import { fill } from "../../src/git/fill.ts";
+import { historyOf, WORK_DIR } from "../../src/git/layout.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { resolveStart } from "../../src/git/start.ts";
-import { fetchTarget } from "../../src/git/sync-target.ts";
-import { fillWorkspace, refreshWorkspace, registerWorkspace } from "../../src/git/workspace.ts";
+import { refreshWorkspace, registerWorkspace } from "../../src/git/workspace.ts";
 import { loadSettings } from "../../src/profile/profile.ts";
 import { nextSession } from "../../src/session/launch/create.ts";
 import { writeRecord } from "../../src/session/records.ts";
 import { commitFiles, keepCommits } from "../../src/session/work/commit.ts";
+import { mergeSession } from "../../src/session/work/merge.ts";
+import { removeSession } from "../../src/session/work/remove.ts";
 import { parseSelection } from "../../src/session/work/selection.ts";
 import { syncSession } from "../../src/session/work/sync.ts";
+import { abortSync } from "../../src/session/work/sync-abort.ts";
+import { fetcherFor } from "../../src/session/work/sync-plan.ts";
 import { newWorld, type World } from "../support/world.ts";
+import { FUNCTIONS } from "./scripts.ts";
 
 /** Real sessions with no container: the agent is a script that uses the sandbox's repository from the host. */
 export class Rig {
@@ -37,14 +43,14 @@ export class Rig {
     return this;
   }
 
-  async start(options = {}, variables = {}): Promise<this> {
+  async start(options = {}, variables = {}, settings = {}): Promise<this> {
     const repo = findRepo(this.checkout);
     const start = await resolveStart(repo, { dryRun: false, ...options });
     this.session = await nextSession(repo);
     await registerWorkspace(this.session, start);
     const now = new Date().toISOString();
     writeRecord(this.session, { repo, harness: "shell", createdAt: now, usedAt: now });
-    await fillWorkspace(this.session, start, loadSettings(repo), this.reporter);
+    await fill(this.session, start, { ...loadSettings(repo), ...settings }, this.reporter);
     await this.relaunch(variables);
     return this;
   }
@@ -54,7 +60,6 @@ export class Rig {
   }
 
   private bash(script: string, cwd: string, env = {}): string {
-    const save = 'save() { git add -A; git commit -q --allow-empty -m "$1"; }\n';
     const options = {
       cwd,
       env: { ...this.world.env, ...env },
@@ -62,17 +67,34 @@ export class Rig {
       stdio: "pipe",
       maxBuffer: 1 << 28,
     } as const;
-    return execFileSync("bash", ["-ec", save + script], options).trimEnd();
+    return execFileSync("bash", ["-ec", FUNCTIONS + script], options).trimEnd();
   }
 
-  /** Runs a script as the agent, with none of the user's git configuration. `save MESSAGE` commits everything. */
+  /** Runs a script as the agent, with none of the user's git configuration. */
   agent(script: string): string {
     const { shadow, worktree } = this.session;
     return this.bash(script, worktree, {
+      ...this.asMounted(),
       GIT_DIR: join(shadow, WORK_DIR),
       GIT_WORK_TREE: worktree,
+      GIT_EDITOR: "true",
       HOME: "/nonexistent",
     });
+  }
+
+  /** What a container would find under /omh, at its place on the host. */
+  private asMounted(): Record<string, string> {
+    const history = historyOf(this.session);
+    const alternates = join(this.session.shadow, "objects/info/alternates");
+    if (existsSync(alternates) && readFileSync(alternates, "utf8").startsWith("/omh/"))
+      writeFileSync(alternates, `${history}/objects\n`);
+    const filters = join(history, "filters.config");
+    if (!existsSync(filters)) return {};
+    const config = readFileSync(filters, "utf8")
+      .replaceAll("/usr/bin/node /omh/bin", `${process.execPath} ${shipped("dist/guest")}`)
+      .replaceAll("/omh/history", history);
+    this.world.write(join(this.world.dir, "mounted.config"), config);
+    return { GIT_CONFIG_GLOBAL: join(this.world.dir, "mounted.config") };
   }
 
   /** Runs a script as the user, in the checkout. */
@@ -92,13 +114,21 @@ export class Rig {
     return commitFiles(this.session, message, options, this.reporter);
   }
 
-  async sync(base?: string) {
-    return syncSession(
-      this.session,
-      await fetchTarget(this.session.repo, base, false, this.reporter),
-      {},
-      this.reporter,
-    );
+  sync(base?: string, options = {}) {
+    const fetch = fetcherFor(this.session.repo, false, this.reporter);
+    return syncSession(this.session, fetch, { base, ...options }, this.reporter);
+  }
+
+  abort() {
+    return abortSync(this.session, {});
+  }
+
+  merge(options = {}) {
+    return mergeSession(this.session, options, this.reporter);
+  }
+
+  remove(options = {}, reporter = this.reporter) {
+    return removeSession(this.session, options, reporter);
   }
 
   /** The subjects of the branch's own commits, oldest first. */
@@ -110,6 +140,14 @@ export class Rig {
 
   show(path: string): string {
     return this.world.git(["show", `${this.session.branch}:${path}`], this.checkout);
+  }
+
+  /** The lines of a.txt that are no longer numbers. */
+  changedLines(revision = this.session.branch): string {
+    return this.user(`git show ${revision}:a.txt`)
+      .split("\n")
+      .filter((line) => !/^\d+$/.test(line))
+      .join(" ");
   }
 
   /** Every ref and object file of the user's repository, to compare before and after. */

@@ -59,7 +59,7 @@ describe("a carried secret", () => {
 
     rig.agent("git add -f .env; save forced");
     await rig.squash("Clean");
-    rig.agent("git rm -q --cached .env; echo more >> fine; save later");
+    rig.agent("echo more >> fine; save later");
     await rig.keep();
     expect(rig.subjects()).toEqual(["Clean", "later"]);
     expect(rig.everyObject()).not.toMatch(new RegExp(`${KEY}|${SHORT}`));

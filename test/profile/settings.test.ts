@@ -9,7 +9,7 @@ test("a new user gets safe defaults, and reading them writes nothing", () => {
   const { repo, world } = checkout();
   expect(loadProfile(repo).settings).toMatchObject({
     network: "listed",
-    history: "none",
+    history: "trunk",
     carry_in: [],
     idle_timeout: "2h",
   });

@@ -9,7 +9,6 @@ import { checkout, own, refusal, servers, userWho } from "./fixture.ts";
 const WIDENING = `account = "work"
 carry_in = [".env"]
 scan_ignore = ["TOKEN"]
-history = "trunk"
 network = "open"
 allow_hosts = ["example.com"]
 ports = [3000]

@@ -2,9 +2,10 @@
 // Run it once for each new format. A sample that has been released never changes.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { emptySampleWorld, sampleArchive } from "./sample.ts";
+import { emptySampleWorld, homeSample } from "./sample.ts";
 
-const w = emptySampleWorld({ files: { "README.md": "hello\n", ".gitignore": ".env\n" } });
+const sample = homeSample(Number(process.argv[2]));
+const w = emptySampleWorld(sample, { files: { "README.md": "hello\n", ".gitignore": ".env\n" } });
 try {
   w.write(".env", "API_TOKEN=made-up-4f9a1c77\n");
   w.write(join(w.home, "rules/tone.md"), "Be brief.\n");
@@ -38,8 +39,16 @@ try {
   const remade = ["guest", "cache", "gateway", "locks", "logs", "engine.json"].map(
     (name) => `--exclude=home/.omh/${name}`,
   );
-  const archive = sampleArchive(Number(process.argv[2]));
-  execFileSync("tar", ["-czf", archive, ...remade, "--exclude=*.sample", "-C", w.dir, "app", "home/.omh"]);
+  execFileSync("tar", [
+    "-czf",
+    sample.archive,
+    ...remade,
+    "--exclude=*.sample",
+    "-C",
+    w.dir,
+    "app",
+    "home/.omh",
+  ]);
 } finally {
   await w.destroy();
 }

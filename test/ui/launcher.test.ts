@@ -20,7 +20,7 @@ function entry(number: number, more: object = {}) {
     session: sessionOf(repo, `s${`${number}`.padStart(2, "0")}`),
     ...{ harness: "claude", activeAt: Date.now(), blocked: [], overlaps: [], revision: 1 },
     agent: { state: "waiting", turns: 1, hooks: {} },
-    work: { state: "uncommitted", pending: 2, uncommitted: 0, behind: 1, changedFiles: ["a"] },
+    work: { state: "uncommitted", pending: 2, uncommitted: 0, behind: 1, changedFiles: ["a"], conflicts: [] },
     lines: { added: 12, removed: 3 },
     usage: { cost: null, tokens: {}, message: "Hello." },
     ...more,
@@ -113,19 +113,19 @@ test("a long diff is paged", async () => {
 });
 
 test("removing asks first, and never discards work that the question did not name", async () => {
-  let losses = ["1 commit"];
+  let losses = { words: ["1 commit"], fingerprint: "one" };
   const { press, ran } = open([entry(1)], { readers: { losses: async () => losses } });
   await press("D", "1 commit\n");
   await press("\r", "1 Summary");
   await press(`${ESC}[200~Dy${ESC}[201~?`, "remove the session");
   await press("?", "1 Summary");
   await press("D", "Remove s01?");
-  losses = ["2 commits"];
+  losses = { words: ["2 commits"], fingerprint: "two" };
   await press("y", "has done more meanwhile");
   expect(ran).toEqual([]);
   await press("D", "2 commits\n");
   await press("y", "Done.");
-  expect(ran).toEqual(["background: s01 rm --yes"]);
+  expect(ran).toEqual(["background: s01 rm --agreed=two"]);
 });
 
 test("each key runs its command, and a failure can be tried again on the terminal", async () => {

@@ -49,7 +49,7 @@ function harvest(cli: Cli, { message, keep, edit, verify, ...rest }: Options): P
 const commit: DefineCommand = (command, cli) => {
   explain(
     command,
-    "Land a session's work on its branch, as you",
+    "Land a session's work on its branch",
     "omh s commit --keep",
     "omh s commit --keep 1,3-4",
     'omh s02 commit -m "Fix the parser"',

@@ -13,11 +13,12 @@ const push: DefineCommand = (command, cli) => {
   )
     .argument("[name]", "the branch on the remote; needed once, then remembered")
     .option("--pr", "also open a pull request, unless the branch has one")
-    .action(async (wanted: string | undefined, { pr }: { pr?: boolean }) => {
+    .option("--force", "replace commits that were rewritten, unless somebody else has pushed since")
+    .action(async (wanted: string | undefined, { pr, force }: { pr?: boolean; force?: boolean }) => {
       const { dryRun } = cli;
       const session = cli.session();
       const operation = pr ? (await import("../../pulls/open.ts")).pushAndOpenPull : pushSession;
-      const pushed: PushedWithPull = await operation(session, wanted, { dryRun }, cli.reporter);
+      const pushed: PushedWithPull = await operation(session, wanted, { dryRun, force }, cli.reporter);
       const { pull } = pushed;
       const where = printableLine(`${pushed.remote}/${pushed.name}`);
       cli.out.answer({ ...pushed, dryRun }, () => [

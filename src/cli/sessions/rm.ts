@@ -1,3 +1,4 @@
+import { Option } from "commander";
 import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { printableLine } from "../../core/text.ts";
@@ -22,9 +23,10 @@ const rm: DefineCommand = (command, cli) => {
   explain(command, "Remove a session, asking first if it holds any work", "omh s rm", "omh s02 rm --yes")
     .argument("[session]", "its id or name")
     .option("-y, --yes", "discard work that exists nowhere else")
-    .action(async (argument: string | undefined, { yes }: { yes?: true }) => {
+    .addOption(new Option("--agreed <fingerprint>", "discard only what the launcher has shown").hideHelp())
+    .action(async (argument: string | undefined, { yes, agreed }: { yes?: true; agreed?: string }) => {
       const { dryRun, reporter } = cli;
-      const removed = await removeSession(target(cli, argument), { yes, dryRun }, reporter);
+      const removed = await removeSession(target(cli, argument), { yes, agreed, dryRun }, reporter);
       const { id, branch, branchKept, discarded, stayed } = removed;
       if (stayed)
         reporter.warn(`the container and volumes of ${id} may still be there (${stayed}). Later: omh prune`);

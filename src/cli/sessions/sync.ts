@@ -1,38 +1,69 @@
+import { UsageError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
 import type { Synced } from "../../session/work/sync.ts";
+import { abortSync } from "../../session/work/sync-abort.ts";
 import { syncEach } from "../../session/work/sync-each.ts";
 import { indented } from "../../ui/work.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
-function describe({ id, base, outcome, files, conflicts }: Synced, dryRun: boolean): string[] {
-  if (outcome === "up to date") return [`${id} already has ${printableLine(base)}.`];
-  const merged = `${dryRun ? "Would merge" : "Merged"} ${printableLine(base)} into ${id}, changing ${plural(files, "file")}`;
-  if (outcome === "merged") return [`${merged}.`];
-  const next = dryRun ? [] : [`The agent is told when it next starts: omh ${id} resume`];
-  return [`${merged}, with conflicts in:`, ...indented(conflicts.map(printableLine)), ...next];
+interface Options {
+  base?: string;
+  rebase?: true;
+  abort?: true;
+  down?: true;
+  all?: true;
+}
+
+function describe(
+  { id, outcome, files, conflicts, ...synced }: Synced,
+  dryRun: boolean,
+  rebase = false,
+): string[] {
+  const base = printableLine(synced.base);
+  const changing = `changing ${plural(files, "file")}`;
+  const ways = `Have the agent resolve them: omh ${id} resume\nOr go back: omh ${id} sync --abort`;
+  if (outcome === "up to date") return [`${id} already has ${base}.`];
+  if (outcome === "unresolved") return [`${id} is still resolving ${base}.`, ways];
+  if (outcome === "aborted") return [`${dryRun ? "Would take" : "Took"} ${id} back to ${base}, ${changing}.`];
+  const [merge, replay] = dryRun
+    ? ["Would merge", "Would rebase"]
+    : outcome === "conflicts"
+      ? ["Merging", "Rebasing"]
+      : ["Merged", "Rebased"];
+  const done = rebase ? `${replay} ${id} onto ${base}` : `${merge} ${base} into ${id}`;
+  if (outcome !== "conflicts") return [`${done}, ${changing}.`];
+  return [
+    `${done}${dryRun ? "," : " has stopped,"} with conflicts in:`,
+    ...indented(conflicts.map(printableLine)),
+    ...(dryRun ? [] : [ways]),
+  ];
 }
 
 const sync: DefineCommand = (command, cli) => {
   explain(
     command,
-    "Merge trunk into a session's files",
+    "Merge a session's base into it, or rebase it onto that",
     "omh s sync",
-    "omh s02 sync --down",
+    "omh s02 sync --rebase",
     "omh s sync --all",
   )
-    .option("--base <ref>", "merge this, not trunk")
+    .option("--base <ref>", "merge this, not the session's own base")
+    .option("--rebase", "put the session's commits on top, and make no merge")
+    .option("--abort", "go back to before a sync that has stopped at a conflict")
     .option("--down", "stop the sandbox first, even in the middle of a turn")
     .option("--all", "every session of this checkout, stopping at the first conflict")
-    .action(async ({ base, down, all }: { base?: string; down?: true; all?: true }) => {
+    .action(async ({ base, rebase, abort, down, all }: Options) => {
       const { dryRun, reporter, out } = cli;
-      const { sessions, skipped, refusal } = await syncEach(
-        cli.repo(),
-        cli.sessions(all),
-        { base, down, dryRun },
-        reporter,
-      );
+      if (abort && (base !== undefined || rebase || all))
+        throw new UsageError(
+          "--abort takes one session back, and goes with no --base, --rebase or --all",
+          "For example: omh s02 sync --abort",
+        );
+      const { sessions, skipped, refusal } = abort
+        ? { sessions: [await abortSync(cli.session(), { down, dryRun })], skipped: [], refusal: undefined }
+        : await syncEach(cli.repo(), cli.sessions(all), { base, rebase, down, dryRun }, reporter);
       out.answer({ sessions, skipped, dryRun }, () => [
-        ...sessions.flatMap((synced) => describe(synced, dryRun)),
+        ...sessions.flatMap((synced) => describe(synced, dryRun, rebase)),
         ...(skipped.length > 0 ? [`Not synced: ${skipped.join(", ")}`] : []),
       ]);
       if (refusal) throw refusal;

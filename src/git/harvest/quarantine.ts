@@ -1,17 +1,18 @@
-import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
-import { looseSizes } from "../borrowed.ts";
-import { lensOf } from "../layout.ts";
-import { missingFromRepo } from "../plain.ts";
-import { GitError, gitLines } from "../run.ts";
-import { lines, objectFiles, type Scratch, type Store, shareFile, transfer } from "../scratch.ts";
-import { takeFilesInstead } from "../shadow.ts";
+import { readGiven } from "../history/given.ts";
+import { usersObjects } from "../layout.ts";
+import { GitError, git, gitLines, lines, startGit } from "../run.ts";
+import type { Scratch, Store } from "../scratch.ts";
+import { looseSizes } from "../shadow/objects.ts";
+import { takeFilesInstead } from "../shadow/refs.ts";
+import { listObjects, missingFrom, not, packInto, release } from "../transfer.ts";
+
+/** Where objects wait until they have passed. Only omh writes there, so what was checked is what enters. */
 
 export class Damaged extends OmhError {
-  constructor({ session }: Scratch, evidence: string | undefined) {
+  constructor(session: Session, evidence: string | undefined) {
     super(`the sandbox's repository of ${session.id} has missing or damaged objects`, {
       evidence,
       remedy: `Nothing has landed. You can still ${takeFilesInstead(session)}`,
@@ -19,20 +20,8 @@ export class Damaged extends OmhError {
   }
 }
 
-/** Adds a store's own objects to an object folder. Each file appears whole. */
-export function release(store: Store, objects: string): void {
-  for (const path of objectFiles(store)) {
-    const target = join(objects, path);
-    if (existsSync(target)) continue;
-    const draft = join(dirname(target), `tmp_obj_omh${process.pid}`);
-    mkdirSync(dirname(target), { recursive: true });
-    try {
-      shareFile(join(store.objects, path), draft);
-      renameSync(draft, target);
-    } finally {
-      rmSync(draft, { force: true });
-    }
-  }
+export function asDamage(session: Session, error: unknown): never {
+  throw error instanceof GitError && !error.isDiskFull ? new Damaged(session, error.evidence) : error;
 }
 
 const LARGE_BYTES = 1 << 20;
@@ -47,58 +36,73 @@ async function incompressible(session: Session, from: Store, ids: string[]): Pro
   return new Set(large.filter(([, bytes], at) => bytes > 0.97 * Number(sizes[at])).map(([id]) => id));
 }
 
-async function copyBlobs({ session }: Scratch, from: Store, to: Store, ids: string[]): Promise<void> {
-  const dense = await incompressible(session, from, ids);
-  await allDone([
-    transfer(from, to, [...dense], ["--compression=0"]),
-    transfer(
-      from,
-      to,
-      ids.filter((id) => !dense.has(id)),
-    ),
-  ]);
+/** Each object gets the id that its content really has, and must be one that git would accept from a stranger. */
+async function transfer(
+  from: Store,
+  to: Store,
+  ids: string[],
+  check: string,
+  flags: string[] = [],
+): Promise<void> {
+  if (ids.length === 0) return;
+  const args = ["pack-objects", "-q", "--stdout", "--window=0", "--delta-base-offset", ...flags];
+  const pack = startGit(from, args, { input: lines(ids) });
+  await allDone([pack.done, git(to, ["index-pack", "--stdin", check], { input: pack.child.stdout })]);
 }
 
-/** Where objects wait until they have passed. Only omh writes here, so what was checked is what enters. */
-export class Quarantine {
-  /** What the user's repository will get. */
-  readonly incoming: Store;
-  /** What only the lens will get: the plain bytes of filtered files. It can read all of the quarantine. */
-  readonly plain: Store;
-  private readonly usersObjects: string;
-
-  constructor(private readonly scratch: Scratch) {
-    this.usersObjects = join(scratch.session.repo.commonDir, "objects");
-    this.incoming = scratch.store([this.usersObjects]);
-    this.plain = scratch.store([this.incoming.objects, lensOf(scratch.session).objects]);
+/**
+ * Fetches a commit from a store that may hold the sandbox's objects. The store that it returns has all that the
+ * commit needs and that the sandbox was not given, and none of those names any other object of the user's.
+ */
+export async function fetchIntoQuarantine(scratch: Scratch, from: Store, tip: string): Promise<Store> {
+  const { session } = scratch;
+  const { tips, isPartial } = readGiven(session);
+  const quarantine = scratch.given();
+  // A partial clone's trees name files that nobody here has.
+  const check = isPartial ? "--fsck-objects" : "--strict";
+  try {
+    const ids = await listObjects(from, [tip, ...not(tips)]);
+    const dense = await incompressible(session, from, ids);
+    await transfer(from, quarantine, [...dense], check, ["--compression=0"]);
+    await transfer(
+      from,
+      quarantine,
+      ids.filter((id) => !dense.has(id)),
+      check,
+    );
+  } catch (error) {
+    asDamage(session, error);
   }
+  return quarantine;
+}
 
-  private async take(from: Store, to: Store, ids: string[], absent: string[]): Promise<[string, number][]> {
-    if (ids.length === 0) return [];
-    await copyBlobs(this.scratch, from, to, absent).catch((error) => {
-      throw error instanceof GitError && !error.isDiskFull
-        ? new Damaged(this.scratch, error.evidence)
-        : error;
-    });
-    const answers = await gitLines(to, ["cat-file", "--batch-check", "--buffer"], { input: lines(ids) });
-    return answers.map((answer) => {
-      const [id = "", type, size] = answer.split(" ");
-      if (type !== "blob") throw new Damaged(this.scratch, answer);
-      return [id, Number(size)];
-    });
+/**
+ * Proves that the user's repository, with the quarantine, will have all that `tip` needs beyond the commits that
+ * its refs hold. What it once gave the sandbox and has since pruned is returned in another store.
+ */
+export async function completeFor(
+  scratch: Scratch,
+  quarantine: Store,
+  tip: string,
+  held: string[],
+): Promise<Store | undefined> {
+  const { session } = scratch;
+  const range = [tip, ...not(held)];
+  // A store lends its own alternates too, so the quarantine's files are linked into one that has only the user's.
+  const afterwards = scratch.store([usersObjects(session)]);
+  release(quarantine, afterwards.objects);
+  try {
+    await listObjects(afterwards, range, ["--quiet"]);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
   }
-
-  /** Copies blobs in, proves that each is what its id says, and returns their sizes. */
-  async admit(from: Store, stored: string[], filtered: string[]): Promise<Map<string, number>> {
-    const taken = await allDone([
-      this.take(from, this.incoming, stored, await missingFromRepo(this.scratch, stored)),
-      this.take(from, this.plain, filtered, filtered),
-    ]);
-    return new Map(taken.flat());
+  const store = scratch.besideUsers(quarantine);
+  try {
+    const flags = readGiven(session).isPartial ? ["--missing=allow-any"] : [];
+    await packInto(store, await missingFrom(afterwards, await listObjects(store, range, flags)));
+  } catch (error) {
+    asDamage(session, error);
   }
-
-  release(): void {
-    release(this.plain, lensOf(this.scratch.session).objects);
-    release(this.incoming, this.usersObjects);
-  }
+  return store;
 }

@@ -6,7 +6,7 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { inFolder, kindAt, readUntrusted, writeUntrusted } from "../../core/untrusted.ts";
 import { carryStage, lensOf } from "../layout.ts";
-import type { Ledger } from "../ledger.ts";
+import type { AnyLedger } from "../ledger.ts";
 import { isUnder, rawOf, textOf } from "../raw.ts";
 import { gitFields } from "../run.ts";
 import { recordForCheckout } from "./checkout.ts";
@@ -40,9 +40,9 @@ export function editedCopies(session: Session): string[] {
   return carried.paths.flatMap(filesAt).filter(isEdited);
 }
 
-async function trackedAmong(session: Session, { tip }: Ledger, entries: string[]): Promise<string[]> {
+async function trackedAmong(session: Session, { base }: AnyLedger, entries: string[]): Promise<string[]> {
   if (entries.length === 0) return [];
-  const args = ["ls-tree", "-r", "-z", "--name-only", "--full-tree", tip.tree, "--", ...entries];
+  const args = ["ls-tree", "-r", "-z", "--name-only", "--full-tree", base.commit, "--", ...entries];
   return (await gitFields(lensOf(session), args)).map(textOf);
 }
 
@@ -93,7 +93,7 @@ export interface Cargo {
 /** Brings the record up to date, and returns it with the copying that is still to do. */
 export async function recordCargo(
   session: Session,
-  ledger: Ledger,
+  ledger: AnyLedger,
   cargo: Cargo,
   reporter: Reporter,
 ): Promise<{ carried: Carried; copy(): void }> {

@@ -1,8 +1,10 @@
-import { idOf, isGitlink, listFiles } from "../changes.ts";
-import type { Mirrored } from "../ledger.ts";
-import type { ObjectReader } from "../object-reader.ts";
+import { type Edit, idOf, isGitlink, listFiles } from "../changes.ts";
+import type { Commit } from "../commits.ts";
+import { plainEdits } from "../filters/table.ts";
+import { type ObjectReader, withReader } from "../object-reader.ts";
 import { bytesOf } from "../raw.ts";
-import type { Place } from "../run.ts";
+import type { Scratch, Store } from "../scratch.ts";
+import { missingFrom } from "../transfer.ts";
 import { Matcher } from "./matcher.ts";
 import { type Origin, omhPaths, type Secrets } from "./secrets.ts";
 
@@ -11,6 +13,17 @@ export interface Addition {
   label: string;
   message: string;
   files: { path: string; entry: string }[];
+}
+
+/** Names and addresses land with a commit too. The user's own is on all of them, whatever else holds it. */
+export function additionOf(commit: Commit, label: string, changes: Edit[], user: string): Addition {
+  const undated = (ident: string) => ident.replace(/>[^>]*$/, ">");
+  const people = [commit.author, commit.committer].map(undated).filter((person) => person !== undated(user));
+  return {
+    label,
+    message: [commit.message, ...people].join("\n"),
+    files: changes.flatMap(({ path, after }) => (after && !isGitlink(after) ? { path, entry: after } : [])),
+  };
 }
 
 export interface Hit extends Origin {
@@ -25,7 +38,7 @@ interface Suspect extends Hit {
   evidence: string | undefined;
 }
 
-async function needlesIn(
+export async function needlesIn(
   reader: ObjectReader,
   matcher: Matcher,
   ids: Iterable<string>,
@@ -49,12 +62,26 @@ function needlesInText(matcher: Matcher, raw: string): string[] {
 
 /** Drops what the base holds anyway. A filtered file vouches only for itself: its text is not stored in the clear. */
 async function beyondBase(
-  place: Place,
+  scratch: Scratch,
+  store: Store,
   reader: ObjectReader,
-  base: Mirrored,
+  base: string,
   suspects: Suspect[],
 ): Promise<Suspect[]> {
-  const [plain, stored] = await Promise.all([listFiles(place, base.tree), listFiles(place, base.commit)]);
+  if (suspects.length === 0) return [];
+  const stored = await listFiles(store, base);
+  const changed = [...new Set(suspects.flatMap(({ path }) => path ?? []))];
+  const filtered = await plainEdits(
+    scratch,
+    store,
+    changed.map((path) => ({ path, after: stored.get(path) })),
+  );
+  // A partial clone lacks the files that it does not show.
+  const absent = new Set(
+    await missingFrom(store, [...stored.values()].filter((entry) => !isGitlink(entry)).map(idOf)),
+  );
+  const plain = new Map([...stored].filter(([, entry]) => !absent.has(idOf(entry))));
+  for (const { path, after = "" } of filtered) plain.set(path, after);
   const without = async (left: Suspect[], paths: string[]) => {
     const needles = left.flatMap(({ evidence }) => evidence ?? []);
     if (needles.length === 0) return left;
@@ -80,23 +107,21 @@ async function beyondBase(
     );
   };
   // Mostly it is the changed file itself that held the text, and then the rest need not be read.
-  const changed = [...new Set(suspects.flatMap(({ path }) => path ?? []))];
   return without(await without(suspects, changed), [...plain.keys()]);
 }
 
-/** Everything carried that these commits hold. `reader` and `place` must have only verified objects. */
-export async function scan(
-  { place, reader }: { place: Place; reader: ObjectReader },
+async function findSuspects(
+  reader: ObjectReader,
   secrets: Secrets,
-  base: Mirrored,
+  likeId: string,
   additions: Addition[],
-): Promise<Hit[]> {
+): Promise<Suspect[]> {
   const { matcher, origins } = secrets;
   const { isCarried } = omhPaths(secrets.carried);
-  const wholeFiles = secrets.wholeFiles(base.commit);
+  const wholeFiles = secrets.wholeFiles(likeId);
   const ids = additions.flatMap(({ files }) => files.map(({ entry }) => idOf(entry)));
   const found = await needlesIn(reader, matcher, origins.size > 0 ? ids : []);
-  const suspects = additions.flatMap(({ label, message, files }) => {
+  return additions.flatMap(({ label, message, files }) => {
     const each = (needles: Iterable<string>, where: Hit["where"], path?: string): Suspect[] =>
       [...needles].map((needle) => ({
         ...(origins.get(needle) as Origin),
@@ -117,6 +142,19 @@ export async function scan(
     });
     return [...inFiles, ...each(needlesInText(matcher, message), "message")];
   });
-  const hits = suspects.length === 0 ? [] : await beyondBase(place, reader, base, suspects);
-  return hits.map(({ evidence: _, ...hit }) => hit);
+}
+
+/** Everything carried that these commits hold and none of the `bases` does. `store` must have only verified objects. */
+export function scan(
+  scratch: Scratch,
+  store: Store,
+  secrets: Secrets,
+  bases: string[],
+  additions: Addition[],
+): Promise<Hit[]> {
+  return withReader(store, async (reader) => {
+    let suspects = await findSuspects(reader, secrets, bases[0] ?? "", additions);
+    for (const base of bases) suspects = await beyondBase(scratch, store, reader, base, suspects);
+    return suspects.map(({ evidence: _, ...hit }) => hit);
+  });
 }

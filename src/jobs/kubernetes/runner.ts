@@ -6,7 +6,7 @@ import { runInSandbox } from "../../session/sandbox/run.ts";
 import { closeDoor, takeDoor } from "../../session/sandbox/sandbox.ts";
 import { runChecks } from "../../session/work/checks.ts";
 import { keepCommits } from "../../session/work/commit.ts";
-import { reading } from "../../session/work/context.ts";
+import { settingsAndSecrets } from "../../session/work/context.ts";
 import { execIn } from "../run/exec.ts";
 import type { Assignment, Runner } from "../run/runner.ts";
 import { type JobSandbox, openJobSandbox, stopJobSandbox } from "../run/sandbox.ts";
@@ -66,7 +66,7 @@ export const kubernetesRunner: Runner = {
       exec: (command) => execIn(launch, command),
       async land() {
         if (!isHome(readPod(job.id))) {
-          await reading(session, (context) => runChecks(context, reporter, false, sandbox));
+          await runChecks(settingsAndSecrets(session), reporter, false, { running: sandbox });
           await bringHome(job.id, reporter);
         }
         return keepCommits(session, { noVerify: true }, reporter);

@@ -1,10 +1,14 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { isOmhError } from "../../core/errors.ts";
 import { withLock } from "../../core/lock.ts";
 import { silentReporter } from "../../core/reporter.ts";
+import { plural } from "../../core/text.ts";
 import { reasonOf } from "../../engine/errors.ts";
 import { readRecord } from "../../session/records.ts";
 import { sandboxState } from "../../session/state.ts";
-import { lossesOf, removeSession } from "../../session/work/remove.ts";
+import { keepCommits } from "../../session/work/commit.ts";
+import { lossesOf } from "../../session/work/losses.ts";
+import { removeSession } from "../../session/work/remove.ts";
 import { scrub } from "../redact.ts";
 import { leaveSeat } from "../seats/leave.ts";
 import type { Store } from "../store/database.ts";
@@ -36,8 +40,8 @@ export interface Outcome extends ReturnType<typeof cleanupOf> {
   removed: boolean;
 }
 
-/** Why the worktree must stay after all, going by what is in it and who is there. */
-async function obstacle({ session, forced }: Holding): Promise<Finding | undefined> {
+/** Why the worktree must stay after all, going by who is there. */
+async function obstacle({ session }: Holding): Promise<Finding | undefined> {
   const { repo, worktree } = session;
   if (!existsSync(repo.commonDir))
     return { state: "unproven", reason: `its repository is gone from ${repo.root}` };
@@ -48,20 +52,50 @@ async function obstacle({ session, forced }: Holding): Promise<Finding | undefin
   if (readRecord(session)?.seat) return undefined;
   if (sandbox.state === "up") return { state: "pinned", reason: "its sandbox is running" };
   const pid = found && (await occupantOf(realpathSync(worktree)));
-  if (pid) return { state: "pinned", reason: `process ${pid} is working in it` };
-  const losses = await lossesOf(session, { discardFiles: forced });
+  return pid ? { state: "pinned", reason: `process ${pid} is working in it` } : undefined;
+}
+
+/** A delegation's files land on its branch first, through the scan. Whatever cannot land keeps the session. */
+async function workInTheWay(
+  store: Store,
+  { id, session, savesWork }: Holding,
+  dryRun: boolean,
+): Promise<Finding | undefined> {
+  if (readRecord(session)?.seat) return undefined;
+  let losses = await lossesOf(session);
+  if (losses.length > 0 && savesWork) {
+    try {
+      const { commits } = await keepCommits(
+        session,
+        { noVerify: true, allowConflicts: true, dryRun },
+        silentReporter,
+      );
+      if (dryRun) return undefined;
+      if (commits.length > 0)
+        recordEvent(
+          store,
+          { id, repo: session.repo },
+          "work_saved",
+          `${plural(commits.length, "commit")} on ${session.branch}`,
+        );
+    } catch (error) {
+      if (!isOmhError(error)) throw error;
+      return { state: "pinned", reason: `its files cannot be saved: ${error.message}` };
+    }
+    losses = await lossesOf(session);
+  }
   return losses.length > 0 ? { state: "pinned", reason: `it has ${losses.join(", and ")}` } : undefined;
 }
 
 async function reclaim(store: Store, holding: Holding, dryRun: boolean): Promise<Finding | undefined> {
-  const { id, session, forced, reason } = holding;
-  const found = await obstacle(holding);
+  const { id, session, savesWork, reason } = holding;
+  const found = (await obstacle(holding)) ?? (await workInTheWay(store, holding, dryRun));
   if (found || dryRun) return found;
   // A job may have been retried while the worktree was being read.
   const [now] = surveyHoldings(store, id).filter((each) => each.session.record === session.record);
   if (now?.state !== "reclaimable") return now;
   if (readRecord(session)?.seat) await leaveSeat(session, id);
-  else await removeSession(session, { discardFiles: forced, keepBranch: !forced }, silentReporter);
+  else await removeSession(session, { keepBranch: !savesWork }, silentReporter);
   recordEvent(store, { id, repo: session.repo }, "worktree_reclaimed", `${session.id}: ${reason}`);
   return undefined;
 }

@@ -21,8 +21,8 @@ export interface Holding {
   session: Session;
   state: CleanupState;
   reason: string;
-  /** Whether uncommitted files go with it. Commits that are not on its branch never do. */
-  forced?: boolean;
+  /** Whether what is left in it lands on its branch, so that it can go. Otherwise that is for a person to do. */
+  savesWork?: boolean;
 }
 
 type Standing = Omit<Holding, "id" | "session">;
@@ -65,8 +65,8 @@ function afterGrace(job: Job, record: SessionRecord): Standing {
   if (Date.now() - Math.max(endedAt, usedAt) < ttl)
     return pinned(`it is kept for ${setting} after its last use`);
   // What a person has since done in it is theirs, and so are the files of a job that they asked to implement.
-  const forced = usedAt <= endedAt && (job.parent_job_id !== undefined || job.action !== "implement");
-  return { state: "reclaimable", reason: `it has not been used for ${setting}`, forced };
+  const savesWork = usedAt <= endedAt && (job.parent_job_id !== undefined || job.action !== "implement");
+  return { state: "reclaimable", reason: `it has not been used for ${setting}`, savesWork };
 }
 
 function standingOf(store: Store, id: string, session: Session, record: SessionRecord): Standing {
@@ -75,7 +75,7 @@ function standingOf(store: Store, id: string, session: Session, record: SessionR
   if (job?.repo.key !== repo.key || sessionOfJob(job)?.id !== session.id)
     return { state: "unproven", reason: `the store has no job ${id} that made it` };
   if (record.seat && !job.owner && job.state !== "running")
-    return { state: "reclaimable", reason: "its seat was left behind", forced: true };
+    return { state: "reclaimable", reason: "its seat was left behind" };
 
   const ofTask = job.task_id === undefined ? [] : listJobs(store, { repo, task: job.task_id });
   const ofTree = listJobs(store, { root: job.root_job_id });

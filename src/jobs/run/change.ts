@@ -47,7 +47,7 @@ function delegatedChanges({ store, job }: Shift, { session }: Workplace): Change
 }
 
 /**
- * A sandbox has no history and no other branch, so its agent is given as diffs the changes that its job is about.
+ * A sandbox has no other branch, and may have no history, so its agent is given as diffs the changes that its job is about.
  * Returns what to tell the agent.
  */
 export async function showChanges(shift: Shift, place: Workplace): Promise<string[]> {

@@ -5,7 +5,7 @@ import { findRevision, isAncestor } from "../../git/refs.ts";
 import { gitLines, usersRepo } from "../../git/run.ts";
 import { liveHarnesses } from "../../session/state.ts";
 import { ChecksFailed } from "../../session/work/checks.ts";
-import { lossesOf } from "../../session/work/remove.ts";
+import { lossesOf } from "../../session/work/losses.ts";
 import { requireNoFork } from "../enqueue.ts";
 import { Deferral, JobFault } from "../faults.ts";
 import { additionsTo, fetchBranch, fetchPull } from "../remote.ts";

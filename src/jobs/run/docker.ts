@@ -23,7 +23,7 @@ export const dockerRunner: Runner = {
       exec: (command) => execIn(launch, command),
       land() {
         closeDoor(sandbox);
-        return keepCommits(session, {}, reporter);
+        return keepCommits(session, { isAlone: true }, reporter);
       },
       explainExit: (code) => outOfMemoryNotice(sandbox, code),
     };

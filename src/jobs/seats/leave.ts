@@ -8,6 +8,7 @@ import { removeSession } from "../../session/work/remove.ts";
 export function leaveSeat(session: Session, job: string | undefined): Promise<void> {
   return withLock(`seat-${session.container}`, async () => {
     const record = readRecord(session);
-    if (record?.seat && record.job === job) await removeSession(session, { yes: true }, silentReporter);
+    if (record?.seat && record.job === job)
+      await removeSession(session, { yes: true, dropBranch: true }, silentReporter);
   });
 }

@@ -8,15 +8,17 @@ import { tolerate } from "../../engine/errors.ts";
 import { removeHoldings } from "../../engine/holdings.ts";
 import type { BuiltImage } from "../../engine/images/ensure.ts";
 import { sessionLabels } from "../../engine/labels.ts";
-import { takenSessionIds } from "../../git/registration.ts";
+import { fill } from "../../git/fill.ts";
+import { announceHistory } from "../../git/history/notice.ts";
+import { forgetRemoved, takenSessionIds } from "../../git/registration.ts";
 import { resolveStart, type Start } from "../../git/start.ts";
-import { discardWorkspace, fillWorkspace, registerWorkspace } from "../../git/workspace.ts";
+import { discardWorkspace, registerWorkspace } from "../../git/workspace.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { openGateway } from "../../network/gateway.ts";
 import { rememberCheckout } from "../checkout-records.ts";
 import { dismantle, forgetSession } from "../lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../locks.ts";
-import { lastUsedSession, sessionsOf, updateRecord, writeRecord } from "../records.ts";
+import { lastUsedSession, readRecord, sessionsOf, updateRecord, writeRecord } from "../records.ts";
 import { openDoor } from "../sandbox/door.ts";
 import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { engineFor } from "../state.ts";
@@ -76,18 +78,22 @@ async function furnish(
     });
     sandbox.door = await openDoor(engine, session);
   };
-  const fill = async () => {
+  const makeFiles = async () => {
     // Starting git holds this process up, so the engine gets its request first.
     await setImmediate();
-    await fillWorkspace(session, start, input.profile.settings, reporter);
+    const { scratch, job, seat } = readRecord(session) ?? {};
+    const isAttended = !job && !seat && !sandbox.remote;
+    const settings = { ...input.profile.settings, isAttended, ...(scratch && { history: "none" as const }) };
+    await fill(session, start, settings, reporter);
+    if (isAttended && settings.history === "trunk") announceHistory(session.repo, reporter);
     await equip(sandbox, reporter);
     updateRecord(session, { unfinished: undefined });
   };
   if (sandbox.remote)
-    return fill().then(() => ({ sandbox, step: { action: "create" }, start, settle: async () => {} }));
+    return makeFiles().then(() => ({ sandbox, step: { action: "create" }, start, settle: async () => {} }));
   const [, , settle] = await allDone([
     enter(),
-    fill(),
+    makeFiles(),
     setImmediate().then(() => openGateway(engine, input)),
   ]);
   return { sandbox, step: { action: "create" }, start, settle };
@@ -151,6 +157,7 @@ export async function createSession(
   const making = await withIdLock(repo, async () => {
     if (!wantsNewSession(request) && lastUsedSession(repo)) return undefined;
     requireFreeName(repo, name);
+    forgetRemoved(repo);
     const session = await nextSession(repo);
     const sandbox = session.id === likely.id ? draft : plannedSandbox(engine, session, wanted);
     return beginMaking(sandbox, async (claimed) => {

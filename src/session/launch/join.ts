@@ -10,6 +10,7 @@ import { withSandboxLock } from "../locks.ts";
 import { readRecord, updateRecord } from "../records.ts";
 import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { engineFor } from "../state.ts";
+import { currentLedger, MustStop, needsUpdate } from "../work/current.ts";
 import { approach } from "./approach.ts";
 import { stageProfile } from "./container.ts";
 import { equip } from "./equip.ts";
@@ -39,6 +40,12 @@ export async function joinSession(
   reporter: Reporter,
 ): Promise<Launch> {
   if (!request.remote) requireHere(session);
+  if (!request.dryRun && needsUpdate(session) && !readRecord(session)?.away) {
+    await currentLedger(session).catch((error) => {
+      // Its agent can still be rejoined, and a restart migrates it.
+      if (!(error instanceof MustStop)) throw error;
+    });
+  }
   const engine = await engineFor(request.repo);
   const first = await approach(engine, session, request.head);
   let sandbox: Sandbox | undefined;

@@ -42,8 +42,7 @@ function seatSettings(repo: Repo, settings: Settings, { fork }: Seat): Settings 
     approvals: "off",
     env: publicVariables(repo, settings.env),
     harness: Object.fromEntries(harnesses),
-    history: fork ? "none" : settings.history,
-    asStored: fork,
+    isPublic: fork,
   };
 }
 

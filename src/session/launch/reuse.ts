@@ -7,6 +7,7 @@ import { withSandboxLock } from "../locks.ts";
 import { readRecord, updateRecord } from "../records.ts";
 import { doorOpened, openDoor } from "../sandbox/door.ts";
 import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
+import { updateSession } from "../work/current.ts";
 import { type Approach, approach } from "./approach.ts";
 import { ensureSandboxImage, lostWorktree, restartContainer, runContainer } from "./container.ts";
 
@@ -93,6 +94,7 @@ async function rebuild(sandbox: Sandbox, keepRunning: boolean, reporter: Reporte
     await removeContainer(engine, session.container);
   }
   if (!joinsAsItIs(step) || readRecord(session)?.unfinished) {
+    if (!joinsAsItIs(step)) await updateSession(session, false);
     await repairWorkspace(session, input.profile.settings, reporter);
     updateRecord(session, { unfinished: undefined });
   }

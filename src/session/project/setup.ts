@@ -88,9 +88,14 @@ export async function runSetup(
   awaitNetwork: () => Promise<void>,
 ): Promise<void> {
   const commands = commandsFor(sandbox);
-  if (commands.length > 0) await awaitNetwork();
-  for (const command of commands) {
-    if (!(await runCommand(sandbox, command, reporter))) return;
-  }
-  updateState(sandbox.session, { setup: markOf(sandbox) });
+  const runAll = async () => {
+    if (commands.length > 0) await awaitNetwork();
+    for (const command of commands) {
+      if (!(await runCommand(sandbox, command, reporter))) return;
+    }
+    updateState(sandbox.session, { setup: markOf(sandbox) });
+  };
+  // A pod and a seat run it on a copy of the files.
+  if (commands.length === 0 || sandbox.remote || sandbox.input.seat) return runAll();
+  await (await import("../work/output.ts")).notingOutput(sandbox.session, runAll);
 }

@@ -1,80 +1,114 @@
 import { isOmhError, OmhError } from "../../core/errors.ts";
-import type { Session } from "../../core/session.ts";
-import { SHELL } from "../../core/session.ts";
-import { diffTrees, isGitlink } from "../../git/changes.ts";
-import { type History, readHistory } from "../../git/history.ts";
+import { diffTrees, editTree, isGitlink } from "../../git/changes.ts";
+import { asDamage } from "../../git/harvest/quarantine.ts";
 import type { Store } from "../../git/scratch.ts";
-import { omhPaths } from "../../git/secrets/secrets.ts";
-import { readHead } from "../../git/shadow.ts";
-import { type Edits, editsAgainst, snapshot } from "../../git/snapshot.ts";
-import { readActivity } from "../../harness/activity.ts";
+import { indexStamp, NOTHING_STAGED } from "../../git/shadow/index-file.ts";
+import { type Head, type Operation, readHead, readIds, readOperation } from "../../git/shadow/refs.ts";
+import { snapshot } from "../../git/snapshot.ts";
+import { withSubmodules } from "../../git/submodules.ts";
 import { whilePaused } from "../lifecycle.ts";
-import { liveHarnesses } from "../state.ts";
 import type { WorkContext } from "./context.ts";
+import { type Baseline, readBaseline, readUncommitted, type Uncommitted } from "./status.ts";
 
-/** The sandbox's commits and how its files differ from them, at one moment. */
-export interface Survey<H = History> {
+/** The sandbox's repository and how its files differ from it, at one moment. */
+export interface Survey extends Baseline {
+  /** It reads all that the sandbox can, and takes what omh makes of it. */
   store: Store;
-  history: H;
-  /** The tree that `edits` are against. */
-  tree: string;
-  edits: Edits;
+  head: Head;
+  operation: Operation | undefined;
+  /** The commits that an unfinished merge is bringing in. */
+  merging: string[];
+  indexStamp: string;
+  uncommitted: Uncommitted;
+  /** Set when the sandbox's repository could not be read, and `head` stands for the last landing. */
+  isBlind?: true;
 }
 
-export type Capture<H = History> = Survey<H> & { files: string };
+/** `files` is the tree that `git add -A` in the sandbox would make. */
+export type Capture = Survey & { files: string };
 
-async function surveyAgainst<H>(
-  context: WorkContext,
-  store: Store,
-  history: H,
-  tree: string,
-): Promise<Survey<H>> {
-  const { isOmhs } = omhPaths(context.secrets.carried);
-  const { paths, nested } = await editsAgainst(context.scratch, store, tree);
-  const agents = (all: string[]) => all.filter((path) => !isOmhs(path));
-  return { store, history, tree, edits: { paths: agents(paths), nested: agents(nested) } };
+/** With `tree`, the files are compared with that and not with HEAD's. */
+export async function survey(
+  { session, scratch, ledger, secrets }: WorkContext,
+  tree?: string,
+  store?: Store,
+): Promise<Survey> {
+  const [head, stamp, operation] = [readHead(session), indexStamp(session), readOperation(session)];
+  const merging = operation === "merge" ? readIds(session, "MERGE_HEAD") : [];
+  const view = store ?? scratch.view();
+  const baseline = await readBaseline(scratch, view, ledger, head.commit, { tree }).catch((error) =>
+    asDamage(session, error),
+  );
+  const uncommitted = await readUncommitted(scratch, view, ledger, secrets.carried, baseline);
+  return { ...baseline, store: view, head, operation, merging, indexStamp: stamp, uncommitted };
 }
 
-export async function survey(context: WorkContext, head = readHead(context.session).commit): Promise<Survey> {
-  const store = context.scratch.view();
-  const history = await readHistory(store, context.ledger, head);
-  return surveyAgainst(context, store, history, history.tree);
+/** The files beside what landed last. It needs nothing of the sandbox's repository. */
+export async function surveyFilesAlone({ scratch, ledger, secrets }: WorkContext): Promise<Survey> {
+  const store = scratch.given();
+  const head = { commit: ledger.tip, ref: undefined };
+  const baseline = await readBaseline(scratch, store, ledger, head.commit, { staging: NOTHING_STAGED });
+  const uncommitted = await readUncommitted(scratch, store, ledger, secrets.carried, baseline);
+  return {
+    ...baseline,
+    store,
+    head,
+    operation: undefined,
+    merging: [],
+    indexStamp: "",
+    uncommitted,
+    isBlind: true,
+  };
 }
 
-export function surveyFilesAlone(context: WorkContext): Promise<Survey<undefined>> {
-  return surveyAgainst(context, context.scratch.store(), undefined, context.ledger.tip.tree);
-}
-
-/** It needs nothing of the sandbox's repository, but if that can be read, files that it tracks count even when ignored. */
-export async function surveyFiles(context: WorkContext): Promise<Survey<History | undefined>> {
+/** For the files as they stand: a repository that the agent committed by mistake counts as the files in its folder. */
+export async function surveyFiles(context: WorkContext): Promise<Survey> {
+  const { scratch, ledger } = context;
   try {
     const found = await survey(context);
-    const committed = await diffTrees(found.store, context.ledger.tip.tree, found.tree);
-    const hasGitlink = committed.some(({ after }) => isGitlink(after));
-    return hasGitlink ? { ...(await surveyFilesAlone(context)), history: found.history } : found;
+    const added = (await diffTrees(found.store, ledger.tip, found.tree)).filter(
+      ({ path, before, after }) => isGitlink(after) && !isGitlink(before) && !(path in ledger.submodules),
+    );
+    const trunks = added.length > 0 ? await diffTrees(found.store, ledger.base.commit, found.tree) : [];
+    const mistaken = added.filter(({ path }) => trunks.some((change) => change.path === path));
+    if (mistaken.length === 0) return found;
+    const edits = mistaken.map(({ path }) => ({ path, after: undefined }));
+    return survey(context, await editTree(scratch, found.store, found.tree, edits), found.store);
   } catch (error) {
     if (!isOmhError(error)) throw error;
     return surveyFilesAlone(context);
   }
 }
 
-export async function withFiles<H>({ scratch }: WorkContext, found: Survey<H>): Promise<Capture<H>> {
-  return { ...found, files: await snapshot(scratch, found.store, found.tree, found.edits.paths) };
+export async function withFiles({ scratch }: WorkContext, found: Survey): Promise<Capture> {
+  const { paths, entries } = found.uncommitted;
+  return { ...found, files: await snapshot(scratch, found.store, found.tree, paths, entries) };
+}
+
+/** The worktree as one tree, with its submodules' files as they are on the disk. */
+export async function shownFiles({ scratch }: WorkContext, found: Capture): Promise<string> {
+  const { store, files, submodules, uncommitted } = found;
+  return snapshot(
+    scratch,
+    store,
+    await withSubmodules(scratch, store, files, submodules),
+    uncommitted.inSubmodules,
+  );
 }
 
 /** Commits cannot be torn, so the sandbox is paused only while there are uncommitted files to read. */
-export async function captureConsistently<H>(
+export async function captureConsistently(
   context: WorkContext,
-  look: () => Promise<Survey<H>>,
-): Promise<Capture<H>> {
+  look: () => Promise<Survey>,
+): Promise<Capture> {
   const first = await look();
-  if (first.edits.paths.length === 0) return withFiles(context, first);
+  if (first.uncommitted.paths.length === 0) return withFiles(context, first);
   const capture = async () => withFiles(context, await look());
   let wasPaused = false;
   try {
-    return await whilePaused(context.session, () => {
+    return await whilePaused(context.session, (isRunning) => {
       wasPaused = true;
-      return capture();
+      return isRunning ? capture() : withFiles(context, first);
     });
   } catch (error) {
     if (wasPaused || !isOmhError(error)) throw error;
@@ -84,19 +118,5 @@ export async function captureConsistently<H>(
   if (one.files === two.files && one.tree === two.tree) return two;
   throw new OmhError(`the files of ${context.session.id} keep changing, and its sandbox cannot be paused`, {
     remedy: "Let the agent finish its turn, then run the command again.",
-  });
-}
-
-/** The harness that is, or may be, in the middle of a turn. It throws when the engine cannot tell. */
-export async function busyHarness(session: Session): Promise<string | undefined> {
-  const harness = (await liveHarnesses(session)).find((name) => name !== SHELL);
-  return harness && readActivity(session).state !== "waiting" ? harness : undefined;
-}
-
-export async function requireNoTurn(session: Session, wayOut: string): Promise<void> {
-  const harness = await busyHarness(session);
-  if (!harness) return;
-  throw new OmhError(`${harness} is in the middle of a turn in ${session.id}`, {
-    remedy: `Let it finish, or stop it: ${wayOut}`,
   });
 }

@@ -1,140 +1,128 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import { moveBranch, requireOnItsBranch } from "../../git/branch.ts";
-import { Author } from "../../git/harvest/identity.ts";
-import { mergeOwed, replayPicks } from "../../git/harvest/keep.ts";
-import { inspect, writeCommits } from "../../git/harvest/land.ts";
+import { plural } from "../../core/text.ts";
+import { requireOnItsBranch } from "../../git/branch.ts";
+import { boundaryOf, independent, treeOf } from "../../git/commits.ts";
+import type { Dropped } from "../../git/harvest/dropped.ts";
 import { Damaged } from "../../git/harvest/quarantine.ts";
-import { Conflict, Replay } from "../../git/harvest/replay.ts";
-import { type History, type Numbered, subjectOf } from "../../git/history.ts";
-import { lensOf } from "../../git/layout.ts";
-import type { Ledger } from "../../git/ledger.ts";
-import { type ObjectReader, withReader } from "../../git/object-reader.ts";
+import { pathList, secretsFound } from "../../git/harvest/refusals.ts";
+import { Conflict, reorder } from "../../git/harvest/reorder.ts";
+import { shareCommits } from "../../git/history/share.ts";
+import { Identity } from "../../git/identity.ts";
+import { branchRef } from "../../git/layout.ts";
+import { union } from "../../git/ledger.ts";
 import { rawOf, underAny } from "../../git/raw.ts";
-import { isAncestor } from "../../git/refs.ts";
+import { short } from "../../git/refs.ts";
+import { ScratchClone } from "../../git/scratch-clone.ts";
 import { omhPaths } from "../../git/secrets/secrets.ts";
-import { requireSettled, takeFilesInstead } from "../../git/shadow.ts";
-import {
-  type Capture,
-  captureConsistently,
-  type Survey,
-  survey,
-  surveyFiles,
-  surveyFilesAlone,
-} from "./capture.ts";
-import { runChecks } from "./checks.ts";
-import { changing, type WorkContext } from "./context.ts";
-import {
-  requireAllCanLand,
-  requireCarriedSkipped,
-  requireHandovers,
-  requireNoneStranded,
-  requireSyncsHeld,
-} from "./guards.ts";
+import { inSandbox, takeFilesInstead } from "../../git/shadow/refs.ts";
+import { type Capture, captureConsistently, survey, surveyFiles, surveyFilesAlone } from "./capture.ts";
+import { compare, requireKeepable } from "./compare.ts";
+import { changing } from "./context.ts";
+import { commitUncommitted } from "./draft.ts";
+import { lacksCommits, requireAllCanLand, requireCarriedSkipped, requireResolved } from "./guards.ts";
+import type { History } from "./history.ts";
+import { giveIncoming, submodulesFor } from "./incoming.ts";
+import { type Harvest, type HarvestOptions, type Landing, land, type Proposal } from "./land.ts";
+import { Busy } from "./move-sandbox.ts";
 import { type Range, requireMergesLast, selectCommits } from "./selection.ts";
+import { uncommittedPaths } from "./status.ts";
 import { type Editor, editMessage, editPicks } from "./todo.ts";
+import { busyHarness } from "./turn.ts";
 
-export interface HarvestOptions {
-  dryRun?: boolean;
-  noVerify?: boolean;
-  skipCarried?: boolean;
-  skipSubmodules?: boolean;
-  allowConflicts?: boolean;
-}
+export type { Harvest, HarvestOptions };
 
-export interface Harvest {
-  id: string;
-  branch: string;
-  /** The branch's commit afterwards. */
-  tip: string;
-  /** The new commits, oldest first. In a dry run they have no ids. */
-  commits: { commit: string | undefined; subject: string }[];
-  /** How many of the sandbox's commits are still to land. */
-  pending: number;
-}
-
-interface Job extends WorkContext {
-  options: HarvestOptions;
-  reporter: Reporter;
-  reader: ObjectReader;
-  author: Promise<Author>;
-  /** The tracked paths of `carry_in` that are left out. */
-  isSkipped(path: string): boolean;
-}
+const SWEEP = { label: "the uncommitted files", message: "Work in progress" };
 
 function harvesting(
   session: Session,
   options: HarvestOptions,
   reporter: Reporter,
-  work: (job: Job) => Promise<Harvest>,
+  work: (landing: Landing) => Promise<Harvest>,
 ): Promise<Harvest> {
   return changing(session, async (context) => {
     await requireOnItsBranch(session);
     const isSkipped = underAny(requireCarriedSkipped(context, options.skipCarried));
-    const author = Author.of(session.repo, context.config);
-    author.catch(() => {});
-    try {
-      return await withReader(lensOf(session), (reader) =>
-        work({ ...context, options, reporter, reader, author, isSkipped }),
-      );
-    } catch (error) {
-      if (!(error instanceof Conflict)) throw error;
-      throw new OmhError(
-        `${error.label} does not apply to ${session.branch}: ${context.secrets.show(error.path)} conflicts`,
-        {
-          remedy: `The branch is untouched. Include the commits that it builds on (omh ${session.id} log),\nor ${takeFilesInstead(session)}`,
-        },
-      );
-    }
+    const { isPlaced } = omhPaths(context.secrets.carried);
+    const identity = await Identity.of(session.repo, context.config);
+    return work({
+      ...context,
+      options,
+      reporter,
+      identity,
+      isLeftOut: (path) => isPlaced(path) || isSkipped(path),
+    });
   });
 }
 
-interface Handover {
-  /** The sandbox's commits that count as landed afterwards. */
-  taken: Numbered[];
-  history: History | undefined;
-  changes: Partial<Ledger>;
-  /** Runs once the work has passed, and before any commit is made. */
-  finish?: () => Promise<void>;
+/** Merges in what others have put on the branch, if that needs nobody's judgement. */
+async function withBranchMerged(landing: Landing, found: Capture, tip: string, dropped: Dropped) {
+  const { session, scratch, ledger, branch, identity, secrets, reporter } = landing;
+  if (dropped.own.length > 0 || found.isBlind) throw lacksCommits(landing, dropped);
+  const harness = await busyHarness(session);
+  if (harness)
+    throw lacksCommits(
+      landing,
+      dropped,
+      `${harness} is in the middle of a turn, so its files cannot change now.`,
+    );
+  const incoming = [{ commit: branch, name: session.branch, label: `host/${session.branch}`, isBase: false }];
+  await giveIncoming(landing, incoming, [], reporter);
+  const clone = await ScratchClone.at(
+    scratch,
+    found.store,
+    identity,
+    found.head.ref ?? branchRef(session),
+    tip,
+  );
+  const stop = await clone.merge(branch, `host/${session.branch}`, `Merge the host's ${session.branch}`);
+  if (stop) throw lacksCommits(landing, dropped, `They conflict in:\n${pathList(secrets, stop.conflicts)}`);
+  const tree = await treeOf(found.store, clone.tip);
+  const submodules = await submodulesFor(landing, found.store, [found.files, tree], incoming, reporter);
+  return { tip: clone.tip, tree, bringsFiles: { submodules, foreign: union(ledger.foreign, [branch]) } };
 }
 
-async function land(
-  job: Job,
-  replay: Replay,
-  { taken, history, changes, finish }: Handover,
-): Promise<Harvest> {
-  const { session, ledger, secrets, options } = job;
-  const inspected = () => inspect(replay, { ...job, allowConflicts: options.allowConflicts });
-  if (finish) await inspected().then(finish);
-  const passed = await inspected();
-  const author = replay.steps.length > 0 ? await job.author : undefined;
-  const made = author && !options.dryRun ? await writeCommits(passed, author) : undefined;
-  const tip = made?.tip ?? replay.start;
-  if (!options.dryRun) {
-    const landed = { ...ledger.landed, ...Object.fromEntries(taken.map(({ id }) => [id, tip.commit])) };
-    for (const [{ sources }, commit] of made?.commits ?? []) for (const id of sources) landed[id] = commit;
-    const owed = ledger.owed.filter((each) => !replay.steps.some(({ trunk }) => trunk?.owed === each));
-    const hasLanded = ledger.hasLanded || replay.steps.length > 0;
-    await moveBranch(job.scratch, ledger, {
-      tip,
-      landed,
-      owed,
-      hasLanded,
-      foreign: replay.foreignPaths,
-      ...changes,
-    });
-  }
-  return {
-    id: session.id,
-    branch: session.branch,
-    tip: options.dryRun ? ledger.tip.commit : tip.commit,
-    commits: replay.steps.map((step) => ({
-      commit: made?.commits.get(step),
-      subject: secrets.show(subjectOf(step)),
-    })),
-    pending: (history?.pending.length ?? 0) - taken.length,
-  };
+/** One commit of `tree`, unless its only parent has that already. */
+async function draftOn(
+  { identity }: Landing,
+  { store }: Capture,
+  tree: string,
+  wanted: string[],
+  message: string,
+) {
+  const parents = await independent(store, wanted);
+  const [only] = parents;
+  if (only && parents.length === 1 && (await treeOf(store, only)) === tree)
+    return { tip: only, id: undefined };
+  const id = identity.draft(store, { tree, parents, message });
+  return { tip: id, id };
+}
+
+async function proposeAll(
+  landing: Landing,
+  found: Capture,
+  history: History,
+  dropped: Dropped,
+): Promise<Proposal> {
+  const { head } = found;
+  const swept = commitUncommitted(landing.session, landing.identity, found, SWEEP.message);
+  const draft = swept ? { id: swept, label: SWEEP.label } : undefined;
+  const proposal = { found, history, tip: swept ?? head.commit, draft, tookFiles: Boolean(swept) };
+  if (dropped.foreign.length === 0) return proposal;
+
+  const { tip, tree, bringsFiles } = await withBranchMerged(landing, found, proposal.tip, dropped);
+  const merged = { ...proposal, tip, bringsFiles, tookFiles: true };
+  if (!swept || history.pending.length > 0) return merged;
+  // The user may have committed these very files in the worktree, and then they need no second commit.
+  const rest = await draftOn(
+    landing,
+    found,
+    tree,
+    [landing.branch, head.commit, ...found.merging],
+    SWEEP.message,
+  );
+  return { ...merged, tip: rest.tip, draft: rest.id ? { id: rest.id, label: SWEEP.label } : undefined };
 }
 
 export interface KeepOptions extends HarvestOptions {
@@ -143,103 +131,147 @@ export interface KeepOptions extends HarvestOptions {
   editor?: Editor;
 }
 
-/** `commit --keep`: replays the sandbox's commits onto the session's branch, as the user. */
-export function keepCommits(session: Session, options: KeepOptions, reporter: Reporter): Promise<Harvest> {
-  return harvesting(session, options, reporter, async (job) => {
-    const { ledger, secrets, scratch } = job;
-    const { selection, editor } = options;
-    requireSettled(session);
-    if (!options.noVerify) await runChecks(job, reporter, options.dryRun ?? false);
-    const found = await captureConsistently(job, () => survey(job, requireSettled(session).commit));
-    const { history, store, files, edits } = found;
-    const syncs = await requireSyncsHeld(job, found, reporter);
-    requireHandovers(job, history);
-    await requireNoneStranded(job, found, reporter);
-    await requireAllCanLand(job, found, options.skipSubmodules);
-
-    const chosen = selection ? selectCommits(session, history, selection) : history.pending;
-    const isEdited = editor && chosen.length > 0;
-    const picks = isEdited
-      ? await editPicks(editor, chosen, secrets.show)
-      : chosen.map((commit) => ({ commit }));
-    if (selection || isEdited) requireMergesLast(session, history, picks);
-    const isAll = !selection && picks.length === chosen.length;
-    const { isPlaced } = omhPaths(secrets.carried);
-    const replay = new Replay(
-      { scratch, store },
-      job.reader,
-      ledger,
-      (path) => isPlaced(path) || job.isSkipped(path),
+async function proposePicks(
+  landing: Landing,
+  found: Capture,
+  history: History,
+  { selection, editor }: KeepOptions,
+): Promise<Proposal> {
+  const { session, scratch, branch, identity, secrets } = landing;
+  const { store, head, tree } = found;
+  const { pending } = history;
+  const chosen = selection ? selectCommits(session, history, selection) : pending;
+  const picks = editor ? await editPicks(editor, chosen, secrets.show) : chosen.map((commit) => ({ commit }));
+  requireMergesLast(session, history, picks);
+  const boundary = boundaryOf(pending, head.commit);
+  const onto =
+    (boundary.includes(branch) ? await independent(store, [branch, ...boundary.slice(0, 1)]) : boundary)[0] ??
+    branch;
+  const reordered = await reorder({ scratch, store, identity, pending }, picks, onto, {
+    id: head.commit,
+    tree,
+  }).catch((error) => {
+    if (!(error instanceof Conflict)) throw error;
+    const { number } = pending.find(({ id }) => id === error.commit.id) ?? {};
+    const where = error.paths.slice(0, 1).map((path) => `: ${secrets.show(path)} conflicts`);
+    throw new OmhError(
+      `commit ${number} (${short(error.commit.id)}) does not apply to ${session.branch}${where}`,
+      {
+        remedy: `The branch is untouched. Include the commits that it builds on (omh ${session.id} log),\nor ${takeFilesInstead(session)}`,
+      },
     );
-    const uncommitted = new Set(edits.paths);
-    await replayPicks(replay, history, picks, isAll ? { files, uncommitted } : undefined);
+  });
+  const proposal = { found, history, ...reordered };
+  if (selection || reordered.rest.length > 0) return proposal;
+  const swept = await draftOn(landing, found, found.files, [reordered.tip], SWEEP.message);
+  return {
+    ...proposal,
+    tip: swept.tip,
+    tookFiles: true,
+    draft: swept.id ? { id: swept.id, label: SWEEP.label } : undefined,
+  };
+}
 
-    const taken = picks.map(({ commit }) => commit);
-    const changes = isAll
-      ? {
-          handovers: [history.head],
-          syncs,
-          squashed: ledger.squashed.filter((path) => uncommitted.has(path)),
-        }
-      : { handovers: [...(ledger.handovers ?? []), ...taken.map(({ id }) => id)] };
-    return land(job, replay, { taken, history, changes });
+async function keep(landing: Landing, options: KeepOptions): Promise<Harvest> {
+  const { session, reporter } = landing;
+  const found = await captureConsistently(landing, () => survey(landing));
+  const comparison = await compare(landing, found);
+  const { history, dropped } = comparison;
+  await requireKeepable(landing, found, comparison, options, reporter);
+  if (options.selection || (options.editor && history.pending.length > 0)) {
+    if (dropped.foreign.length > 0) throw lacksCommits(landing, dropped);
+    if (found.operation) throw unfinishedMerge(session);
+    return land(landing, await proposePicks(landing, found, history, options));
+  }
+
+  const proposal = await proposeAll(landing, found, history, dropped);
+  return land(landing, proposal).catch((error) => {
+    if (!(error instanceof Busy) || proposal.bringsFiles || found.operation || !proposal.draft) throw error;
+    const files = plural(uncommittedPaths(found.uncommitted).length, "uncommitted file");
+    reporter.notice(`the agent is still at work on its ${files}, so only its commits land`);
+    return land(landing, { found, history, tip: found.head.commit });
   });
 }
 
-async function squash(
-  job: Job,
-  found: Capture<History | undefined>,
-  message: string | Editor,
-): Promise<Harvest> {
-  const { session, ledger, secrets, scratch, options } = job;
-  const { history, store, files, edits } = found;
-  const syncs = await requireSyncsHeld(job, found, job.reporter);
-  await requireAllCanLand(job, found, options.skipSubmodules);
-  const { isOmhs } = omhPaths(secrets.carried);
-  // A branch with nothing of its own needs no merge to catch up with a sync.
-  const startsAtBase =
-    ledger.owed.length > 0 && (await isAncestor(session.repo, ledger.tip.commit, ledger.base.commit));
-  const { commit, tree } = startsAtBase ? ledger.base : ledger.tip;
-  const isLeftOut = (path: string) => isOmhs(path) || job.isSkipped(path);
-  const replay = new Replay({ scratch, store }, job.reader, ledger, isLeftOut, { commit, tree });
-  if (!startsAtBase) await mergeOwed(replay, files);
+function unfinishedMerge(session: Session): OmhError {
+  return new OmhError(`the sandbox of ${session.id} has a merge that is resolved, but not committed`, {
+    remedy: `Commit it first: ${inSandbox(session, "git commit --no-edit")}`,
+  });
+}
 
-  const changes = await replay.changesTo(files);
-  const draft = {
-    label: "the commit",
-    message: typeof message === "string" ? rawOf(message) : "",
-    sources: [],
+/** `commit --keep`: moves the session's branch to the sandbox's commits. */
+export function keepCommits(session: Session, options: KeepOptions, reporter: Reporter): Promise<Harvest> {
+  return harvesting(session, options, reporter, (landing) => keep(landing, options));
+}
+
+async function squash(landing: Landing, found: Capture, message: string | Editor): Promise<Harvest> {
+  const { session, scratch, ledger, branch, secrets, options } = landing;
+  requireResolved(landing, found);
+  await requireAllCanLand(landing, found, options.skipSubmodules);
+  const { history, dropped } = await compare(landing, found);
+  const text = typeof message === "string" ? rawOf(message) : "Commit";
+  const boundary = boundaryOf(history.pending, found.head.commit);
+  // What the agent rewrote stays on the branch, under the new commit, unless trunk's commits would be undone with it.
+  const staysAhead = dropped.spare.length === 0 || dropped.foreign.length > 0 || boundary.length === 0;
+  const below = [...boundary, ...found.merging];
+  const ours = async () =>
+    (await draftOn(landing, found, found.files, below.length > 0 ? below : [ledger.tip], text)).tip;
+  const merged =
+    dropped.foreign.length > 0 ? await withBranchMerged(landing, found, await ours(), dropped) : undefined;
+  if (staysAhead) await shareCommits(scratch, [], [branch]);
+  const { tip, id } = await draftOn(
+    landing,
+    found,
+    merged?.tree ?? found.files,
+    staysAhead ? [branch, ...below] : below,
+    text,
+  );
+
+  const askMessage = async (editor: Editor, paths: string[]) => {
+    const written = await editMessage(
+      editor,
+      "",
+      paths.slice(0, 100).map((path) => `  ${secrets.show(path)}`),
+    );
+    const origin = secrets.foundIn(written);
+    if (origin)
+      throw secretsFound(
+        session,
+        secrets,
+        [{ ...origin, label: "the commit", where: "message", path: undefined }],
+        false,
+      );
+    return rawOf(written);
   };
-  const step = await replay.draft(draft, [replay.head], changes, (_path, theirs) => theirs);
-  replay.caughtUp(changes);
-  const last = step.edits.size > 0 ? replay.push(step) : replay.head;
-  if (last) last.message = draft.message;
-  const write = async (editor: Editor) => {
-    const notes = [...step.edits.keys()].slice(0, 100).map((path) => `  ${secrets.show(path)}`);
-    if (last) last.message = rawOf(await editMessage(editor, "", notes));
+  const draft = id && {
+    ...{ id, label: "the commit" },
+    askMessage: typeof message === "string" ? undefined : (paths: string[]) => askMessage(message, paths),
   };
-  return land(job, replay, {
-    taken: history?.pending ?? [],
+  return land(landing, {
+    found,
     history,
-    changes: { handovers: history ? [history.head] : null, syncs, squashed: edits.paths, owed: [] },
-    finish: typeof message === "string" || options.dryRun ? undefined : () => write(message),
+    tip,
+    draft: draft || undefined,
+    tookFiles: true,
+    bringsFiles: merged?.bringsFiles,
   });
 }
 
-/** `commit -m`: one commit of the files as they stand. It works whatever state the sandbox's repository is in. */
+/** `commit -m`: one commit of the files as they stand. It works even when the sandbox's repository cannot be read. */
 export function commitFiles(
   session: Session,
   message: string | Editor,
   options: HarvestOptions,
   reporter: Reporter,
 ): Promise<Harvest> {
-  return harvesting(session, options, reporter, async (job) => {
-    if (!options.noVerify) await runChecks(job, reporter, options.dryRun ?? false);
-    const found = await captureConsistently(job, () => surveyFiles(job));
-    return squash(job, found, message).catch(async (error) => {
-      if (!(error instanceof Damaged)) throw error;
-      const alone = await captureConsistently(job, (): Promise<Survey<undefined>> => surveyFilesAlone(job));
-      return squash(job, { ...alone, history: found.history }, message);
+  return harvesting(session, options, reporter, async (whole) => {
+    // A carried file that the agent committed is refused in its history, but here it is only one more ignored file.
+    const { isCarried } = omhPaths(whole.secrets.carried);
+    const landing = { ...whole, isLeftOut: (path: string) => whole.isLeftOut(path) || isCarried(path) };
+    const found = await captureConsistently(landing, () => surveyFiles(landing));
+    return squash(landing, found, message).catch(async (error) => {
+      if (!(error instanceof Damaged) || found.isBlind) throw error;
+      return squash(landing, await captureConsistently(landing, () => surveyFilesAlone(landing)), message);
     });
   });
 }

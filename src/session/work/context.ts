@@ -1,39 +1,44 @@
 import { withLock } from "../../core/lock.ts";
 import type { Session } from "../../core/session.ts";
-import { branchCommit, currentLedger } from "../../git/branch.ts";
+import { branchCommit, branchIsGone } from "../../git/branch.ts";
 import { type GitConfig, readConfig } from "../../git/config.ts";
-import { type FilledLedger, readLedger } from "../../git/ledger.ts";
+import type { Ledger } from "../../git/ledger.ts";
 import { type Scratch, withScratch } from "../../git/scratch.ts";
 import { type Secrets, secretsOf } from "../../git/secrets/secrets.ts";
 import { loginTokens } from "../../harness/accounts/logins.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
 import { readRecord } from "../records.ts";
+import { currentLedger } from "./current.ts";
 
 /** What every operation on a session's work starts from. */
 export interface WorkContext {
   session: Session;
   scratch: Scratch;
   config: GitConfig;
-  ledger: FilledLedger;
+  ledger: Ledger;
+  /** The commit that the session's branch is at, in the user's repository. */
+  branch: string;
   settings: Settings;
   secrets: Secrets;
 }
 
-export async function reading<T>(session: Session, work: (context: WorkContext) => Promise<T>): Promise<T> {
-  readLedger(session);
-  const found = Promise.all([readConfig(session.repo), branchCommit(session)]);
-  found.catch(() => {});
+export function settingsAndSecrets(session: Session): Pick<WorkContext, "session" | "settings" | "secrets"> {
   const settings = loadSettings(session.repo);
   const record = readRecord(session);
   // A login is renewed while the sandbox runs, so its tokens may be newer than the launch's record.
   const tokens = record && loginTokens(session.repo, record.harness, record.account);
-  const secrets = secretsOf(session, settings.scan_ignore, tokens);
-  const [config, commit] = await found;
-  return withScratch(session, async (scratch) => {
-    const ledger = await currentLedger(scratch, config, commit);
-    return work({ session, scratch, config, ledger, settings, secrets });
-  });
+  return { session, settings, secrets: secretsOf(session, settings.scan_ignore, tokens) };
+}
+
+export async function reading<T>(session: Session, work: (context: WorkContext) => Promise<T>): Promise<T> {
+  const ledger = await currentLedger(session);
+  const found = Promise.all([readConfig(session.repo), branchCommit(session)]);
+  found.catch(() => {});
+  const known = settingsAndSecrets(session);
+  const [config, branch] = await found;
+  if (!branch) throw branchIsGone(session, ledger.tip);
+  return withScratch(session, (scratch) => work({ ...known, scratch, config, ledger, branch }));
 }
 
 /** Held by whatever changes a session's branch, ledger or files. It is taken before the sandbox's lock. */

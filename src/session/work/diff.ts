@@ -1,15 +1,17 @@
 import { OmhError } from "../../core/errors.ts";
-import { silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import { type Commit, readHistory } from "../../git/history.ts";
-import { mergeBase } from "../../git/on-trunk.ts";
-import { plainOf } from "../../git/plain.ts";
+import { type Commit, mergeBase } from "../../git/commits.ts";
+import { inPlainText } from "../../git/filters/table.ts";
+import { writePlaceholder } from "../../git/objects.ts";
 import { requireRevision } from "../../git/refs.ts";
-import { gitFields, type Place, startGit } from "../../git/run.ts";
-import { readHead } from "../../git/shadow.ts";
-import { readTurns } from "../../git/turns.ts";
-import { surveyFiles, withFiles } from "./capture.ts";
+import { gitFields, startGit } from "../../git/run.ts";
+import type { Store } from "../../git/scratch.ts";
+import { readHead } from "../../git/shadow/refs.ts";
+import { readTurns } from "../../git/shadow/turns.ts";
+import { withSubmodules } from "../../git/submodules.ts";
+import { shownFiles, surveyFiles, withFiles } from "./capture.ts";
 import { reading, type WorkContext } from "./context.ts";
+import { forkOf, readHistory } from "./history.ts";
 import { numbering } from "./selection.ts";
 import { noSuchTurn } from "./undo.ts";
 
@@ -37,39 +39,46 @@ export interface Diff {
 }
 
 interface Sides {
-  place: Place;
-  /** Two trees, or one commit that has no parent. */
+  place: Store;
+  /** Two trees or commits, or one commit that has no parent. */
   sides: string[];
   nested?: string[];
 }
 
-const against = (place: Place, { id, parents }: Commit): Sides => ({
+const against = (place: Store, { id, parents }: Commit): Sides => ({
   place,
   sides: [...parents.slice(0, 1), id],
 });
 
 async function sidesOf(context: WorkContext, { commit, turn, base }: DiffRequest): Promise<Sides> {
-  const { session, scratch, ledger, config } = context;
+  const { session, scratch, ledger, branch, config } = context;
   if (commit !== undefined) {
-    const head = readHead(session).commit;
-    const view = scratch.view();
-    return against(view, numbering(session, await readHistory(view, ledger, head))(commit));
+    const place = scratch.besideUsers(scratch.view());
+    return against(
+      place,
+      numbering(session, await readHistory(place, ledger, branch, readHead(session).commit))(commit),
+    );
   }
   if (turn !== undefined) {
     const view = scratch.view();
     const turns = await readTurns(session, view);
     return against(view, turns[turn] ?? noSuchTurn(session, turn, turns.length));
   }
-  const { store, files, edits } = await withFiles(context, await surveyFiles(context));
-  let from = ledger.base.tree;
-  if (base) {
-    const named = await requireRevision(session.repo, base, config);
-    const fork = await mergeBase(store, named.commit, ledger.tip.commit, ledger.base.commit);
-    if (!fork)
-      throw new OmhError(`${base} shares no history with ${session.branch}`, { remedy: "Leave --base out." });
-    from = (await plainOf(scratch, { config, sparse: ledger.sparse, reporter: silentReporter }, fork)).tree;
-  }
-  return { place: store, sides: [from, files], nested: edits.nested };
+  const found = await withFiles(context, await surveyFiles(context));
+  const { head, merging, submodules, uncommitted } = found;
+  const place = scratch.besideUsers(found.store);
+  // What an unfinished merge has brought in is not the session's work.
+  const top =
+    merging.length > 0 ? writePlaceholder(place.objects, found.tree, head.commit, ...merging) : head.commit;
+  const fork = base
+    ? await mergeBase(place, (await requireRevision(session.repo, base, config)).commit, top)
+    : await forkOf(place, ledger, await readHistory(place, ledger, branch, top), top);
+  if (!fork)
+    throw new OmhError(`${base} shares no history with ${session.branch}`, { remedy: "Leave --base out." });
+  if (uncommitted.inSubmodules.length === 0)
+    return { place, sides: [fork, found.files], nested: uncommitted.nested };
+  const sides = [await withSubmodules(scratch, place, fork, submodules), await shownFiles(context, found)];
+  return { place, sides, nested: uncommitted.nested };
 }
 
 /** Calls `use` while the objects that the diff needs exist. None of them enters the user's repository. */
@@ -80,7 +89,9 @@ export function withDiff<T>(
 ): Promise<T> {
   return reading(session, async (context) => {
     const { show } = context.secrets;
-    const { place, sides, nested = [] } = await sidesOf(context, request);
+    const { place, sides: stored, nested = [] } = await sidesOf(context, request);
+    const [from, to] = stored;
+    const sides = from && to ? await inPlainText(context.scratch, place, from, to) : stored;
     const args = (...format: string[]) => [
       "diff-tree",
       "-r",

@@ -1,19 +1,24 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { diffTrees } from "../../git/changes.ts";
-import { pathsLacking } from "../../git/file-merge.ts";
-import { inSandbox, nestedRepositories, pathList } from "../../git/harvest/refusals.ts";
-import { type History, reachedBy, readAsides } from "../../git/history.ts";
-import type { Sync } from "../../git/ledger.ts";
-import { heldBy, lostSyncs, syncsOf } from "../../git/lost-syncs.ts";
-import { rawOf, underAny } from "../../git/raw.ts";
-import { short } from "../../git/refs.ts";
+import type { Session } from "../../core/session.ts";
+import { plural, shellQuote } from "../../core/text.ts";
+import { pathsOf } from "../../git/changes.ts";
+import { boundaryOf } from "../../git/commits.ts";
+import { countDropped, type Dropped } from "../../git/harvest/dropped.ts";
+import { nestedRepositories, pathList } from "../../git/harvest/refusals.ts";
+import { branchRef } from "../../git/layout.ts";
+import { hasLanded } from "../../git/ledger.ts";
+import { foldersAbove, rawOf, underAny } from "../../git/raw.ts";
+import { short, shortName } from "../../git/refs.ts";
+import type { Place } from "../../git/run.ts";
 import { trackedEntries } from "../../git/secrets/carry.ts";
 import { normalEntry } from "../../git/secrets/originals.ts";
-import { takeFilesInstead } from "../../git/shadow.ts";
-import { readWork } from "../../git/work-state.ts";
-import type { Capture, Survey } from "./capture.ts";
+import { type Head, inSandbox, takeFilesInstead } from "../../git/shadow/refs.ts";
+import { hiddenBy } from "../../git/sparse.ts";
+import type { Survey } from "./capture.ts";
 import type { WorkContext } from "./context.ts";
+import { type History, readAsides } from "./history.ts";
+import { readWork } from "./state.ts";
 
 /** The raw paths that `carry_in` lists although they are tracked. Landing changes to them takes a decision. */
 export function requireCarriedSkipped({ secrets, settings }: WorkContext, skipCarried = false): string[] {
@@ -25,77 +30,79 @@ export function requireCarriedSkipped({ secrets, settings }: WorkContext, skipCa
   });
 }
 
+/** Nothing lands from a conflict. A merge whose conflicts have all been resolved only lacks its commit. */
+export function requireResolved({ session, secrets }: WorkContext, { operation, staging }: Survey): void {
+  const { id } = session;
+  const { unmerged } = staging;
+  if (unmerged.length === 0 && (!operation || operation === "merge")) return;
+  const isSyncs = !operation || operation === "merge" || operation === "rebase";
+  const abort = isSyncs ? `omh ${id} sync --abort` : inSandbox(session, `git ${operation} --abort`);
+  const finish = unmerged.length > 0 ? "resolve them and stage them with git add" : "finish it";
+  const doing = operation && `is in the middle of a ${operation}`;
+  const conflicts = unmerged.length > 0 && `has ${plural(unmerged.length, "unresolved conflict")}`;
+  throw new OmhError(`the sandbox of ${id} ${[doing, conflicts].filter(Boolean).join(", and ")}`, {
+    evidence: unmerged.length > 0 ? pathList(secrets, unmerged) : undefined,
+    remedy: `Have the agent ${finish}: omh ${id} resume\nOr go back: ${abort}`,
+  });
+}
+
+export function requireOnBranch(session: Session, head: Head): string {
+  if (head.ref) return head.ref;
+  throw new OmhError(`the sandbox of ${session.id} has a detached HEAD`, {
+    remedy: `Go back to its branch: ${inSandbox(session, `git switch ${session.branch}`)}\nOr make a branch where it is: ${inSandbox(session, "git switch -c rescued")}`,
+  });
+}
+
+export function unrelatedHistory(session: Session): OmhError {
+  return new OmhError(`the sandbox's commits share no history with ${session.branch}`, {
+    remedy: `The branch is untouched. You can still ${takeFilesInstead(session)}`,
+  });
+}
+
+/** An orphan branch has none, and nor has a shallow clone whose first commit was amended. */
+export function requireRelated(session: Session, { commits }: History, head: Head): void {
+  if (boundaryOf(commits, head.commit).length === 0) throw unrelatedHistory(session);
+}
+
 /** Refuses files that the branch cannot take, so that they are never dropped in silence. */
 export async function requireAllCanLand(
-  { session, ledger, secrets }: WorkContext,
-  { store, files, edits }: Capture<unknown>,
+  context: WorkContext,
+  found: Survey,
   skipSubmodules = false,
 ): Promise<void> {
-  if (edits.nested.length > 0) throw nestedRepositories(session, secrets, edits.nested);
-  if (skipSubmodules || ledger.submodules.length === 0) return;
-  const changedSince = async (tree: string) =>
-    (await diffTrees(store, tree, files)).map(({ path }) => path).filter(underAny(ledger.submodules));
-  const sinceBase = new Set(await changedSince(ledger.base.tree));
-  const edited = (await changedSince(ledger.tip.tree)).filter((path) => sinceBase.has(path));
-  if (edited.length === 0) return;
-  throw new OmhError(
-    `${session.id} has changes inside a submodule, which this repository's commits cannot hold`,
-    {
-      evidence: pathList(secrets, edited),
-      remedy: `See them, to apply in the submodule yourself: omh ${session.id} diff -p\nTo land the rest and leave them in the session, add --skip-submodules.`,
-    },
-  );
-}
-
-/** Refuses files that would reverse a sync's changes by accident. Returns the syncs for the ledger. */
-export async function requireSyncsHeld(
-  { session, scratch, ledger, secrets }: WorkContext,
-  { store, history, files }: Capture<History | undefined>,
-  reporter: Reporter,
-): Promise<Sync[]> {
-  const lost = lostSyncs(ledger, history);
-  for (const sync of lost) {
-    const paths = await pathsLacking(scratch, store, files, sync);
-    if (paths.length === 0) continue;
-    const evidence = pathList(secrets, paths);
-    if (history) {
-      throw new OmhError(
-        `the agent went back to before a sync, so these files would undo changes of ${sync.name}`,
-        {
-          evidence,
-          remedy: `The branch is untouched. Merge them in again first: omh ${session.id} sync`,
-        },
-      );
-    }
-    // No sync can run without the sandbox's repository, and this is the last way to get the files out.
-    reporter.warn(
-      `check that these files are meant to differ from what ${sync.name} made of them:\n${evidence}`,
+  const { session, scratch, ledger, secrets } = context;
+  const { nested, inSubmodules, paths, passedOver } = found.uncommitted;
+  if (nested.length > 0) throw nestedRepositories(session, secrets, nested);
+  if (inSubmodules.length > 0 && !skipSubmodules) {
+    throw new OmhError(
+      `${session.id} has changes inside a submodule, which this repository's commits cannot hold`,
+      {
+        evidence: pathList(secrets, inSubmodules),
+        remedy: `See them, to apply in the submodule yourself: omh ${session.id} diff -p\nTo land the rest and leave them in the session, add --skip-submodules.`,
+      },
     );
   }
-  const markers = lost.flatMap((sync) => sync.markers);
-  return history?.tree === files ? heldBy(history.head, markers, syncsOf(ledger)) : syncsOf(ledger);
-}
-
-/** Only a history that still reaches all that was handed over says which commits are new. */
-export function requireHandovers({ session, ledger }: WorkContext, history: History): void {
-  const reached = reachedBy(history);
-  const lost = ledger.handovers?.findLast((id) => !reached.has(id));
-  if (ledger.handovers && !lost) return;
-  const why = lost
-    ? `the sandbox's history no longer reaches ${short(lost)}, which the branch has already`
-    : "the sandbox's repository could not be read at the last commit -m";
-  throw new OmhError(`${why}, so omh cannot tell which commits are new`, {
-    remedy: `The branch is untouched. To start afresh from here, ${takeFilesInstead(session)}`,
+  const edited = new Set([...paths, ...passedOver]);
+  for (const path of pathsOf(found.staging.staged)) edited.delete(path);
+  const hidden = edited.size > 0 ? await hiddenBy(scratch, found.store, ledger.sparse, found.tree) : [];
+  const folders = new Set(hidden.length > 0 ? [...edited].flatMap(foldersAbove) : []);
+  const isEdited = underAny([...edited]);
+  const replaced = hidden.filter((path) => isEdited(path) || folders.has(path));
+  if (replaced.length === 0) return;
+  throw new OmhError("the uncommitted files would replace a file that the session was not shown", {
+    evidence: pathList(secrets, replaced),
+    remedy: "Have the agent move its own out of the way. If it means to replace it: git add --sparse <path>",
   });
 }
 
 export async function requireNoneStranded(
   context: WorkContext,
-  { store, history }: Survey,
+  place: Place,
+  heads: string[],
   reporter: Reporter,
 ): Promise<void> {
-  const { session, ledger, secrets } = context;
-  const asides = await readAsides(session, store, ledger, history.head);
+  const { session, ledger, branch, secrets } = context;
+  const asides = await readAsides(session, place, ledger, [...heads, branch]);
   const stranded = asides.find(({ isStranded }) => isStranded)?.commit;
   if (stranded) {
     throw new OmhError(
@@ -109,20 +116,52 @@ export async function requireNoneStranded(
     );
   }
   if (asides.length === 0) return;
-  const names = asides.map(({ name }) => name.replace(/^refs\/\w+\//, "")).slice(0, 10);
+  const names = asides.map(({ name }) => shortName(name)).slice(0, 10);
   reporter.warn(
     secrets.redact(`only the sandbox's current branch lands; it has other commits in ${names.join(", ")}`),
   );
 }
 
+export function lacksCommits({ session }: WorkContext, { foreign }: Dropped, evidence?: string): OmhError {
+  const { id, branch } = session;
+  return new OmhError(
+    `${branch} has ${plural(foreign.length, "commit")} that the sandbox lacks, and that omh did not land from it`,
+    {
+      evidence,
+      remedy: `The branch is untouched. Merge them into the session first: omh ${id} sync`,
+    },
+  );
+}
+
+/** An agent that has only switched to another branch, to look at it, has not rewritten anything. */
+export function requireMayDrop(context: WorkContext, head: Head, dropped: Dropped): void {
+  const { session, ledger, secrets } = context;
+  if (dropped.foreign.length > 0) throw lacksCommits(context, dropped);
+  const landedFrom = ledger.landedFrom ?? branchRef(session);
+  if (countDropped(dropped) === 0 || [branchRef(session), landedFrom].includes(head.ref ?? "")) return;
+  const here = head.ref ? `is on ${shortName(head.ref)}` : "has a detached HEAD";
+  throw new OmhError(
+    secrets.redact(
+      `the sandbox ${here}, which lacks ${plural(countDropped(dropped), "commit")} of ${session.branch}`,
+    ),
+    {
+      remedy: [
+        `Go back: ${inSandbox(session, secrets.redact(`git switch ${shellQuote(shortName(landedFrom))}`))}`,
+        `Or, to replace them: ${inSandbox(session, `git switch -C ${session.branch}`)}`,
+      ].join("\n"),
+    },
+  );
+}
+
 /** Pushing and merging take the branch, so they say what is not on it yet. */
 export async function requireLandedWork(
-  { session, ledger }: WorkContext,
+  context: WorkContext,
   verb: string,
   reporter: Reporter,
 ): Promise<void> {
+  const { session } = context;
   const land = `omh ${session.id} commit --keep`;
-  if (!ledger.hasLanded) {
+  if (!hasLanded(context.ledger, context.branch)) {
     throw new OmhError(`nothing has landed on ${session.branch}, so there is nothing to ${verb}`, {
       remedy: `Land the work first: ${land}`,
     });

@@ -1,10 +1,16 @@
+import { isOmhError } from "../../core/errors.ts";
+import { silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import { diffTrees } from "../../git/changes.ts";
-import { type ChangesOf, type Commit, readChanges, subjectOf } from "../../git/history.ts";
+import { requireOnItsBranch } from "../../git/branch.ts";
+import { type ChangesOf, type Commit, dateIn, readChanges, subjectOf } from "../../git/commits.ts";
 import { short } from "../../git/refs.ts";
-import { readTurns } from "../../git/turns.ts";
-import { survey, withFiles } from "./capture.ts";
+import { readTurns } from "../../git/shadow/turns.ts";
+import { type Survey, survey } from "./capture.ts";
+import { type Comparison, compare, requireKeepable } from "./compare.ts";
 import { reading, type WorkContext } from "./context.ts";
+import { requireCarriedSkipped, requireMayDrop } from "./guards.ts";
+import { forkOf } from "./history.ts";
+import { uncommittedPaths } from "./status.ts";
 
 interface Entry {
   commit: string;
@@ -18,16 +24,22 @@ export interface Log {
   branch: string;
   /** Such as `main at 1a2b3c4`. */
   base: string;
-  /** Oldest first. A sync's own commit has no number. */
-  commits: (Entry & { number: number | undefined; landedAs: string | undefined })[];
-  /** Files that neither the sandbox's commits nor the branch hold as they are. */
+  /** Oldest first. One that the branch has is there under the same id. */
+  commits: (Entry & { number: number; landedAs: string | undefined })[];
+  /** How many of those `commit --keep` would land. */
+  pending: number;
+  /** Files that no commit holds as they are. */
   uncommitted: number;
+  /** How many of the branch's commits `commit --keep` would replace, since the agent has rewritten or dropped them. */
+  replaces: number;
+  /** What would make `commit --keep` refuse, and the way on from there. */
+  obstacle?: { message: string; remedy: string | undefined } | undefined;
 }
 
 export type TurnEntry = Entry & { back: number };
 
 function entryOf({ secrets }: WorkContext, commit: Commit, changesOf: ChangesOf): Entry {
-  const date = new Date(Number.parseInt(commit.date, 10) * 1000).toJSON() ?? "";
+  const date = new Date(Number.parseInt(dateIn(commit.author), 10) * 1000).toJSON() ?? "";
   return {
     commit: commit.id,
     subject: secrets.show(subjectOf(commit)),
@@ -38,27 +50,47 @@ function entryOf({ secrets }: WorkContext, commit: Commit, changesOf: ChangesOf)
 
 export function readLog(session: Session): Promise<Log> {
   return reading(session, async (context) => {
-    const { base, tip, hasLanded } = context.ledger;
     const found = await survey(context);
-    const changesOf = await readChanges(found.store, found.history.commits);
-    let { paths } = found.edits;
-    if (hasLanded && paths.length > 0) {
-      const unlanded = await diffTrees(found.store, tip.tree, (await withFiles(context, found)).files);
-      const differs = new Set(unlanded.map(({ path }) => path));
-      paths = paths.filter((path) => differs.has(path));
-    }
+    const comparison = await compare(context, found);
+    const { place, history, dropped } = comparison;
+    const [changesOf, fork, obstacle] = await Promise.all([
+      readChanges(place, history.commits),
+      forkOf(place, context.ledger, history, found.head.commit),
+      findObstacle(context, found, comparison),
+    ]);
     return {
       id: session.id,
       branch: session.branch,
-      base: `${base.name} at ${short(base.commit)}`,
-      commits: found.history.commits.map((commit) => ({
+      base: `${context.ledger.base.name} at ${short(fork)}`,
+      commits: history.commits.map((commit) => ({
         number: commit.number,
         ...entryOf(context, commit, changesOf),
-        landedAs: commit.landedAs,
+        landedAs: commit.isLanded ? commit.id : undefined,
       })),
-      uncommitted: paths.length + found.edits.nested.length,
+      pending: history.pending.length,
+      uncommitted: uncommittedPaths(found.uncommitted).length,
+      replaces: dropped.own.length,
+      obstacle,
     };
   });
+}
+
+async function findObstacle(
+  context: WorkContext,
+  found: Survey,
+  comparison: Comparison,
+): Promise<Log["obstacle"]> {
+  try {
+    await requireOnItsBranch(context.session);
+    requireCarriedSkipped(context);
+    await requireKeepable(context, found, comparison, {}, silentReporter);
+    // Others' commits may merge cleanly as it lands, but a sync takes them in whether or not they do.
+    requireMayDrop(context, found.head, comparison.dropped);
+    return undefined;
+  } catch (error) {
+    if (!isOmhError(error)) throw error;
+    return { message: error.message, remedy: error.remedy };
+  }
 }
 
 /** The newest first. */

@@ -5,17 +5,16 @@ import { allDone } from "../../core/settled.ts";
 import { shellQuote } from "../../core/text.ts";
 import { kindAt } from "../../core/untrusted.ts";
 import { type Change, diffTrees } from "../../git/changes.ts";
+import { mergeBase, readCommits, subjectOf } from "../../git/commits.ts";
 import { type Checkout, currentCheckout, uncommittedIn } from "../../git/dirty.ts";
-import { Filters } from "../../git/filters.ts";
-import { Author } from "../../git/harvest/identity.ts";
-import { Quarantine } from "../../git/harvest/quarantine.ts";
+import { Filters } from "../../git/filters/user-filters.ts";
+import { Identity } from "../../git/identity.ts";
+import { usersObjects } from "../../git/layout.ts";
 import { mergeCommits } from "../../git/merge-trees.ts";
-import { withReader } from "../../git/object-reader.ts";
-import { mergeBase } from "../../git/on-trunk.ts";
-import { PackWriter } from "../../git/pack.ts";
 import { foldersAbove, listed, rawOf, textOf, underAny } from "../../git/raw.ts";
-import { git, type Place } from "../../git/run.ts";
-import { Tree } from "../../git/tree.ts";
+import { git, lines } from "../../git/run.ts";
+import type { Store } from "../../git/scratch.ts";
+import { release } from "../../git/transfer.ts";
 import { changing, type WorkContext } from "./context.ts";
 import { requireLandedWork } from "./guards.ts";
 
@@ -23,7 +22,7 @@ export interface Merged {
   id: string;
   /** The checkout's branch. */
   into: string;
-  outcome: "already merged" | "fast-forward" | "merge commit";
+  outcome: "already merged" | "fast-forward" | "merge commit" | "squashed";
   files: number;
 }
 
@@ -43,7 +42,7 @@ async function requireUntouched(checkout: Checkout, changes: Change[]): Promise<
 /** Settings under which checking the merge out runs no program that the agent chose or changed. */
 async function safeFilterSettings(
   context: WorkContext,
-  store: Place,
+  store: Store,
   head: string,
   tree: string,
   changes: Change[],
@@ -52,13 +51,8 @@ async function safeFilterSettings(
   const installed = config.namesIn("filter");
   if (installed.length === 0) return [];
   const paths = changes.map(({ path }) => path);
-  const chosenBy = async (files: Tree) =>
-    (await Filters.of(scratch, config, (path) => files.get(path), paths, store.objects)).names;
-  const [before, after] = await withReader(
-    store,
-    async (reader) =>
-      [await chosenBy(await Tree.ofCommit(reader, head)), await chosenBy(Tree.at(reader, tree))] as const,
-  );
+  const chosenBy = async (files: string) => (await Filters.of(scratch, config, [files], paths, store)).names;
+  const [before, after] = [await chosenBy(head), await chosenBy(tree)];
   const used = new Set(before.values());
   const commands = [...used]
     .flatMap((name) => ["clean", "smudge", "process"].map((key) => config.get(`filter.${name}.${key}`)))
@@ -82,16 +76,31 @@ async function safeFilterSettings(
     .flatMap((name) => off.map((key) => `filter.${name}.${key}`));
 }
 
+export interface MergeOptions {
+  dryRun?: boolean;
+  /** One commit with no second parent. */
+  squash?: boolean | undefined;
+  message?: string | undefined;
+}
+
+/** One commit speaks for itself. Several are listed, under the first one's subject. */
+async function squashMessage(store: Store, head: string, tip: string): Promise<string> {
+  const commits = await readCommits(store, ["--no-merges", tip, `^${head}`]);
+  const [first, second] = commits;
+  if (!first || !second) return first?.message ?? "Squashed merge";
+  return `${subjectOf(first)}\n\n${lines(commits.map((commit) => `* ${subjectOf(commit)}`))}`;
+}
+
 /** Merges the session's branch into the checkout's. The merge is made apart, so a conflict leaves the checkout as it was. */
 export function mergeSession(
   session: Session,
-  { dryRun = false }: { dryRun?: boolean },
+  { dryRun = false, squash, message }: MergeOptions,
   reporter: Reporter,
 ): Promise<Merged> {
   return changing(session, async (context) => {
     const { scratch, config } = context;
     const { id, branch, repo } = session;
-    const tip = context.ledger.tip.commit;
+    const tip = context.branch;
     const checkout = currentCheckout(repo);
     const place = { ...checkout, isUsers: true };
     const into = (await git(place, ["symbolic-ref", "-q", "HEAD"], { allow: [1] })).replace(
@@ -104,24 +113,19 @@ export function mergeSession(
       });
     await requireLandedWork(context, "merge", reporter);
     const head = await git(place, ["rev-parse", "--verify", "HEAD"]);
-    const quarantine = new Quarantine(scratch);
-    const store = quarantine.incoming;
+    const store = scratch.store([usersObjects(session)]);
     const fork = await mergeBase(store, head, tip);
     if (fork === tip) return { id, into, outcome: "already merged", files: 0 };
 
-    const { tree, conflicts } = await mergeCommits(
-      scratch,
-      store,
-      { label: into, commit: head },
-      { label: id, commit: tip },
-    );
-    if (conflicts.length > 0) {
+    const { tree, conflicts, isClean } = await mergeCommits(store, head, tip);
+    if (!isClean) {
       throw new OmhError(`${branch} conflicts with ${into}`, {
         evidence: listed(conflicts),
         remedy: `Your checkout is untouched. Let the agent resolve it: omh ${id} sync --base ${shellQuote(into)}`,
       });
     }
     const changes = await diffTrees(store, head, tree);
+    if (squash && changes.length === 0) return { id, into, outcome: "already merged", files: 0 };
     const [settings] = await allDone([
       safeFilterSettings(context, store, head, tree, changes),
       requireUntouched(checkout, changes),
@@ -129,18 +133,18 @@ export function mergeSession(
     const merged = {
       id,
       into,
-      outcome: fork === head ? "fast-forward" : "merge commit",
+      outcome: squash ? "squashed" : fork === head ? "fast-forward" : "merge commit",
       files: changes.length,
     } as const;
     if (dryRun) return merged;
 
     let target = tip;
-    if (fork !== head) {
-      const pack = new PackWriter(tip);
-      const commit = { tree, parents: [head, tip], message: rawOf(`Merge ${branch} into ${into}`) };
-      target = await (await Author.of(repo, config)).commit(pack, store, commit);
-      await pack.flush(store);
-      quarantine.release();
+    if (squash || fork !== head) {
+      const identity = await Identity.of(repo, config);
+      const usual = squash ? await squashMessage(store, head, tip) : rawOf(`Merge ${branch} into ${into}`);
+      const commit = { tree, parents: squash ? [head] : [head, tip], author: identity.author };
+      target = await identity.commit(store, { ...commit, message: message ? rawOf(message) : usual });
+      release(store, usersObjects(session));
     }
     const flags = ["-q", "--ff-only", "--no-stat", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
     await git(place, ["merge", ...flags, target], {

@@ -1,27 +1,23 @@
 import { existsSync } from "node:fs";
-import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
+import { messageOf, OmhError } from "../../core/errors.ts";
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import { plural, printableLine } from "../../core/text.ts";
 import { discardTree } from "../../core/trash.ts";
+import { reasonOf } from "../../engine/errors.ts";
 import { branchCommit, isOnItsBranch } from "../../git/branch.ts";
-import { readAsides, readHistory } from "../../git/history.ts";
+import { branchNames } from "../../git/history/names.ts";
 import { branchRef, lensOf } from "../../git/layout.ts";
-import { findLedger } from "../../git/ledger.ts";
+import { findLedger, isCurrent } from "../../git/ledger.ts";
 import { isOnTrunk } from "../../git/on-trunk.ts";
-import { isAncestor, short } from "../../git/refs.ts";
 import { unregister } from "../../git/registration.ts";
-import { git, usersRepo } from "../../git/run.ts";
+import { git, gitLines, lines, usersRepo } from "../../git/run.ts";
 import { withScratch } from "../../git/scratch.ts";
-import { editedCopies } from "../../git/secrets/carry.ts";
-import { omhPaths } from "../../git/secrets/secrets.ts";
-import { readHead } from "../../git/shadow.ts";
-import { editsAgainst } from "../../git/snapshot.ts";
-import { readSurroundings } from "../../git/work-state.ts";
 import { removeSandbox } from "../lifecycle.ts";
-import { readRecord } from "../records.ts";
-import { busyHarness } from "./capture.ts";
-import { reading, type WorkContext, withWorkLock } from "./context.ts";
+import { withWorkLock } from "./context.ts";
+import { needsUpdate } from "./current.ts";
+import { findLosses } from "./losses.ts";
+import { readSurroundings } from "./state.ts";
+import { busyHarness } from "./turn.ts";
 
 export interface Removed {
   id: string;
@@ -34,123 +30,155 @@ export interface Removed {
   stayed: string | undefined;
 }
 
-const some = (names: string[]) => `${names.slice(0, 3).join(", ")}${names.length > 3 ? ", ..." : ""}`;
+/** Why the branch stays, or the refs that have its work, each with the commit that proves it. */
+type Proof = { kept: string } | { holders: string[] };
 
-async function workHeld(
-  { session, scratch, ledger, secrets }: WorkContext,
-  discardFiles: boolean,
-): Promise<string[]> {
-  const head = readHead(session).commit;
-  const view = scratch.view();
-  const { pending, tree } = await readHistory(view, ledger, head);
-  const asides = await readAsides(session, view, ledger, head);
-  const hasFiles = !discardFiles && existsSync(session.worktree);
-  const edits = hasFiles && (await editsAgainst(scratch, view, pending.length > 0 ? tree : ledger.tip.tree));
-  const { isOmhs } = omhPaths(secrets.carried);
-  const files = edits
-    ? [...edits.paths, ...edits.nested].filter((path) => !isOmhs(path)).map(secrets.show)
-    : [];
-  const carried = hasFiles ? editedCopies(session).map(secrets.redact) : [];
-  const elsewhere = asides.map(({ name }) =>
-    /^\w{40,}$/.test(name) ? short(name) : secrets.redact(name.replace(/^refs\/\w+\//, "")),
-  );
-  const away = readRecord(session)?.away;
-  return [
-    away !== undefined &&
-      `the work of ${away}, which is still in its pod (omh job cancel ${away} fetches it)`,
-    pending.length > 0 && `${plural(pending.length, "commit")} not yet kept`,
-    elsewhere.length > 0 && `commits or stashes off its branch: ${some(elsewhere)}`,
-    files.length > 0 && `${plural(files.length, "uncommitted file")}: ${some(files)}`,
-    carried.length > 0 && `edits to carried files: ${some(carried)}`,
-    !(await isOnItsBranch(session)) && `a worktree that has left ${session.branch}`,
-  ].filter((loss) => loss !== false);
-}
-
-/** What only this session holds, in words. Whatever cannot be read counts as work. */
-export async function lossesOf(session: Session, { discardFiles = false } = {}): Promise<string[]> {
-  try {
-    const ledger = findLedger(session);
-    // No agent has run in a workspace that was never finished.
-    if (ledger && !ledger.seed) return [];
-    return (await reading(session, (context) => workHeld(context, discardFiles))).map(printableLine);
-  } catch (error) {
-    if (!isOmhError(error)) throw error;
-    return [`work that omh cannot read (${error.message})`];
-  }
-}
-
-async function whyKeep(session: Session, tip: string): Promise<string | undefined> {
+async function proveSpare(session: Session, tip: string): Promise<Proof> {
   const { repo } = session;
-  const worktrees = await git(usersRepo(repo), ["worktree", "list", "--porcelain"]);
+  const users = usersRepo(repo);
+  const worktrees = await git(users, ["worktree", "list", "--porcelain"]);
   const checkouts = worktrees.split("\n").filter((line) => line === `branch ${branchRef(session)}`).length;
-  if (checkouts > Number(await isOnItsBranch(session))) return "it is checked out elsewhere";
-  const { trunk } = await readSurroundings(repo);
-  const base = findLedger(session)?.base.commit;
-  for (const holder of [base, trunk]) if (holder && (await isAncestor(repo, tip, holder))) return undefined;
-  const canCompare = trunk && existsSync(lensOf(session).objects);
-  if (canCompare && (await withScratch(session, (scratch) => isOnTrunk(scratch.store(), tip, trunk))))
-    return undefined;
-  return "it has commits that trunk lacks";
+  if (checkouts > Number(await isOnItsBranch(session))) return { kept: "it is checked out elsewhere" };
+
+  const ledger = findLedger(session);
+  const { config, refs } = await readSurroundings(repo);
+  const names = Object.keys(branchNames(refs, config, [ledger?.follows])).filter(
+    (name) => name !== branchRef(session),
+  );
+  const starts =
+    ledger && isCurrent(ledger) && ledger.isFilled ? [...ledger.bases, ledger.tip] : [ledger?.base.commit];
+  const isUntouched = !ledger?.hasLanded && starts.includes(tip);
+  // A branch with no commit of its own is spare if any ref has it. One with work must have been merged.
+  const candidates = isUntouched ? ["refs/heads", "refs/remotes", "refs/tags"] : names;
+  const format = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname)%(end)";
+  const holding =
+    candidates.length > 0
+      ? await gitLines(users, ["for-each-ref", format, "--contains", tip, ...candidates])
+      : [];
+  const holder = holding.find((line) => !line.startsWith(`${branchRef(session)} `));
+  if (holder) return { holders: [holder] };
+
+  for (const name of existsSync(lensOf(session).objects) ? names : []) {
+    const { commit, target } = refs.get(name) ?? {};
+    if (
+      commit &&
+      !target &&
+      (await withScratch(session, (scratch) => isOnTrunk(scratch.store(), tip, commit)))
+    )
+      return { holders: [`${name} ${commit}`] };
+  }
+  return { kept: isUntouched ? "no other branch or tag has its commits" : "it has commits that trunk lacks" };
 }
 
-async function requireConsent(session: Session, losses: string[], reporter: Reporter): Promise<void> {
+/** In one step with a check that the holder has not moved. Returns why the branch stays after all, if it does. */
+function deleteBranch(session: Session, tip: string, holders: string[]): Promise<string | undefined> {
+  const input = lines([
+    ...holders.map((holder) => `verify ${holder}`),
+    `delete ${branchRef(session)} ${tip}`,
+  ]);
+  return git(usersRepo(session.repo), ["update-ref", "--stdin"], { input, env: { LC_ALL: "C" } }).then(
+    () => undefined,
+    (error) => {
+      if (!/ but expected |unable to resolve/.test(error.evidence ?? "")) throw error;
+      return "it, or the branch that has its work, moved while omh was looking";
+    },
+  );
+}
+
+async function requireConsent(
+  session: Session,
+  losses: string[],
+  question: string,
+  reporter: Reporter,
+): Promise<void> {
   const { id } = session;
   const answer = await reporter.confirm(
-    `Only ${id} has:\n${losses.map((loss) => `  ${loss}\n`).join("")}Discard this?`,
+    `${question}:\n${losses.map((loss) => `  ${loss}\n`).join("")}Discard this?`,
   );
   if (answer) return;
   throw new OmhError(answer === false ? `${id} stays` : `${id} holds work that exists nowhere else`, {
     evidence: answer === false ? undefined : losses.join("\n"),
-    remedy: `Keep it: omh ${id} commit --keep\nOr discard it: omh ${id} rm --yes`,
+    remedy: `See it: omh ${id} log\nOr discard it: omh ${id} rm --yes`,
   });
+}
+
+function turnInProgress(session: Session): Promise<string[]> {
+  return busyHarness(session).then(
+    (harness) => (harness ? [`${harness} in the middle of a turn`] : []),
+    (error) => [`a turn that may be running, since the sandbox could not be asked (${reasonOf(error)})`],
+  );
 }
 
 export interface RemoveOptions {
   yes?: boolean;
+  /** The fingerprint of the losses that a front end has shown, and that the user has agreed to. */
+  agreed?: string | undefined;
   dryRun?: boolean;
-  /** Uncommitted files need no yes. Commits still do. */
-  discardFiles?: boolean;
   keepBranch?: boolean;
+  /** For a review's seat, whose branch only names the commit under review. */
+  dropBranch?: boolean;
 }
 
 /** Removes a session. Work that only it holds needs a yes, and its branch goes only if that loses nothing. */
 export function removeSession(
   session: Session,
-  { yes = false, dryRun = false, discardFiles, keepBranch }: RemoveOptions,
+  options: RemoveOptions,
   reporter: Reporter,
 ): Promise<Removed> {
-  return withWorkLock(session, async () => {
-    const { id, branch, repo } = session;
-    const busy = await busyHarness(session).catch(() => undefined);
-    const discarded = [
-      ...(await lossesOf(session, { discardFiles })),
-      ...(busy ? [`${busy} in the middle of a turn`] : []),
-    ];
-    if (discarded.length > 0 && !yes)
-      await requireConsent(session, discarded, dryRun ? silentReporter : reporter);
+  const { yes = false, agreed, dryRun = false, keepBranch, dropBranch } = options;
+  const { id, branch } = session;
+  const prove = async (tip: string): Promise<Proof> => {
+    if (keepBranch) return { kept: "it was to be kept" };
+    if (dropBranch && tip === findLedger(session)?.base.commit) return { holders: [] };
+    return proveSpare(session, tip).catch((error) => ({
+      kept: `omh cannot tell what it holds (${messageOf(error)})`,
+    }));
+  };
+  let branchKept: string | undefined;
+  const removeWork = async () => {
     const tip = await branchCommit(session);
-    const branchKept =
-      tip &&
-      (keepBranch
-        ? "it was to be kept"
-        : await whyKeep(session, tip).catch(
-            (error) => `omh cannot tell what it holds (${messageOf(error)})`,
-          ));
-    const removed = { id, branch, branchKept, discarded, stayed: undefined };
-    if (dryRun) return removed;
+    const proof = tip ? await prove(tip) : undefined;
+    const failure = await discardTree(session.worktree).then(() => "", messageOf);
+    if (existsSync(session.worktree)) {
+      throw new OmhError(`${session.worktree} could not be removed`, {
+        evidence: failure,
+        remedy: `Remove it yourself, then: omh ${id} rm --yes`,
+      });
+    }
+    unregister(session);
+    if (tip && proof)
+      branchKept = "kept" in proof ? proof.kept : await deleteBranch(session, tip, proof.holders);
+    for (const path of [session.shadow, session.ledger]) await discardTree(path);
+  };
 
-    const { stayed } = await removeSandbox(session, async () => {
-      const failure = await discardTree(session.worktree).then(() => "", messageOf);
-      if (existsSync(session.worktree)) {
-        throw new OmhError(`${session.worktree} could not be removed`, {
-          evidence: failure,
-          remedy: `Remove it yourself, then: omh ${id} rm --yes`,
-        });
+  return withWorkLock(session, async () => {
+    let [turn, losses] = [await turnInProgress(session), await findLosses(session)];
+    for (let question = `Only ${id} has`; ; question = `${id} has done more meanwhile. Only it has`) {
+      const words = [...losses.words, ...turn];
+      if (words.length > 0 && !yes && agreed !== losses.fingerprint)
+        await requireConsent(session, words, question, dryRun ? silentReporter : reporter);
+      if (dryRun) {
+        const tip = await branchCommit(session);
+        const proof = tip ? await prove(tip) : undefined;
+        return {
+          id,
+          branch,
+          branchKept: proof && "kept" in proof ? proof.kept : undefined,
+          discarded: words,
+          stayed: undefined,
+        };
       }
-      unregister(session);
-      if (tip && !branchKept) await git(usersRepo(repo), ["update-ref", "-d", branchRef(session), tip]);
-      for (const path of [session.shadow, session.ledger]) await discardTree(path);
-    });
-    return { ...removed, stayed };
+      // An answer covers what was shown. The last look is taken when nothing in the sandbox can write any more.
+      const isCovered = async () => {
+        const shown = losses;
+        // One that could not be brought up to date would wait for the lock that is held here.
+        if (!needsUpdate(session)) losses = await findLosses(session);
+        return yes || [shown.fingerprint, ""].includes(losses.fingerprint);
+      };
+      const removal = await removeSandbox(session, isCovered, removeWork);
+      if (removal)
+        return { id, branch, branchKept, discarded: [...losses.words, ...turn], stayed: removal.stayed };
+      turn = await turnInProgress(session);
+    }
   });
 }

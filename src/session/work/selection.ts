@@ -1,9 +1,8 @@
 import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { plural } from "../../core/text.ts";
-import type { Pick } from "../../git/harvest/keep.ts";
-import type { History, Numbered } from "../../git/history.ts";
-import { short } from "../../git/refs.ts";
+import type { Pick } from "../../git/harvest/reorder.ts";
+import type { History, Numbered } from "./history.ts";
 
 export type Range = [from: number, to: number];
 
@@ -20,13 +19,13 @@ const refused = ({ id }: Session, message: string) =>
 
 /** A function that finds a commit by the number that `s log` gives it. */
 export function numbering(session: Session, { commits }: History): (wanted: number) => Numbered {
-  const numbered = commits.filter(({ number }) => number);
+  const numbered = new Map(commits.map((commit) => [commit.number, commit]));
   return (wanted) => {
-    const found = numbered[wanted - 1];
+    const found = numbered.get(wanted);
     if (found) return found;
     throw refused(
       session,
-      `there is no commit ${wanted}: ${session.id} has ${plural(numbered.length, "commit")}`,
+      `there is no commit ${wanted}: ${session.id} has ${plural(numbered.size, "commit")}`,
     );
   };
 }
@@ -34,6 +33,7 @@ export function numbering(session: Session, { commits }: History): (wanted: numb
 /** The commits that a selection names, in the order typed. */
 export function selectCommits(session: Session, history: History, ranges: Range[]): Numbered[] {
   const commitAt = numbering(session, history);
+  const pending = new Set(history.pending);
   const chosen = new Set<Numbered>();
   for (const [from, to] of ranges) {
     if (from > to) throw refused(session, `the range ${from}-${to} runs backwards`);
@@ -41,8 +41,11 @@ export function selectCommits(session: Session, history: History, ranges: Range[
     for (let number = from; number <= to; number++) {
       const commit = commitAt(number);
       if (chosen.has(commit)) throw refused(session, `commit ${number} is named twice`);
-      if (commit.landedAs)
-        throw refused(session, `commit ${number} has landed already, as ${short(commit.landedAs)}`);
+      if (!pending.has(commit))
+        throw refused(
+          session,
+          `commit ${number} ${commit.isLanded ? "has landed already" : "is not the agent's"}`,
+        );
       chosen.add(commit);
     }
   }
@@ -50,7 +53,7 @@ export function selectCommits(session: Session, history: History, ranges: Range[
 }
 
 /** A merge holds the changes of all that it merges, so taking it first would take those unasked. */
-export function requireMergesLast(session: Session, history: History, picks: Pick[]): void {
+export function requireMergesLast(session: Session, history: History, picks: Pick<Numbered>[]): void {
   const unseen = new Map(history.commits.map((commit) => [commit.id, commit]));
   const waiting = new Set(history.pending);
   for (const { commit } of picks) {

@@ -1,8 +1,8 @@
 import { isOmhError, type OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo, Session } from "../../core/session.ts";
-import { fetchTarget } from "../../git/sync-target.ts";
-import { type Synced, syncSession } from "./sync.ts";
+import { type Synced, type SyncOptions, syncSession } from "./sync.ts";
+import { fetcherFor } from "./sync-plan.ts";
 
 export interface SyncedEach {
   sessions: Synced[];
@@ -12,14 +12,14 @@ export interface SyncedEach {
   refusal: OmhError | undefined;
 }
 
-/** Fetches once, and stops at the first conflict or refusal. A session is read while the one before it is written. */
+/** Fetches each base once, and stops at the first conflict or refusal. A session is read while the one before it is written. */
 export async function syncEach(
   repo: Repo,
   wanted: Session[],
-  { base, down, dryRun }: { base: string | undefined; down: true | undefined; dryRun: boolean },
+  options: SyncOptions,
   reporter: Reporter,
 ): Promise<SyncedEach> {
-  const target = await fetchTarget(repo, base, dryRun, reporter);
+  const fetch = fetcherFor(repo, options.dryRun ?? false, reporter);
   const sessions: Synced[] = [];
   const failures: unknown[] = [];
   let writing: Promise<unknown> | undefined;
@@ -27,7 +27,7 @@ export async function syncEach(
     if (failures.length > 0 || sessions.some(({ outcome }) => outcome === "conflicts")) break;
     const earlier = writing;
     await new Promise<void>((goOn) => {
-      writing = syncSession(session, target, { down, dryRun, onClean: goOn }, reporter)
+      writing = syncSession(session, fetch, { ...options, onClean: goOn }, reporter)
         .finally(() => earlier)
         .then(
           (synced) => sessions.push(synced),

@@ -1,17 +1,16 @@
 import { isOmhError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { readUntrusted, writeUntrusted } from "../../core/untrusted.ts";
-import type { FileMerge } from "../../git/file-merge.ts";
-import type { Sync } from "../../git/ledger.ts";
+import { type Change, pathsOf } from "../../git/changes.ts";
 import { listed } from "../../git/raw.ts";
-import { short } from "../../git/refs.ts";
 
 /** images/guest/git-note prints it, and removes it. */
 const NOTE = "omh-note";
 const MOST_UNREAD_BYTES = 16_000;
-const CONFLICTS = "These have conflicts, which you should resolve and commit first:\n";
+const MOST_LISTED = 40;
+const CONFLICTS = "These have conflicts.";
 
-/** What the agent has not been told yet, but for conflicts: those that still stand are listed again. */
+/** What the agent has not been told yet, but for conflicts, which are over if omh is writing again. */
 function unread(session: Session): string {
   try {
     return readUntrusted(session.shadow, NOTE, MOST_UNREAD_BYTES)?.toString().split(CONFLICTS)[0] ?? "";
@@ -21,17 +20,19 @@ function unread(session: Session): string {
   }
 }
 
+/** `what` follows "The user". `finish` is the command that ends a merge or a rebase which has stopped. */
 export function tellAgent(
   session: Session,
-  { name, to }: Omit<Sync, "marker">,
-  { changes, conflicts }: FileMerge,
+  what: string,
+  changes: Change[],
+  stop?: { conflicts: string[]; finish: string },
 ): void {
-  const list = (files: { path: string }[]) =>
-    `${listed(
-      files.map(({ path }) => path),
-      40,
-    )}\n`;
-  const merged = `The user merged ${name} (${short(to.commit)}) into your files. These changed, so read them again before you edit them:\n`;
-  const toResolve = conflicts.length > 0 ? CONFLICTS + list(conflicts) : "";
-  writeUntrusted(session.shadow, NOTE, unread(session) + merged + list(changes) + toResolve);
+  const changed =
+    changes.length > 0
+      ? ` These changed, so read them again before you edit them:\n${listed(pathsOf(changes), MOST_LISTED)}`
+      : "";
+  const toResolve = stop
+    ? `${CONFLICTS} Resolve them first, \`git add\` them, and run \`${stop.finish}\`:\n${listed(stop.conflicts, MOST_LISTED)}\n`
+    : "";
+  writeUntrusted(session.shadow, NOTE, `${unread(session)}The user ${what}.${changed}\n${toResolve}`);
 }

@@ -1,153 +1,69 @@
 import { isOmhError, OmhError } from "../../core/errors.ts";
-import { type Reporter, silentReporter } from "../../core/reporter.ts";
+import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import { allDone } from "../../core/settled.ts";
-import { moveBranch, requireOnItsBranch } from "../../git/branch.ts";
-import { diffTrees } from "../../git/changes.ts";
-import {
-  type FileMerge,
-  handToSandbox,
-  mergeIntoFiles,
-  type OpenConflict,
-  setShadowRef,
-  writeMerge,
-} from "../../git/file-merge.ts";
-import { Author } from "../../git/harvest/identity.ts";
-import { CHECKPOINT } from "../../git/harvest/keep.ts";
-import { inspect, writeCommits } from "../../git/harvest/land.ts";
-import { newlyMarked, pathList } from "../../git/harvest/refusals.ts";
-import { Replay } from "../../git/harvest/replay.ts";
-import { readChanges, readHistory } from "../../git/history.ts";
-import { lensOf } from "../../git/layout.ts";
-import { type FilledLedger, readLedger, type Sync, writeLedger } from "../../git/ledger.ts";
-import { heldBy, type LostSync, lostSyncs, syncsOf } from "../../git/lost-syncs.ts";
-import { withReader } from "../../git/object-reader.ts";
-import { writeCommit } from "../../git/objects.ts";
-import { mergeBase } from "../../git/on-trunk.ts";
-import { plainOf } from "../../git/plain.ts";
+import { requireOnItsBranch } from "../../git/branch.ts";
+import { listCommits, mergeBase, treeOf } from "../../git/commits.ts";
+import { countDropped } from "../../git/harvest/dropped.ts";
+import { pathList } from "../../git/harvest/refusals.ts";
+import { readGiven } from "../../git/history/given.ts";
+import { branchNames, commitsIn, type Names } from "../../git/history/names.ts";
+import { shareCommits, shareNames } from "../../git/history/share.ts";
+import { Identity } from "../../git/identity.ts";
+import { WORK_DIR } from "../../git/layout.ts";
+import { type Ledger, readLedger, union, writeLedger } from "../../git/ledger.ts";
 import { short } from "../../git/refs.ts";
-import { BASE_REF, readHead, requireSettled } from "../../git/shadow.ts";
+import type { Place } from "../../git/run.ts";
+import { ScratchClone, type Stop } from "../../git/scratch-clone.ts";
+import { readHead, readIds, readOperation } from "../../git/shadow/refs.ts";
+import { FORGETTING_OPERATION, movingHead, type Write } from "../../git/shadow/update.ts";
 import type { SyncTarget } from "../../git/sync-target.ts";
 import { requireHere } from "../away.ts";
 import { stopSandbox, whilePaused } from "../lifecycle.ts";
-import { type Capture, requireNoTurn, survey, withFiles } from "./capture.ts";
+import { type Capture, survey, withFiles } from "./capture.ts";
 import { changing, type WorkContext } from "./context.ts";
+import { commitUncommitted } from "./draft.ts";
+import { requireOnBranch, requireRelated, requireResolved } from "./guards.ts";
+import { readHistory } from "./history.ts";
+import { giveIncoming, type Incoming, submodulesFor } from "./incoming.ts";
+import { land } from "./land.ts";
+import { awaitLocks, moveFiles, planFiles } from "./move-sandbox.ts";
 import { tellAgent } from "./sync-note.ts";
+import { chooseTarget, type Fetcher, findForeign, forkPoint } from "./sync-plan.ts";
+import { requireNoTurn } from "./turn.ts";
 
 export interface Synced {
   id: string;
   /** Such as `main at 1a2b3c4`. */
   base: string;
-  outcome: "up to date" | "merged" | "conflicts";
+  /** `unresolved` is a session that an earlier sync left in conflict, and that this one has not touched. */
+  outcome: "up to date" | "merged" | "rebased" | "conflicts" | "unresolved" | "aborted";
   /** How many files changed. */
   files: number;
   conflicts: string[];
 }
 
-/** A sync to make. One with `markers` is made again, because the agent went back to before those. */
-type Move = Omit<Sync, "marker"> & { label: string; markers?: string[] };
-
-/** A ledger that lists no conflicts may have had some in any file. */
-const mayHaveConflicts = ({ conflicts, markers }: FilledLedger) => (conflicts ?? markers).length > 0;
-
-async function openConflicts(
-  { ledger }: WorkContext,
-  { store, tree, files }: Capture,
-): Promise<OpenConflict[]> {
-  if (!mayHaveConflicts(ledger)) return [];
-  const suspects = (await diffTrees(store, tree, files)).flatMap((change) => {
-    const records = ledger.conflicts?.filter(({ path }) => path === change.path);
-    const record = records?.find(({ written }) => written === change.after) ?? records?.[0];
-    return records && !record ? [] : { ...change, record };
-  });
-  const marked = new Set(await withReader(store, (reader) => newlyMarked(reader, suspects)));
-  return suspects.filter(({ path }) => marked.has(path));
+export interface SyncOptions {
+  base?: string | undefined;
+  rebase?: boolean | undefined;
+  down?: boolean | undefined;
+  dryRun?: boolean | undefined;
+  /** Called when the merge is known to be clean, and has only to be written. */
+  onClean?: () => void;
 }
 
-async function warnOfConflicts(context: WorkContext, reporter: Reporter): Promise<void> {
-  const { session, ledger, secrets } = context;
-  if (!mayHaveConflicts(ledger)) return;
-  const open = await openConflicts(context, await withFiles(context, await survey(context)));
-  const paths = open.map(({ path }) => path);
-  if (paths.length > 0)
-    reporter.warn(`${session.id} still has conflicts from its last sync:\n${pathList(secrets, paths)}`);
+const CHECKPOINT = "Work in progress before a sync";
+
+interface Plan {
+  /** In the order in which they are merged. The base comes last. */
+  incoming: Incoming[];
+  target: SyncTarget;
+  isFollowed: boolean;
+  identity: Identity;
+  /** The ledger once the sandbox has been given all of it. */
+  ledger: Ledger;
 }
 
-function withSync(
-  ledger: FilledLedger,
-  { name, from, to, markers: lost }: Move,
-  marker: string,
-): FilledLedger {
-  const { handovers, owed } = ledger;
-  const marked = {
-    ...ledger,
-    markers: [...ledger.markers, marker],
-    handovers: handovers && [...handovers.filter((id) => !lost?.includes(id)), marker],
-  };
-  if (lost)
-    return { ...marked, syncs: heldBy(marker, lost, syncsOf(ledger)), owed: heldBy(marker, lost, owed) };
-  const sync = { marker, name, from, to };
-  return { ...marked, base: { ...to, name }, syncs: [...syncsOf(ledger), sync], owed: [...owed, sync] };
-}
-
-/** Each step leaves a state from which the same sync can simply be run again. */
-async function applyMerge(
-  { session, scratch, ledger }: WorkContext,
-  { store, history }: Capture,
-  merge: FileMerge,
-  move: Move,
-): Promise<FilledLedger> {
-  const { ref } = requireSettled(session);
-  const { checkpoint: files, conflicts } = merge;
-  const checkpoint =
-    files === history.tree
-      ? history.head
-      : writeCommit(store.objects, { tree: files, parents: [history.head], message: CHECKPOINT });
-  const marker = writeCommit(store.objects, {
-    tree: merge.settled,
-    parents: [checkpoint],
-    message: `base moved to ${short(move.to.commit)}`,
-  });
-  await handToSandbox(scratch, store, marker, history.head);
-  setShadowRef(scratch, ref, checkpoint);
-  if (conflicts.length > 0)
-    writeLedger(session, { ...readLedger(session), conflicts: [...(ledger.conflicts ?? []), ...conflicts] });
-  await writeMerge(scratch, store, merge);
-
-  const isLanded = checkpoint !== history.head && history.pending.length === 0 && files === ledger.tip.tree;
-  const landed = isLanded ? { ...ledger.landed, [checkpoint]: ledger.tip.commit } : ledger.landed;
-  const moved = withSync({ ...ledger, landed, conflicts }, move, marker);
-  writeLedger(session, moved);
-  for (const name of [ref, BASE_REF]) setShadowRef(scratch, name, marker);
-  tellAgent(session, move, merge);
-  return moved;
-}
-
-/** Brings the branch up to trunk now. If that conflicts, the next commit merges trunk where the sandbox did. */
-async function advanceBranch(context: WorkContext): Promise<void> {
-  const { session, scratch, config, ledger } = context;
-  const owed = ledger.owed[0] as Sync;
-  if (owed.from.commit === ledger.tip.commit) return moveBranch(scratch, ledger, { tip: owed.to, owed: [] });
-  await withReader(lensOf(session), async (reader) => {
-    const replay = new Replay({ scratch, store: scratch.store() }, reader, ledger, () => false);
-    await replay.mergeTrunk(owed, undefined, replay.refuse("the sync"));
-    const { tip } = await writeCommits(await inspect(replay, context), await Author.of(session.repo, config));
-    await moveBranch(scratch, ledger, { tip, owed: [], hasLanded: true });
-  });
-}
-
-/** Commits that change a file which trunk has renamed or deleted only make sense on the old base. */
-async function needsOldBase({ store, history, files }: Capture, { from, to }: Move): Promise<boolean> {
-  const removed = (await diffTrees(store, from.tree, to.tree)).filter(({ after }) => !after);
-  if (removed.length === 0) return false;
-  const committed = history.pending.flatMap(await readChanges(store, history.pending));
-  const edited = new Set(
-    [...committed, ...(await diffTrees(store, history.tree, files))].map(({ path }) => path),
-  );
-  return removed.some(({ path }) => edited.has(path));
-}
-
-async function stop(session: Session): Promise<void> {
+export async function stopForSync(session: Session): Promise<void> {
   const stopping = await stopSandbox(session);
   if (!("reason" in stopping)) return;
   throw new OmhError(`the sandbox of ${session.id} ${stopping.outcome}`, {
@@ -156,130 +72,256 @@ async function stop(session: Session): Promise<void> {
   });
 }
 
-async function findLost({ session, scratch, ledger }: WorkContext): Promise<LostSync[]> {
-  if (ledger.markers.length === 0) return [];
-  return lostSyncs(ledger, await readHistory(scratch.view(), ledger, readHead(session).commit));
+const describe = ({ name, commit }: Pick<Incoming, "name" | "commit">) => `${name} at ${short(commit)}`;
+
+/** Runs git's merges, or its rebase, up to the first that stops. */
+async function integrate(context: WorkContext, found: Capture, plan: Plan, start: string, rebase: boolean) {
+  const { session, scratch } = context;
+  const { store } = found;
+  const ref = requireOnBranch(session, found.head);
+  const clone = await ScratchClone.at(scratch, store, plan.identity, ref, start);
+  let [stop, last, rebased]: [Stop?, Incoming?, string?] = [];
+  for (last of plan.incoming) {
+    if (rebase && last.isBase) {
+      rebased = clone.tip;
+      const upstream = plan.isFollowed
+        ? await forkPoint(store, context.ledger, rebased, last.commit)
+        : last.commit;
+      stop = await clone.rebase(last.commit, upstream);
+    } else stop = await clone.merge(last.commit, last.label, `Merge ${last.name} into ${session.branch}`);
+    if (stop) break;
+  }
+  return { ref, tip: clone.tip, head: clone.head, stop, last: last as Incoming, rebased };
 }
 
-/** The move to `target`, unless the session has it, and what the ledger must know of that commit. */
-async function moveTo(
-  { session, scratch, config, ledger }: WorkContext,
+/** Only while the sandbox is paused. */
+async function makeSync(context: WorkContext, plan: Plan, options: SyncOptions, reporter: Reporter) {
+  const { session, scratch, secrets } = context;
+  const { rebase = false, dryRun, onClean } = options;
+  const { identity } = plan;
+  // A dry run has given the sandbox nothing, and nothing that it makes goes back there.
+  const found = await withFiles(
+    context,
+    await survey(context, undefined, dryRun ? scratch.besideUsers(scratch.view()) : undefined),
+  );
+  requireResolved(context, found);
+  const checkpoint = commitUncommitted(session, identity, found, CHECKPOINT);
+  const { ref, tip, head, stop, last, rebased } = await integrate(
+    context,
+    found,
+    plan,
+    checkpoint ?? found.head.commit,
+    rebase,
+  );
+  const tree = stop?.tree ?? (await treeOf(found.store, head));
+  const wanted = dryRun
+    ? context.ledger.submodules
+    : await submodulesFor(context, found.store, [found.files, tree], plan.incoming, reporter);
+  const { files, changes, submodules } = await planFiles(context, found, tree, wanted);
+  const conflicts = stop?.conflicts ?? [];
+  const synced: Synced = {
+    ...{
+      id: session.id,
+      base: describe(last),
+      files: changes.length,
+      conflicts: conflicts.map(secrets.show),
+    },
+    outcome: stop ? "conflicts" : rebased ? "rebased" : "merged",
+  };
+  if (dryRun) return { synced, hadFiles: true };
+  if (!stop) onClean?.();
+
+  const ledger: Ledger = {
+    ...plan.ledger,
+    submodules,
+    rebased: union(
+      plan.ledger.rebased,
+      rebased ? await listCommits(found.store, [rebased, `^${last.commit}`]) : [],
+    ),
+    superseded: union(plan.ledger.superseded, rebased && !stop ? [rebased] : []),
+    beforeSync: {
+      checkpoint: found.merging.length > 0 ? undefined : checkpoint,
+      submodules: context.ledger.submodules,
+    },
+  };
+  const detaching: Write[] = stop && rebased ? [[`${WORK_DIR}/HEAD`, `${head}\n`]] : [];
+  const writes = [
+    ...FORGETTING_OPERATION,
+    ...movingHead(session, { ...found.head, ref }, tip, identity.committer, `sync with ${last.name}`),
+    ...(stop?.writes ?? []),
+    ...detaching,
+  ];
+  const index = { tree, entries: stop?.entries ?? [], conflicts, flags: found.staging.flags };
+  await moveFiles(
+    context,
+    found,
+    { from: found.head.commit, to: [tip, head], files, index, writes, ledger },
+    [found.store],
+  );
+  const what = rebased
+    ? `rebased your branch onto ${describe(last)}`
+    : `merged ${describe(last)} into your branch`;
+  tellAgent(
+    session,
+    what,
+    changes,
+    stop && { conflicts, finish: rebased ? "git rebase --continue" : "git commit" },
+  );
+  return { synced, hadFiles: checkpoint !== undefined };
+}
+
+/** With no work of the agent's waiting, the branch follows the sandbox at once. Otherwise it does at the next commit. */
+async function advanceBranch(before: WorkContext, identity: Identity, reporter: Reporter): Promise<void> {
+  const { session } = before;
+  const context = { ...before, ledger: readLedger(session) };
+  try {
+    const found = await survey(context);
+    const landing = { ...context, options: { noVerify: true }, reporter, identity, isLeftOut: () => false };
+    const history = { commits: [], pending: [] };
+    await land(landing, { found: { ...found, files: found.tree }, history, tip: found.head.commit });
+  } catch (error) {
+    if (!isOmhError(error)) throw error;
+    reporter.notice(`${session.branch} will catch up at the next commit (${error.message})`);
+  }
+}
+
+/** A session that is still in conflict is left alone. That is only an error if there is more to bring in. */
+async function unresolved(
+  context: WorkContext,
   target: SyncTarget,
   reporter: Reporter,
-) {
-  const { tip, base, sparse } = ledger;
-  const fork = await mergeBase(lensOf(session), target.commit, tip.commit, base.commit);
-  if (fork === target.commit) return undefined;
-  if (!fork) {
-    throw new OmhError(`${target.name} shares no history with ${session.branch}`, {
-      remedy: "In a shallow clone, fetch more of it: git fetch --unshallow",
-    });
+): Promise<Synced | undefined> {
+  const { session, secrets } = context;
+  if (!readOperation(session)) return undefined;
+  const found = await survey(context);
+  const { unmerged } = found.staging;
+  const underWay = [...found.merging, ...readIds(session, "rebase-merge/onto")];
+  if (!underWay.includes(target.commit) || (found.operation === "merge" && unmerged.length === 0)) {
+    requireResolved(context, found);
+    return undefined;
   }
-  const { tree, submodules, isProjected } = await plainOf(
-    scratch,
-    { config, sparse, reporter },
-    target.commit,
+  reporter.warn(
+    `${session.id} still has conflicts from its last sync:\n${pathList(secrets, unmerged)}`.trimEnd(),
   );
-  const from =
-    [base, tip].find(({ commit }) => commit === fork) ??
-    (await plainOf(scratch, { config, sparse, reporter: silentReporter }, fork));
-  const { name, label, commit } = target;
   return {
-    move: { name, label, from: { commit: fork, tree: from.tree }, to: { commit, tree } },
-    shape: { submodules, isProjected: ledger.isProjected || isProjected },
+    id: session.id,
+    base: describe(target),
+    outcome: "unresolved",
+    files: 0,
+    conflicts: unmerged.map(secrets.show),
   };
 }
 
-interface SyncOptions {
-  down?: boolean;
-  dryRun?: boolean;
-  /** Called when the merge is known to be clean, and has only to be written. */
-  onClean?: () => void;
+function ledgerAfter(
+  { ledger }: WorkContext,
+  choice: Awaited<ReturnType<typeof chooseTarget>>,
+  names: Names,
+  foreign: Incoming[],
+): Ledger {
+  const { target, follows, isFollowed } = choice;
+  const { name, commit, tree } = target;
+  return {
+    ...ledger,
+    follows,
+    base: isFollowed ? { name, commit, tree } : ledger.base,
+    bases: union(ledger.bases, [commit]),
+    upstream: union(ledger.upstream, commitsIn(names), isFollowed ? [commit] : []),
+    foreign: union(
+      ledger.foreign,
+      foreign.map((each) => each.commit),
+    ),
+  };
 }
 
-async function makeMove(
-  context: WorkContext,
-  move: Move,
-  { dryRun, onClean }: SyncOptions,
-  reporter: Reporter,
-) {
-  const { session, scratch, ledger } = context;
-  const found = await withFiles(context, await survey(context, requireSettled(session).commit));
-  const merge = await mergeIntoFiles(
-    scratch,
-    found.store,
-    found.files,
-    move,
-    await openConflicts(context, found),
-  );
-  if (merge.tangled.length > 0) {
-    throw new OmhError(`${move.name} has changed what ${session.id} is still resolving from its last sync`, {
-      evidence: pathList(context.secrets, merge.tangled),
-      remedy: `Have the agent finish these first: omh ${session.id} resume`,
-    });
-  }
-  if (dryRun) return { merge, ledger };
-  if (merge.conflicts.length === 0) onClean?.();
-  const mustWait =
-    move.markers || merge.conflicts.length > 0 || ledger.owed.length > 0 || (await needsOldBase(found, move));
-  const moved = await applyMerge(context, found, merge, move);
-  if (!mustWait) {
-    await advanceBranch({ ...context, ledger: moved }).catch((error) => {
-      if (!isOmhError(error)) throw error;
-      reporter.notice(`${session.branch} will get ${move.name} at the next commit (${error.message})`);
-    });
-  }
-  return { merge, ledger: moved };
-}
-
-/** Merges `target` into a session's files, on the host, while its sandbox is paused. */
+/** Merges a session's base into it, or rebases it onto that, on the host and while its sandbox is paused. */
 export function syncSession(
   session: Session,
-  target: SyncTarget,
-  { down, dryRun, onClean }: SyncOptions,
+  fetch: Fetcher,
+  options: SyncOptions,
   reporter: Reporter,
 ): Promise<Synced> {
   return changing(session, async (context) => {
+    const { scratch, config, branch } = context;
+    const { rebase, down, dryRun = false } = options;
     requireHere(session);
-    const { id } = session;
     await requireOnItsBranch(session);
-    const [, lost, next] = await allDone([
-      !down && requireNoTurn(session, `omh ${id} sync --down`),
-      findLost(context),
-      moveTo(context, target, reporter),
+    const choice = await chooseTarget(context, options.base, fetch);
+    const { target, refs, follows, isFollowed } = choice;
+    const stuck = await unresolved(context, target, reporter);
+    if (stuck) return stuck;
+
+    const head = readHead(session);
+    requireOnBranch(session, head);
+    const place = scratch.besideUsers(scratch.view());
+    const [{ incoming, dropped }, fork, history, identity] = await Promise.all([
+      findForeign(context, place, head.commit, refs, dryRun, reporter),
+      mergeBase(place, head.commit, target.commit),
+      readHistory(place, context.ledger, branch, head.commit),
+      Identity.of(session.repo, config),
     ]);
-    const moves: Move[] = [
-      ...lost.map((sync) => ({ ...sync, label: sync.name })),
-      ...(next ? [next.move] : []),
-    ];
-    const base = `${target.name} at ${short(target.commit)}`;
-    if (moves.length === 0) {
-      await warnOfConflicts(context, reporter);
-      return { id, base, outcome: "up to date", files: 0, conflicts: [] };
+    requireRelated(session, history, head);
+    if (!fork) {
+      throw new OmhError(`${target.name} shares no history with ${session.branch}`, {
+        remedy: "In a shallow clone, fetch more of it: git fetch --unshallow",
+      });
+    }
+    const given = readGiven(session);
+    const names = branchNames(refs, config, [follows, target.ref], given.isPublic);
+    const shared = given.history === "trunk" ? commitsIn(names) : [];
+    const ledger = ledgerAfter(
+      context,
+      choice,
+      branchNames(refs, config, [follows], given.isPublic),
+      incoming,
+    );
+    const isBehind =
+      fork !== target.commit ||
+      (rebase && !(await isInLine(context, place, head.commit, target, isFollowed, incoming)));
+    if (isBehind) incoming.push({ ...target, isBase: true });
+    if (incoming.length === 0) {
+      if (!dryRun) {
+        await shareCommits(scratch, [...shared, target.commit]);
+        writeLedger(session, ledger);
+        await shareNames(scratch, names);
+      }
+      return { id: session.id, base: describe(target), outcome: "up to date", files: 0, conflicts: [] };
     }
 
-    const makeAll = async (): Promise<Synced> => {
-      const changed = new Set<string>();
-      let { ledger } = context;
-      for (const move of moves) {
-        if (move === next?.move) ledger = { ...ledger, ...next.shape };
-        const options = { dryRun, onClean: move === moves.at(-1) ? onClean : undefined };
-        const made = await makeMove({ ...context, ledger }, move, options, reporter);
-        ledger = made.ledger;
-        for (const { path } of made.merge.changes) changed.add(path);
-        const conflicts = made.merge.conflicts.map(({ path }) => context.secrets.show(path));
-        if (conflicts.length === 0) continue;
-        return {
-          id,
-          base: `${move.name} at ${short(move.to.commit)}`,
-          outcome: "conflicts",
-          files: changed.size,
-          conflicts,
-        };
-      }
-      return { id, base, outcome: "merged", files: changed.size, conflicts: [] };
-    };
-    if (down && !dryRun) await stop(session);
-    return dryRun ? makeAll() : whilePaused(session, makeAll);
+    if (!down) await requireNoTurn(session, `omh ${session.id} sync --down`);
+    const plan = { incoming, target, isFollowed, identity, ledger };
+    if (dryRun) return (await makeSync(context, plan, options, reporter)).synced;
+    await giveIncoming(context, incoming, [...shared, target.commit], reporter);
+    if (down) await stopForSync(session);
+    await awaitLocks(session);
+    const { synced, hadFiles } = await whilePaused(session, async () => {
+      const made = await makeSync(context, plan, options, reporter);
+      await shareNames(scratch, names);
+      return made;
+    });
+    const isIdle =
+      history.pending.length === 0 && !hadFiles && countDropped(dropped) === dropped.foreign.length;
+    if (
+      isIdle &&
+      (synced.outcome === "merged" || (synced.outcome === "rebased" && history.commits.length === 0))
+    )
+      await advanceBranch(context, identity, reporter);
+    return synced;
   });
+}
+
+/** Whether a rebase of a session that has its base would leave it as it is. */
+async function isInLine(
+  { ledger }: WorkContext,
+  place: Place,
+  head: string,
+  target: SyncTarget,
+  isFollowed: boolean,
+  foreign: Incoming[],
+) {
+  if (
+    foreign.length > 0 ||
+    (await listCommits(place, [head, `^${target.commit}`], ["--merges", "-1"])).length > 0
+  )
+    return false;
+  return !isFollowed || (await forkPoint(place, ledger, head, target.commit)) === target.commit;
 }

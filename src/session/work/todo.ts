@@ -1,8 +1,9 @@
 import { OmhError } from "../../core/errors.ts";
 import { printable, printableLine } from "../../core/text.ts";
-import type { Pick } from "../../git/harvest/keep.ts";
-import { type Numbered, subjectOf } from "../../git/history.ts";
+import { subjectOf } from "../../git/commits.ts";
+import type { Pick } from "../../git/harvest/reorder.ts";
 import { rawOf } from "../../git/raw.ts";
+import type { Numbered } from "./history.ts";
 
 /** Lets the user change some text, and returns it. `kind` says which of git's editors fits. */
 export type Editor = (kind: "todo" | "message", text: string) => Promise<string>;
@@ -37,7 +38,7 @@ export async function editPicks(
   editor: Editor,
   commits: Numbered[],
   show: (raw: string) => string,
-): Promise<Pick[]> {
+): Promise<Pick<Numbered>[]> {
   const list = commits.map((commit) => `pick ${commit.number} ${printableLine(show(subjectOf(commit)))}\n`);
   const lines = (await editor("todo", `${list.join("")}${HELP}`)).split("\n").map((line) => line.trim());
   const left = new Map(commits.map((commit) => [`${commit.number}`, commit]));
@@ -57,7 +58,7 @@ export async function editPicks(
   if (actions.length === 0) throw abandoned("the list is empty");
   if (melds(actions[0]?.verb)) throw abandoned("the first commit has none above it to meld into");
 
-  const picks: Pick[] = [];
+  const picks: Pick<Numbered>[] = [];
   let above = "";
   for (const { verb, commit } of actions) {
     const proposed =

@@ -63,7 +63,7 @@ export async function newSession(
 const keep: Action = async (entry, { ask, readers }) => {
   const { session } = entry;
   const { commits, uncommitted } = await readers.log(session);
-  const pending = commits.filter(({ number, landedAs }) => number && !landedAs);
+  const pending = commits.filter(({ landedAs }) => !landedAs);
   if (pending.length === 0 && uncommitted === 0) throw new OmhError(`${session.id} has nothing to keep`);
   if (pending.length === 0) {
     const hint = `It made no commit. Give a message for its ${plural(uncommitted, "changed file")}.`;
@@ -92,7 +92,13 @@ const keep: Action = async (entry, { ask, readers }) => {
 };
 
 const sync: Action = async (entry, { ask }) => {
-  const text = "Trunk is merged into its files. Conflicts are left for the agent to resolve.";
+  if (entry.work?.conflicts.length) {
+    const undone = "It has conflicts from its last sync. This takes it back to before that.";
+    return (await ask(confirmDialog(`Abort the sync of ${titleOf(entry)}?`, undone)))
+      ? { words: [entry.session.id, "sync", "--abort"] }
+      : undefined;
+  }
+  const text = "Its base is merged into it. Conflicts are left for the agent to resolve.";
   return (await ask(confirmDialog(`Sync ${titleOf(entry)}?`, text)))
     ? { words: [entry.session.id, "sync"] }
     : undefined;
@@ -136,16 +142,16 @@ const stop: Action = async (entry, { ask }) => {
 
 const remove: Action = async (entry, { ask, readers }) => {
   const { session } = entry;
-  const losses = await readers.losses(session);
+  const { words: losses, fingerprint } = await readers.losses(session);
   const lost =
     losses.length > 0
       ? `This discards, for good:\n${losses.map((loss) => `  ${loss}`).join("\n")}`
       : "It holds no work that exists nowhere else.";
   const text = `${isMidTurn(entry) ? "It may be in the middle of a turn. " : ""}${lost}`;
   if (!(await ask(confirmDialog(`Remove ${titleOf(entry)}?`, text)))) return undefined;
-  if (`${await readers.losses(session)}` !== `${losses}`)
+  if ((await readers.losses(session)).fingerprint !== fingerprint)
     throw new OmhError(`${session.id} has done more meanwhile, so it was not removed`);
-  return { words: [session.id, "rm", ...(losses.length > 0 ? ["--yes"] : [])] };
+  return { words: [session.id, "rm", ...(losses.length > 0 ? [`--agreed=${fingerprint}`] : [])] };
 };
 
 const inTerminal =
@@ -158,7 +164,7 @@ export const ACTIONS: { key: string; label: string; help: string; act: Action }[
   { key: "s", label: "shell", help: "open a shell in it", act: inTerminal(SHELL) },
   { key: "e", label: "editor", help: "open it in your editor", act: inTerminal("attach") },
   { key: "c", label: "keep", help: "pick commits and keep them", act: keep },
-  { key: "m", label: "sync", help: "sync: merge trunk in", act: sync },
+  { key: "m", label: "sync", help: "sync: merge its base in", act: sync },
   { key: "p", label: "push", help: "push the kept commits", act: push },
   { key: "a", label: "allow", help: "allow a blocked host", act: allow },
   { key: "u", label: "undo", help: "undo a turn", act: undo },

@@ -42,11 +42,13 @@ function linesCell({ work, lines }: Entry): Line {
   return work?.changedFiles.length === 0 ? [dim("-")] : changedLines(lines, compact);
 }
 
-function notesCell({ blocked, overlaps, checks }: Entry, isWide: boolean): Line {
+function notesCell({ blocked, overlaps, checks, work }: Entry, isWide: boolean): Line {
   const others = overlaps.map((overlap) => overlap.with);
   const named = others.length > 2 ? `${others[0]}+${others.length - 1}` : others.join(",");
   const files = new Set(overlaps.flatMap((overlap) => overlap.files)).size;
+  const conflicts = work?.conflicts.length ?? 0;
   const notes = [
+    conflicts > 0 && styled("red", isWide ? plural(conflicts, "conflict") : "!conflict"),
     blocked.length > 0 && styled("red", isWide ? `${plural(blocked.length, "host")} blocked` : "!net"),
     checks?.passed === false && styled("red", isWide ? "checks failed" : "!checks"),
     files > 0 && (isWide ? `shares ${plural(files, "file")} with ${named}` : `=${named}`),

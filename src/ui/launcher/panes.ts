@@ -1,4 +1,4 @@
-import { plural } from "../../core/text.ts";
+import { plural, some } from "../../core/text.ts";
 import type { Entry } from "../../overview/entry.ts";
 import type { Readers } from "../../overview/readers.ts";
 import type { TurnEntry } from "../../session/work/log.ts";
@@ -19,6 +19,7 @@ export function summaryPane(entry: Entry, width: number): Line[] {
   const facts = [
     ...(usage ? [["said", usage.message?.trim() || "nothing yet"]] : []),
     ...(work ? [["work", work.reason ?? (unkept(work) || work.state)]] : []),
+    ...(work?.conflicts.length ? [["conflicts", some(work.conflicts)]] : []),
     ...sessionFacts(entry),
   ];
   return factsPane(facts, width);
@@ -60,8 +61,8 @@ export async function commitsPane({ session }: Entry, readers: Readers): Promise
     readers.turns(session),
   ]);
   const rows = commits.map(({ number, subject, files, landedAs }) => [
-    [`${number ?? ""}`.padStart(2)],
-    [landedAs ? styled("green", "kept") : number ? "to keep" : dim("sync")],
+    [`${number}`.padStart(2)],
+    [landedAs ? styled("green", "kept") : "to keep"],
     [dim(plural(files, "file"))],
     [subject],
   ]);

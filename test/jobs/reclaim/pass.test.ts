@@ -89,7 +89,7 @@ test("a task's worktree goes only when nothing needs it or would be lost, and it
   expect(eventsOf(store, "j1").at(-1)?.kind).toBe("worktree_reclaimed");
 });
 
-test("a delegation's is forced out after its time, but never with a commit or a person's edit", async () => {
+test("a delegation's goes after its time, once its files are scanned and saved, but never with a person's edit", async () => {
   const { rig, session, why } = await afterJob({ parent_job_id: "j0" }, 73);
   rig.agent("echo 1 >work; save Work; echo 2 >scrap");
   rig.settings('[workflow]\ndelegation_worktree_ttl = "74h"');
@@ -97,18 +97,18 @@ test("a delegation's is forced out after its time, but never with a commit or a 
   rig.settings("[workflow]\ndelegation_worktree_ttl = 0");
   expect(await why()).toContain("is off");
   rig.settings("");
-  expect(await why()).toBe("pinned: it has 1 commit not yet kept");
-  rig.agent("rm scrap");
-  await rig.keep();
+  await rig.relaunch({ NPM_TOKEN: "npm_0123456789abcdef" });
+  rig.agent("echo npm_0123456789abcdef >scrap");
+  expect(await why()).toContain("pinned: its files cannot be saved: this work holds a secret");
   rig.agent("echo 2 >scrap");
 
   const use = (hours: number) =>
     updateRecord(session, { usedAt: new Date(Date.now() - hours * HOUR).toISOString() });
   use(72.5);
-  expect(await why()).toBe("pinned: it has 1 uncommitted file: scrap");
+  expect(await why()).toBe("pinned: it has 1 commit not yet kept, and 1 uncommitted file: scrap");
   use(74);
   expect(await why()).toBe("removed");
-  expect(rig.user("git log -1 --format=%s omh/s01")).toBe("Work");
+  expect([rig.subjects(), rig.show("scrap")]).toEqual([["Work", "Work in progress"], "2"]);
 });
 
 test("a removal that fails is tried each minute, and the third failure is quarantined until reopened", async () => {

@@ -1,0 +1,7 @@
+// pack-history SESSION: packs the history that a launch did not wait for. If it fails, the next launch starts another.
+import { setPriority } from "node:os";
+import { packHistory } from "../git/history/background.ts";
+
+// The sandbox is starting meanwhile, and comes first.
+setPriority(10);
+packHistory(JSON.parse(process.argv[2] ?? "")).catch(() => process.exit(1));

@@ -1,0 +1,47 @@
+import { OmhError } from "../../core/errors.ts";
+import type { Session } from "../../core/session.ts";
+import { findLedger, isCurrent, isFilled, type Ledger, readLedger } from "../../git/ledger.ts";
+import { hasUnfinishedUpdate } from "../../git/shadow/journal.ts";
+
+/** An earlier release's container has no way to read filtered files as this one stores them. */
+export class MustStop extends OmhError {
+  constructor({ id }: Session) {
+    super(
+      `${id} is from an earlier omh and has filtered files, so it cannot be migrated while its sandbox runs`,
+      {
+        remedy: `Stop it, which keeps its work: omh ${id} down`,
+      },
+    );
+  }
+}
+
+function isOutdated(session: Session): boolean {
+  const ledger = findLedger(session);
+  return ledger !== undefined && isFilled(ledger) && !isCurrent(ledger);
+}
+
+/** Whether an omh was killed while it changed the session, or an earlier release made it. */
+export const needsUpdate = (session: Session): boolean => hasUnfinishedUpdate(session) || isOutdated(session);
+
+/** For one who holds the sandbox's lock, while the sandbox cannot run. */
+export async function updateSession(session: Session, isRunning: boolean): Promise<void> {
+  if (!needsUpdate(session)) return;
+  const [{ withScratch }, { finishUpdate }, { migrate }] = await Promise.all([
+    import("../../git/scratch.ts"),
+    import("../../git/shadow/update.ts"),
+    import("./migrate/migrate.ts"),
+  ]);
+  await withScratch(session, async (scratch) => {
+    await finishUpdate(scratch);
+    if (isOutdated(session)) await migrate(scratch, isRunning);
+  });
+}
+
+/** The ledger, once the session is as this release expects it. */
+export async function currentLedger(session: Session): Promise<Ledger> {
+  if (needsUpdate(session)) {
+    const { whilePausedIfPossible } = await import("../lifecycle.ts");
+    await whilePausedIfPossible(session, (isRunning) => updateSession(session, isRunning));
+  }
+  return readLedger(session);
+}
