@@ -4,11 +4,12 @@ import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import type { Session } from "../core/session.ts";
 import { shellQuote } from "../core/text.ts";
-import { branchRef, editIndex, lensOf, registrationOf } from "./layout.ts";
+import { branchRef, copyIndex, editIndex, lensOf, registrationOf } from "./layout.ts";
 import { short } from "./refs.ts";
 import { registeredPlace } from "./registration.ts";
 import { git, lines, usersRepo } from "./run.ts";
 import type { Scratch } from "./scratch.ts";
+import { isAimedAt } from "./snapshot.ts";
 import { hideSparse } from "./sparse.ts";
 
 export async function branchCommit(session: Session): Promise<string | undefined> {
@@ -52,10 +53,13 @@ export async function updateRegisteredIndex(
   scratch: Scratch,
   sparse: string | undefined,
   commit: string,
+  tree?: string,
 ): Promise<void> {
   const registration = registrationOf(scratch.session);
   if (!existsSync(registration)) return;
   const place = { ...lensOf(scratch.session), index: join(registration, "index") };
+  if (tree && isAimedAt(scratch.session, tree) && !existsSync(`${place.index}.lock`))
+    return copyIndex(lensOf(scratch.session).index, place.index);
   await editIndex(place.index, async () => {
     await git(place, ["read-tree", "-i", "--reset", commit]);
     await hideSparse(scratch, place, sparse, commit);

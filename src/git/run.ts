@@ -53,6 +53,8 @@ const NO_CONFIG = {
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_ATTR_NOSYSTEM: "1",
   LC_ALL: "C",
+  // Git frees zlib's buffers after each object. Without this, glibc hands them back each time, which doubles a pack's cost.
+  MALLOC_TOP_PAD_: "4000000",
   // The one filter that omh's own repositories know. An upgrade may move both files.
   OMH_NODE: process.execPath,
   OMH_FILTER: shipped("dist", "guest", "filter.mjs"),

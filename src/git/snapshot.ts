@@ -51,6 +51,11 @@ export async function indexOf(
   return index;
 }
 
+export function isAimedAt(session: Session, tree: string): boolean {
+  const lens = lensOf(session);
+  return existsSync(lens.index) && readText(join(lens.gitDir, "HEAD")) === `${placeholder(session, tree)}\n`;
+}
+
 /** Makes the lens compare the worktree with `tree`, which `source` holds. */
 async function aimLens(
   scratch: Scratch,
@@ -60,8 +65,7 @@ async function aimLens(
 ): Promise<void> {
   const { session } = scratch;
   const lens = lensOf(session);
-  if (existsSync(lens.index) && readText(join(lens.gitDir, "HEAD")) === `${placeholder(session, tree)}\n`)
-    return;
+  if (isAimedAt(session, tree)) return;
   const index = await indexOf(scratch, source, tree, sparse);
   await editIndex(index, () => writeTree({ ...lens, index }));
   copyIndex(index, lens.index);

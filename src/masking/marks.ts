@@ -7,7 +7,9 @@ export interface Mask {
   name: string;
 }
 
-export const markFor = (name: string): string => `[secret:${name}]`;
+export const MARK_START = "[secret:";
+
+export const markFor = (name: string): string => `${MARK_START}${name}]`;
 
 /** Its key, or else its file's name, in letters that need no escape anywhere. */
 export function nameFor({ key, source }: Pick<Value, "key" | "source">): string {

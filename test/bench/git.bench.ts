@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { BIN, type World } from "../support/world.ts";
 import { interleaved, median, ms, ratioRow, run, timed, withWorld } from "./measure.ts";
-import { carrySecrets, commits, LARGE, SMALL } from "./repositories.ts";
+import { carrySecrets, commits, DEEP, LARGE, SMALL } from "./repositories.ts";
 import { Stopwatch } from "./stopwatch.ts";
 
 const KEEP = [BIN, "s", "commit", "--keep"];
@@ -45,10 +45,10 @@ async function largeFile(world: World): Promise<string> {
 
 export default async function (): Promise<string[][]> {
   const small = await withWorld(SMALL, async (world) => {
-    const hundred = await againstCherryPick(world, 3);
+    const hundred = await againstCherryPick(world, 7);
     const thousand = await harvest(world, 1000);
     return [
-      ratioRow("commit --keep, 100 commits, small", hundred, 1.5),
+      ratioRow("commit --keep, 100 commits, small", hundred, 0.6),
       [
         "commit --keep, 1,000 commits to 100",
         `${ms(thousand)} / ${ms(hundred[0])} = ${(thousand / hundred[0]).toFixed(1)}`,
@@ -58,6 +58,12 @@ export default async function (): Promise<string[][]> {
       ["Harvesting a 500 MB file", await largeFile(world), "150 MB"],
     ];
   });
-  const large = await withWorld(LARGE, (world) => againstCherryPick(world, 3));
-  return [small[0], ratioRow("commit --keep, 100 commits, large", large, 0.6), ...small.slice(1)];
+  const large = await withWorld(LARGE, (world) => againstCherryPick(world, 5));
+  const deep = await withWorld(DEEP, (world) => againstCherryPick(world, 7));
+  return [
+    small[0],
+    ratioRow("commit --keep, 100 commits, large", large, 0.25),
+    ratioRow("commit --keep, 100 commits, on 50,000", deep, 0.6),
+    ...small.slice(1),
+  ];
 }

@@ -32,7 +32,7 @@ export async function interleaved(
 
 /** A row of the table for work that is judged against doing it by hand. */
 export function ratioRow(work: string, [omh, byHand]: number[], target: number): string[] {
-  return [work, `${ms(omh)} / ${ms(byHand)} by hand = ${(omh / byHand).toFixed(2)}`, `${target.toFixed(1)}`];
+  return [work, `${ms(omh)} / ${ms(byHand)} by hand = ${(omh / byHand).toFixed(2)}`, `${target}`];
 }
 
 /** Node takes 30 ms longer to start when NODE_EXTRA_CA_CERTS is set, which is not omh's doing. */

@@ -9,11 +9,18 @@ export const SMALL = { files: 200, bytes: 850_000 };
 export const LARGE = { files: 20_000, bytes: 85_000_000 };
 export const TENFOLD = { files: 200_000, bytes: 850_000_000 };
 
-export type Size = typeof SMALL;
+export const DEEP = { ...SMALL, commits: 50_000 };
 
-/** One commit of source-like files, a hundred to a folder and 200 folders to a part, the same on every run. */
-function* sourceCommit({ files, bytes }: Size) {
-  yield "commit refs/heads/main\ncommitter A <a@example.com> now\ndata 6\nSource\nfrom main^0\n";
+export type Size = typeof SMALL & { commits?: number };
+
+/** A history of small changes if the size has one, then one commit of source-like files, a hundred to a folder and 200 folders to a part, the same on every run. */
+function* sourceCommit({ files, bytes, commits = 0 }: Size) {
+  for (let at = 0; at < commits; at++) {
+    const text = `Entry ${at}\n`;
+    yield `commit refs/heads/main\ncommitter A <a@example.com> now\ndata ${text.length}\n${text}${at ? "" : "from main^0\n"}`;
+    yield `M 100644 inline log/d${at % 7}/f${at % 10}\ndata ${text.length}\n${text}\n`;
+  }
+  yield `commit refs/heads/main\ncommitter A <a@example.com> now\ndata 6\nSource\n${commits ? "" : "from main^0\n"}`;
   for (let index = 0; index < files; index++) {
     const word = createHash("sha256").update(`${index}`).digest("hex");
     const line = (row: number) =>

@@ -13,7 +13,7 @@ import {
   timeToPrompt,
   withWorld,
 } from "./measure.ts";
-import { LARGE, SMALL } from "./repositories.ts";
+import { DEEP, LARGE, SMALL } from "./repositories.ts";
 
 /** The same sessions, made with git and the docker command, from the same image. */
 class ByHand {
@@ -86,9 +86,25 @@ async function measure(world: World, label: string, count: number, targets: numb
   ];
 }
 
+/** A checkout's first session, whose history has yet to be packed, in a home that is warm from another checkout. */
+async function firstSession(world: World): Promise<string[][]> {
+  await world.sh("true", [], { cwd: world.makeRepo("other", {}) });
+  const prompt = await timeToPrompt(world, [process.execPath, BIN, "shell"]);
+  const rest = await timed(() => world.sh("git describe --always"));
+  await world.ok(["s", "rm"]);
+  return [
+    ["First session on 50,000 commits: its prompt; then its history", `${ms(prompt)}; ${ms(rest)}`, ""],
+  ];
+}
+
 export default async function () {
   const real = process.env.OMH_BENCH_REPOSITORY;
-  if (real) return withWorld(real, (world) => measure(world, "real", 10, [0.9, 0.8, 1.5]));
-  const small = await withWorld(SMALL, (world) => measure(world, "small", 20, [1.1, 2, 1.5]));
-  return [...small, ...(await withWorld(LARGE, (world) => measure(world, "large", 10, [0.9, 0.8])))];
+  if (real) return withWorld(real, (world) => measure(world, "real", 10, [0.6, 0.7, 1.5]));
+  const small = await withWorld(SMALL, (world) => measure(world, "small", 20, [0.8, 1.5, 1.5]));
+  const large = await withWorld(LARGE, (world) => measure(world, "large", 10, [0.6, 0.7]));
+  const deep = await withWorld(DEEP, async (world) => [
+    ...(await firstSession(world)),
+    ...(await measure(world, "50,000 commits", 10, [0.8, 1.5])),
+  ]);
+  return [...small, ...large, ...deep];
 }

@@ -1,9 +1,10 @@
+import { allDone } from "../../core/settled.ts";
+import { MARK_START } from "../../masking/marks.ts";
 import { type Change, type Entry, idOf, isRegular } from "../changes.ts";
 import { plainEdits } from "../filters/table.ts";
-import { withReader } from "../object-reader.ts";
+import type { ObjectReader } from "../object-reader.ts";
 import type { Scratch, Store } from "../scratch.ts";
 import { Matcher } from "../secrets/matcher.ts";
-import { needlesIn } from "../secrets/scan.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 
 /** A model sees `[secret:NAME]` for a credential, and may write that back over what a file really had. */
@@ -24,6 +25,16 @@ function hasMarkForText(before: string, after: string, marks: string[]): boolean
   });
 }
 
+async function mayHaveMark(reader: ObjectReader, id: string): Promise<boolean> {
+  let [tail, isFound] = ["", false];
+  await reader.stream(id, "blob", (chunk) => {
+    const text = tail + chunk.toString("latin1");
+    isFound ||= text.includes(MARK_START);
+    tail = text.slice(-MARK_START.length);
+  });
+  return isFound;
+}
+
 function count(matcher: Secrets["matcher"], bytes: Buffer): number {
   const starts = new Set<number>();
   matcher.search(bytes, (_needle, start) => starts.add(start));
@@ -34,30 +45,26 @@ function count(matcher: Secrets["matcher"], bytes: Buffer): number {
 export async function overwrittenByMarks(
   scratch: Scratch,
   store: Store,
+  reader: ObjectReader,
   secrets: Secrets,
   changes: Change[],
 ): Promise<string[]> {
   const edited = changes.filter(({ before, after }) => isRegular(before) && isRegular(after));
   if (secrets.marks.size === 0 || edited.length === 0) return [];
+  const marked = await allDone(edited.map(({ after = "" }) => mayHaveMark(reader, idOf(after))));
+  if (!marked.includes(true)) return [];
   const marks = [...secrets.marks];
   const matcher = new Matcher(marks);
-  return withReader(store, async (reader) => {
-    const marked = await needlesIn(
-      reader,
-      matcher,
-      edited.map(({ after = "" }) => idOf(after)),
-    );
-    const read = async (path: string, entry: Entry) => {
-      const [plain] = await plainEdits(scratch, store, [{ path, after: entry }]);
-      return reader.read(idOf(plain?.after ?? entry ?? ""), "blob");
-    };
-    const found: string[] = [];
-    for (const { path, before, after } of edited.filter(({ after = "" }) => marked.has(idOf(after)))) {
-      const [was, is] = [await read(path, before), await read(path, after)];
-      const gained = (each: Secrets["matcher"]) => count(each, is) - count(each, was);
-      const isSwapped = gained(matcher) > 0 && gained(secrets.matcher) < 0;
-      if (isSwapped || hasMarkForText(was.toString("latin1"), is.toString("latin1"), marks)) found.push(path);
-    }
-    return found;
-  });
+  const read = async (path: string, entry: Entry) => {
+    const [plain] = await plainEdits(scratch, store, [{ path, after: entry }]);
+    return reader.read(idOf(plain?.after ?? entry ?? ""), "blob");
+  };
+  const found: string[] = [];
+  for (const { path, before, after } of edited.filter((_, at) => marked[at])) {
+    const [was, is] = [await read(path, before), await read(path, after)];
+    const gained = (each: Secrets["matcher"]) => count(each, is) - count(each, was);
+    const isSwapped = gained(matcher) > 0 && gained(secrets.matcher) < 0;
+    if (isSwapped || hasMarkForText(was.toString("latin1"), is.toString("latin1"), marks)) found.push(path);
+  }
+  return found;
 }

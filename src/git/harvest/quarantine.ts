@@ -50,18 +50,32 @@ async function transfer(
   await allDone([pack.done, git(to, ["index-pack", "--stdin", check], { input: pack.child.stdout })]);
 }
 
+/** A fetch that has begun. */
+export interface Fetching {
+  tip: string;
+  quarantine: Promise<Store>;
+}
+
 /**
  * Fetches a commit from a store that may hold the sandbox's objects. The store that it returns has all that the
  * commit needs and that the sandbox was not given, and none of those names any other object of the user's.
+ * `below` must be of that commit or of one that it descends from.
  */
-export async function fetchIntoQuarantine(scratch: Scratch, from: Store, tip: string): Promise<Store> {
+export async function fetchIntoQuarantine(
+  scratch: Scratch,
+  from: Store,
+  tip: string,
+  below?: Fetching,
+): Promise<Store> {
+  if (below?.tip === tip) return below.quarantine;
   const { session } = scratch;
   const { tips, isPartial } = readGiven(session);
   const quarantine = scratch.given();
+  if (below) release(await below.quarantine, quarantine.objects);
   // A partial clone's trees name files that nobody here has.
   const check = isPartial ? "--fsck-objects" : "--strict";
   try {
-    const ids = await listObjects(from, [tip, ...not(tips)]);
+    const ids = await listObjects(from, [tip, ...not(below ? [...tips, below.tip] : tips)]);
     const dense = await incompressible(session, from, ids);
     await transfer(from, quarantine, [...dense], check, ["--compression=0"]);
     await transfer(

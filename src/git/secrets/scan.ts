@@ -38,7 +38,7 @@ interface Suspect extends Hit {
   evidence: string | undefined;
 }
 
-export async function needlesIn(
+async function needlesIn(
   reader: ObjectReader,
   matcher: Matcher,
   ids: Iterable<string>,

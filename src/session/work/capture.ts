@@ -1,14 +1,15 @@
 import { isOmhError, OmhError } from "../../core/errors.ts";
+import { allDone } from "../../core/settled.ts";
 import { diffTrees, editTree, isGitlink } from "../../git/changes.ts";
 import { asDamage } from "../../git/harvest/quarantine.ts";
 import type { Store } from "../../git/scratch.ts";
-import { indexStamp, NOTHING_STAGED } from "../../git/shadow/index-file.ts";
+import { indexStamp, NOTHING_STAGED, readStaging } from "../../git/shadow/index-file.ts";
 import { type Head, type Operation, readHead, readIds, readOperation } from "../../git/shadow/refs.ts";
-import { snapshot } from "../../git/snapshot.ts";
+import { editsAgainst, snapshot } from "../../git/snapshot.ts";
 import { withSubmodules } from "../../git/submodules.ts";
 import { whilePaused } from "../lifecycle.ts";
 import type { WorkContext } from "./context.ts";
-import { type Baseline, readBaseline, readUncommitted, type Uncommitted } from "./status.ts";
+import { type Baseline, readBaseline, readUncommitted, sortEdits, type Uncommitted } from "./status.ts";
 
 /** The sandbox's repository and how its files differ from it, at one moment. */
 export interface Survey extends Baseline {
@@ -27,20 +28,39 @@ export interface Survey extends Baseline {
 /** `files` is the tree that `git add -A` in the sandbox would make. */
 export type Capture = Survey & { files: string };
 
-/** With `tree`, the files are compared with that and not with HEAD's. */
-export async function survey(
-  { session, scratch, ledger, secrets }: WorkContext,
-  tree?: string,
-  store?: Store,
-): Promise<Survey> {
+/** The part of a survey that takes no process. */
+export type Position = Pick<Survey, "store" | "head" | "operation" | "merging" | "indexStamp">;
+
+export function readPosition({ session, scratch }: WorkContext, store?: Store): Position {
   const [head, stamp, operation] = [readHead(session), indexStamp(session), readOperation(session)];
   const merging = operation === "merge" ? readIds(session, "MERGE_HEAD") : [];
-  const view = store ?? scratch.view();
-  const baseline = await readBaseline(scratch, view, ledger, head.commit, { tree }).catch((error) =>
-    asDamage(session, error),
-  );
-  const uncommitted = await readUncommitted(scratch, view, ledger, secrets.carried, baseline);
-  return { ...baseline, store: view, head, operation, merging, indexStamp: stamp, uncommitted };
+  // The view comes last, so that it has the objects of all these.
+  return { head, operation, merging, indexStamp: stamp, store: store ?? scratch.view() };
+}
+
+/** With `tree`, the files are compared with that and not with HEAD's. */
+export const survey = async (context: WorkContext, tree?: string, store?: Store): Promise<Survey> =>
+  surveyFrom(context, readPosition(context, store), tree);
+
+export async function surveyFrom(
+  { session, scratch, ledger, secrets }: WorkContext,
+  position: Position,
+  tree?: string,
+): Promise<Survey> {
+  const { head, store: view } = position;
+  const damaged = (error: unknown) => asDamage(session, error);
+  const compare = async () => {
+    const known = { tree, staging: NOTHING_STAGED };
+    const files = await readBaseline(scratch, view, ledger, head.commit, known).catch(damaged);
+    return { files, edits: await editsAgainst(scratch, view, files.shown, ledger.sparse) };
+  };
+  const [{ files, edits }, staging] = await allDone([
+    compare(),
+    readStaging(scratch, view, head.commit).catch(damaged),
+  ]);
+  const baseline = { ...files, staging };
+  const uncommitted = await sortEdits(session, secrets.carried, baseline, edits);
+  return { ...baseline, ...position, uncommitted };
 }
 
 /** The files beside what landed last. It needs nothing of the sandbox's repository. */
@@ -100,8 +120,9 @@ export async function shownFiles({ scratch }: WorkContext, found: Capture): Prom
 export async function captureConsistently(
   context: WorkContext,
   look: () => Promise<Survey>,
+  begun = look(),
 ): Promise<Capture> {
-  const first = await look();
+  const first = await begun;
   if (first.uncommitted.paths.length === 0) return withFiles(context, first);
   const capture = async () => withFiles(context, await look());
   let wasPaused = false;

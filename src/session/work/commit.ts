@@ -5,7 +5,7 @@ import { plural } from "../../core/text.ts";
 import { requireOnItsBranch } from "../../git/branch.ts";
 import { boundaryOf, independent, treeOf } from "../../git/commits.ts";
 import type { Dropped } from "../../git/harvest/dropped.ts";
-import { Damaged } from "../../git/harvest/quarantine.ts";
+import { Damaged, type Fetching, fetchIntoQuarantine } from "../../git/harvest/quarantine.ts";
 import { pathList, secretsFound } from "../../git/harvest/refusals.ts";
 import { Conflict, reorder } from "../../git/harvest/reorder.ts";
 import { shareCommits } from "../../git/history/share.ts";
@@ -17,7 +17,15 @@ import { short } from "../../git/refs.ts";
 import { ScratchClone } from "../../git/scratch-clone.ts";
 import { omhPaths } from "../../git/secrets/secrets.ts";
 import { inSandbox, takeFilesInstead } from "../../git/shadow/refs.ts";
-import { type Capture, captureConsistently, survey, surveyFiles, surveyFilesAlone } from "./capture.ts";
+import {
+  type Capture,
+  captureConsistently,
+  readPosition,
+  survey,
+  surveyFiles,
+  surveyFilesAlone,
+  surveyFrom,
+} from "./capture.ts";
 import { compare, requireKeepable } from "./compare.ts";
 import { changing } from "./context.ts";
 import { commitUncommitted } from "./draft.ts";
@@ -172,9 +180,13 @@ async function proposePicks(
   };
 }
 
-async function keep(landing: Landing, options: KeepOptions): Promise<Harvest> {
+async function keep(
+  landing: Landing,
+  options: KeepOptions,
+  found: Capture,
+  begun?: Fetching,
+): Promise<Harvest> {
   const { session, reporter } = landing;
-  const found = await captureConsistently(landing, () => survey(landing));
   const comparison = await compare(landing, found);
   const { history, dropped } = comparison;
   await requireKeepable(landing, found, comparison, options, reporter);
@@ -184,12 +196,13 @@ async function keep(landing: Landing, options: KeepOptions): Promise<Harvest> {
     return land(landing, await proposePicks(landing, found, history, options));
   }
 
+  const fetching = begun?.tip === found.head.commit ? begun : undefined;
   const proposal = await proposeAll(landing, found, history, dropped);
-  return land(landing, proposal).catch((error) => {
+  return land(landing, { ...proposal, fetching }).catch((error) => {
     if (!(error instanceof Busy) || proposal.bringsFiles || found.operation || !proposal.draft) throw error;
     const files = plural(uncommittedPaths(found.uncommitted).length, "uncommitted file");
     reporter.notice(`the agent is still at work on its ${files}, so only its commits land`);
-    return land(landing, { found, history, tip: found.head.commit });
+    return land(landing, { found, history, tip: found.head.commit, fetching });
   });
 }
 
@@ -201,7 +214,22 @@ function unfinishedMerge(session: Session): OmhError {
 
 /** `commit --keep`: moves the session's branch to the sandbox's commits. */
 export function keepCommits(session: Session, options: KeepOptions, reporter: Reporter): Promise<Harvest> {
-  return harvesting(session, options, reporter, (landing) => keep(landing, options));
+  return harvesting(session, options, reporter, async (landing) => {
+    const position = readPosition(landing);
+    const tip = position.head.commit;
+    // Reading a large worktree takes as long as fetching the commits, so the two run side by side.
+    const landsAll = !options.selection && !options.editor && tip !== landing.branch && !position.operation;
+    const begun = landsAll
+      ? { tip, quarantine: fetchIntoQuarantine(landing.scratch, position.store, tip) }
+      : undefined;
+    const ended = begun?.quarantine.catch(() => {});
+    try {
+      const found = await captureConsistently(landing, () => survey(landing), surveyFrom(landing, position));
+      return await keep(landing, options, found, begun);
+    } finally {
+      await ended;
+    }
+  });
 }
 
 async function squash(landing: Landing, found: Capture, message: string | Editor): Promise<Harvest> {

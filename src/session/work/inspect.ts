@@ -1,6 +1,6 @@
 import { OmhError } from "../../core/errors.ts";
 import { allDone } from "../../core/settled.ts";
-import { type Change, diffTrees, isGitlink, pathsOf } from "../../git/changes.ts";
+import { diffTrees, isGitlink, pathsOf } from "../../git/changes.ts";
 import { boundaryOf, type ChangesOf, type Commit, ownChanges } from "../../git/commits.ts";
 import { newlyMarked } from "../../git/harvest/markers.ts";
 import { overwrittenByMarks } from "../../git/harvest/marks.ts";
@@ -36,15 +36,26 @@ function trustedCommits({ ledger }: WorkContext, { commits, tip }: Arrival): str
   );
 }
 
-/** The changed files as they end up, each beside the branch's version and the base's. */
-async function netChanges(
-  { branch, ledger }: WorkContext,
+/** The files that end up with conflict markers or with marks. Those that the base has too are not the session's doing. */
+async function findUnfinished(
+  { scratch, branch, ledger, secrets }: WorkContext,
   { store, tip }: Arrival,
   paths: Set<string>,
-): Promise<Change[][]> {
-  const since = async (commit: string) =>
-    (await diffTrees(store, commit, tip)).filter(({ path }) => paths.has(path));
-  return Promise.all(union([branch, ledger.base.commit]).map(since));
+  allowConflicts: boolean,
+): Promise<Record<"conflicted" | "overwritten", string[]>> {
+  const since = async (commit: string, among: Set<string>) =>
+    among.size > 0 ? (await diffTrees(store, commit, tip)).filter(({ path }) => among.has(path)) : [];
+  const changes = await since(branch, paths);
+  return withReader(store, async (reader) => {
+    const [suspects, overwritten] = await allDone([
+      newlyMarked(reader, allowConflicts ? [] : changes),
+      overwrittenByMarks(scratch, store, reader, secrets, changes),
+    ]);
+    return {
+      conflicted: await newlyMarked(reader, await since(ledger.base.commit, new Set(suspects))),
+      overwritten,
+    };
+  });
 }
 
 /** Refuses whatever must not land, and says which files the user's filters must see first. */
@@ -70,10 +81,10 @@ export async function inspect(
   const additions = commits.map((commit, at) =>
     additionOf(commit, labelOf(commit), added[at] ?? [], arrival.user),
   );
-  const [hits, plaintext, net] = await allDone([
+  const [hits, plaintext, { conflicted, overwritten }] = await allDone([
     scan(scratch, store, secrets, [ledger.base.commit], additions),
     findPlaintext(scratch, config, trustedCommits(context, arrival), changes),
-    netChanges(context, arrival, new Set(pathsOf(changes))),
+    findUnfinished(context, arrival, new Set(pathsOf(changes)), allowConflicts),
   ]);
   if (hits.length > 0) {
     const ofHistory = new Set(commits.filter(({ id }) => id !== arrival.draft).map(labelOf));
@@ -100,20 +111,13 @@ export async function inspect(
     `Take them out, or give them names that the filter covers. If they were committed, then ${takeFilesInstead(session)}`,
   );
 
-  const [sinceBranch = [], sinceBase = sinceBranch] = net;
-  await withReader(store, async (reader) => {
-    const suspects = new Set(allowConflicts ? [] : await newlyMarked(reader, sinceBranch));
-    refuseAny(
-      await newlyMarked(
-        reader,
-        sinceBase.filter(({ path }) => suspects.has(path)),
-      ),
-      "these files still have conflict markers",
-      "Have the agent resolve them. If they are meant to be there, add --allow-conflicts.",
-    );
-  });
   refuseAny(
-    await overwrittenByMarks(scratch, store, secrets, sinceBranch),
+    conflicted,
+    "these files still have conflict markers",
+    "Have the agent resolve them. If they are meant to be there, add --allow-conflicts.",
+  );
+  refuseAny(
+    overwritten,
     "these files have a [secret:NAME] mark where they had real content",
     "The model was shown the mark, and wrote it back. Restore those lines in the session, then run the command again.",
   );

@@ -13,7 +13,7 @@ import {
 } from "../../git/commits.ts";
 import { countDropped, findDropped, NONE_DROPPED } from "../../git/harvest/dropped.ts";
 import type { Plaintext } from "../../git/harvest/plaintext.ts";
-import { asDamage, completeFor, fetchIntoQuarantine } from "../../git/harvest/quarantine.ts";
+import { asDamage, completeFor, type Fetching, fetchIntoQuarantine } from "../../git/harvest/quarantine.ts";
 import { editsFor, findSubstitutes, rewriteCommits } from "../../git/harvest/rewrite.ts";
 import { giveObjects } from "../../git/history/given.ts";
 import { noteLanded } from "../../git/history/share.ts";
@@ -71,6 +71,8 @@ export interface Proposal {
   found: Capture;
   history: History;
   tip: string;
+  /** Of the sandbox's HEAD, if `tip` has all of that. */
+  fetching?: Fetching | undefined;
   /** Commits that stay in the sandbox, oldest first. */
   rest?: Commit[];
   /** Which of the sandbox's commits each of omh's stands for. */
@@ -86,7 +88,7 @@ export interface Proposal {
 async function fetchArrival(landing: Landing, proposal: Proposal): Promise<Arrival & { quarantine: Store }> {
   const { session, scratch, ledger, branch, identity, isLeftOut } = landing;
   const { found, history, tip, draft, sources, bringsFiles } = proposal;
-  const quarantine = await fetchIntoQuarantine(scratch, found.store, tip);
+  const quarantine = await fetchIntoQuarantine(scratch, found.store, tip, proposal.fetching);
   const store = scratch.besideUsers(quarantine);
   const numbers = new Map(history.commits.map(({ id, number }) => [id, number]));
   const labelOf = ({ id }: Commit) => {
@@ -240,7 +242,9 @@ export async function land(landing: Landing, proposal: Proposal): Promise<Harves
   await moveBranch(session, branch, tip, lost > 0);
   writeLedger(session, { ...agreed, tip, hasLanded: hasLanded(agreed, branch) || commits.length > 0 });
   // The work has landed, and an index that the user's editor holds locked must not say otherwise.
-  await updateRegisteredIndex(scratch, agreed.sparse, tip).catch(() => {});
+  await updateRegisteredIndex(scratch, agreed.sparse, tip, commits.find(({ id }) => id === tip)?.tree).catch(
+    () => {},
+  );
   return {
     ...outcome,
     ...{ tip, moved: tip !== branch, replaced },
