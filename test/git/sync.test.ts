@@ -52,6 +52,7 @@ describe("a conflict is git's own", () => {
       stdout: expect.stringContaining("conflicts in:\n  a.txt"),
     });
     expect(rig.agent("git status --short; grep '^[<>]' a.txt")).toBe("UU a.txt\n<<<<<<< HEAD\n>>>>>>> main");
+    expect(rig.agent("grep -c UNTR $GIT_DIR/index || true")).toBe("0");
     expect(await rig.world.ok(["s"])).toMatch(/1 conflict in a merge[\s\S]*s01 has conflicts in a.txt/);
     expect(await rig.world.ok(["s", "log"])).toMatch(/unresolved conflict[\s\S]*sync --abort/);
     expect(await refusalOf(rig[how]())).toContain("1 unresolved conflict");

@@ -55,6 +55,8 @@ export const FORGETTING_OPERATION: Write[] = [
 const refresh = (place: Place) =>
   git(place, ["update-index", "-q", "--unmerged", "--ignore-submodules", "--ignore-missing", "--refresh"], {
     allow: [1],
+    // The lens's record of unchanged folders holds only on the host, and git in the sandbox would warn of it.
+    config: ["core.untrackedCache=false"],
   });
 
 async function writeFiles(

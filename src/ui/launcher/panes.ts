@@ -19,7 +19,7 @@ export function summaryPane(entry: Entry, width: number): Line[] {
   const facts = [
     ...(usage ? [["said", usage.message?.trim() || "nothing yet"]] : []),
     ...(work ? [["work", work.reason ?? (unkept(work) || work.state)]] : []),
-    ...(work?.conflicts.length ? [["conflicts", some(work.conflicts)]] : []),
+    ...(work?.conflicts.length ? [["conflict", some(work.conflicts)]] : []),
     ...sessionFacts(entry),
   ];
   return factsPane(facts, width);
