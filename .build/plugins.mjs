@@ -30,6 +30,7 @@ export const commandRegistry = {
 export const APART = {
   program: "./src/cli/program.ts",
   octokit: "./src/github/octokit.ts",
+  certificates: "./src/guest/gateway/certificates.ts",
   "toml-patch": "@decimalturn/toml-patch",
   xterm: "@xterm/headless",
   tar: "tar-fs",
@@ -39,12 +40,15 @@ export const APART = {
 export const bundlesApart = {
   name: "bundles-apart",
   setup(build) {
-    build.onResolve({ filter: /(\/program\.ts|\/octokit\.ts|^[^.]+)$/ }, ({ path, kind, resolveDir }) => {
-      const isWanted = (part) =>
-        part.startsWith(".") ? resolve(part) === resolve(resolveDir, path) : part === path;
-      const name = kind !== "entry-point" && Object.keys(APART).find((key) => isWanted(APART[key]));
-      return name ? { path: `${name}.bundle.js`, external: true } : undefined;
-    });
+    build.onResolve(
+      { filter: /(\/program\.ts|\/octokit\.ts|\/certificates\.ts|^[^.]+)$/ },
+      ({ path, kind, resolveDir }) => {
+        const isWanted = (part) =>
+          part.startsWith(".") ? resolve(part) === resolve(resolveDir, path) : part === path;
+        const name = kind !== "entry-point" && Object.keys(APART).find((key) => isWanted(APART[key]));
+        return name ? { path: `${name}.bundle.js`, external: true } : undefined;
+      },
+    );
   },
 };
 
@@ -124,6 +128,20 @@ export const lazyStringWidth = {
       resolveDir: path,
       contents: `export default (text, options) =>
         typeof text === "string" && /^[ -~]*$/.test(text) ? text.length : require("string-width").default(text, options);`,
+    }));
+  },
+};
+
+/** Few launches have YAML to read, so a static import of its parser waits for the first call. */
+export const lazyYaml = {
+  name: "lazy-yaml",
+  setup(build) {
+    build.onResolve({ filter: /^yaml$/ }, ({ kind, resolveDir }) =>
+      kind === "import-statement" ? { path: resolveDir, namespace: "yaml" } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "yaml" }, ({ path }) => ({
+      resolveDir: path,
+      contents: `export const parse = (...args) => require("yaml").parse(...args);`,
     }));
   },
 };

@@ -14,7 +14,8 @@ async function writeTrust(repo: Repo, caFiles: string[]): Promise<void> {
   const { rootCertificates } = await import("node:tls");
   const keyFile = inGatewayHome(repo, "grants", AUTHORITY_FILE);
   const key = readText(keyFile) ?? newKey();
-  const [own, roots] = [authorityCertificate(key), hostCertificates(caFiles)];
+  const own = await authorityCertificate(key);
+  const roots = hostCertificates(caFiles);
   // Node parses this file at every start, so it gets only what it lacks.
   const known = new Set(rootCertificates.map(unwrapped));
   const extra = certificatesIn(roots).filter((certificate) => !known.has(unwrapped(certificate)));

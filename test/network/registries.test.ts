@@ -121,3 +121,63 @@ test("Cargo", () => {
   expect(files?.["/.cargo/config.toml"]).toContain('replace-with = "m"');
   expect(asked).toEqual(["registry ours sparse+https://ours.test/index/"]);
 });
+
+test.each([
+  ["a colon", "[global]\nindex-url: https://a.test/s\nextra-index-url : https://b.test/s https://c.test/s"],
+  [
+    "indented lines",
+    "[global]\nindex-url =\n\thttps://a.test/s\nextra-index-url = https://b.test/s\n\n  # old\n  https://c.test/s\ntimeout = 5",
+  ],
+  [
+    "other spellings",
+    "[global]\n  Index_URL=https://a.test/s\n  --extra-index-url=\n    https://b.test/s\n    https://c.test/s",
+  ],
+  [
+    "[install] before [global]",
+    "[install]\nindex-url = https://a.test/s\n[global]\nindex-url = https://old.test\nextra-index-url = https://b.test/s https://c.test/s",
+  ],
+])("pip.conf with %s", (_, text) => {
+  const { logins, env } = read(python, { "~/.config/pip/pip.conf": text });
+  expect(Object.keys(logins)).toEqual(["https://a.test/s", "https://b.test/s", "https://c.test/s"]);
+  expect(env).toMatchObject({
+    PIP_INDEX_URL: "https://a.test/s",
+    PIP_EXTRA_INDEX_URL: "https://b.test/s https://c.test/s",
+  });
+});
+
+test("a requirements file may continue, quote and join its options", () => {
+  const text = `-ihttps://a.test/s --extra-index-url "https://b.test/s" # -i https://old.test\n--extra-index-url \\\n  https://c.test/s\n--no-index\nflask`;
+  expect(read(python, { "requirements.txt": text }).asked).toEqual(
+    ["a", "b", "c"].map((host) => `index  https://${host}.test/s`),
+  );
+});
+
+test("Yarn's file may use flow maps, anchors, folded values and a token of digits", () => {
+  const { logins } = read(npm, {
+    "~/.yarnrc.yml": [
+      "npmRegistryServer: >-\n  https://y.test\nnpmAuthToken: 007",
+      "npmScopes:\n  a: &ours { npmRegistryServer: 'https://a.test', npmAuthToken: \"s3cret #1\" }",
+      "  b:\n    <<: *ours\n    npmRegistryServer:\n      https://b.test",
+    ].join("\n"),
+  });
+  expect(logins).toEqual({
+    "https://y.test/": "Bearer 007",
+    "https://a.test/": "Bearer s3cret #1",
+    "https://b.test/": "Bearer s3cret #1",
+  });
+});
+
+test("a setting cannot add a line to the sandbox's npmrc", () => {
+  const { files } = read(npm, {
+    ".npmrc": '@a:registry="https://a.test/\\nscript-shell=x"',
+    "pnpm-workspace.yaml": 'registries:\n  "@b\\nscript-shell=x": https://b.test/\n  "@c": https://c.test/',
+  });
+  expect(Object.values(files ?? {})).toEqual(["@c:registry=https://c.test/\n"]);
+});
+
+test("YAML that does not parse is named without being quoted, unless it names no registry", () => {
+  expect(read(npm, { "pnpm-workspace.yaml": "packages: [" }).asked).toEqual([]);
+  expect(() => read(npm, { ".yarnrc.yml": "a: 1\nnpmAuthToken: s3cret: x" })).toThrow(
+    /yarnrc.yml:2:15: not valid YAML: block as implicit key$/,
+  );
+});

@@ -15,7 +15,7 @@ type Answer = (request: IncomingMessage, response: ServerResponse) => unknown;
 
 const companyKey = newKey();
 /** The private authority that signs for the secure servers here. */
-export const COMPANY_CA = authorityCertificate(companyKey);
+export const COMPANY_CA = await authorityCertificate(companyKey);
 
 /** Servers on loopback, which record what reaches them. */
 export class Servers {
@@ -38,7 +38,7 @@ export class Servers {
       answer(request, response);
     };
     const server = names
-      ? createSecureServer(serverIdentity(companyKey, names), handle)
+      ? createSecureServer(await serverIdentity(companyKey, names), handle)
       : createServer(handle);
     const port = await this.listen(server);
     return { server, port, seen, url: `${names ? "https" : "http"}://127.0.0.1:${port}` };

@@ -63,3 +63,13 @@ test("a file or service that cannot be used is named", () => {
   );
   expect(refusal(() => read("services: { db: { build: . } }"))).toContain("does not build services");
 });
+
+test("a command keeps what is escaped or empty", () => {
+  expect(wordsOf(String.raw`sh -c "echo \$A \"b\" \n" '' c\ d`)).toEqual([
+    "sh",
+    "-c",
+    String.raw`echo $A "b" \n`,
+    "",
+    "c d",
+  ]);
+});

@@ -25,7 +25,7 @@ export interface Surroundings {
   /** The authorities that servers are checked against. */
   roots(): SecureContext;
   /** A certificate for these names that the sandbox trusts. */
-  identity(hosts: string[]): SecureContext;
+  identity(hosts: string[]): Promise<SecureContext>;
   record(endpoint: Endpoint, verdict: TrafficRow["verdict"], why: string): void;
 }
 
@@ -98,7 +98,7 @@ export class SessionProxy {
       const way = grant ? wayTo(grant, endpoint) : "refuse";
       if (!grant || way === "refuse") throw unlisted(endpoint, grant?.unneeded);
       if (head.length > 0) client.unshift(head);
-      if (way === "read") this.read(grant, endpoint, client);
+      if (way === "read") await this.read(grant, endpoint, client);
       else await this.tunnel(grant, endpoint, client);
     } catch (error) {
       turnAway(client, this.failure(endpoint, error));
@@ -116,12 +116,13 @@ export class SessionProxy {
     for (const end of [client, server]) sweepBehind(end);
   }
 
-  private read(grant: Grant, endpoint: Endpoint, client: Duplex): void {
+  private async read(grant: Grant, endpoint: Endpoint, client: Duplex): Promise<void> {
     const { protocol, hostname } = new URL(
       routesTo(grant, endpoint)[0]?.url ?? maskedModelAt(grant, endpoint) ?? "",
     );
     const names = isLoopback(endpoint.host) ? [hostname, LOCALHOST, "127.0.0.1"] : [endpoint.host];
-    const secureContext = protocol === "https:" && this.around.identity(names);
+    const secureContext = protocol === "https:" && (await this.around.identity(names));
+    if (client.destroyed) return;
     client.write(ESTABLISHED);
     const inner = secureContext
       ? new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] })

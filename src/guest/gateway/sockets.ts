@@ -3,7 +3,6 @@ import { createServer, type Server } from "node:net";
 import { join } from "node:path";
 import { createSecureContext, type SecureContext } from "node:tls";
 import { listNames } from "../../core/files.ts";
-import { serverIdentity } from "./certificates.ts";
 import { complain } from "./complain.ts";
 import { AUTHORITY_FILE, type Grant, ROOTS_FILE } from "./grant.ts";
 import { maskEndpoint } from "./masking.ts";
@@ -34,16 +33,23 @@ function fresh<T>(paths: string[], load: () => T): () => T {
   };
 }
 
+/** A gateway that only tunnels never loads the certificate library. */
+async function issueContext(keyFile: string, hosts: string[]): Promise<SecureContext> {
+  const { serverIdentity } = await import("./certificates.ts");
+  return createSecureContext(await serverIdentity(readFileSync(keyFile, "utf8"), hosts));
+}
+
 /** The gateway's trust in servers, and the sandboxes' in the gateway. */
 function trustIn(folder: string): Pick<Surroundings, "roots" | "identity"> {
   const [rootsFile, keyFile] = [join(folder, ROOTS_FILE), join(folder, AUTHORITY_FILE)];
-  const issued = fresh([keyFile], () => new Map<string, SecureContext>());
+  const issued = fresh([keyFile], () => new Map<string, Promise<SecureContext>>());
   return {
     roots: fresh([rootsFile], () => createSecureContext({ ca: readFileSync(rootsFile) })),
     identity(hosts) {
-      const context =
-        issued().get(`${hosts}`) ?? createSecureContext(serverIdentity(readFileSync(keyFile, "utf8"), hosts));
-      issued().set(`${hosts}`, context);
+      const contexts = issued();
+      const context = contexts.get(`${hosts}`) ?? issueContext(keyFile, hosts);
+      contexts.set(`${hosts}`, context);
+      context.catch(() => contexts.delete(`${hosts}`));
       return context;
     },
   };

@@ -1,5 +1,5 @@
 // The parts of the official client that omh uses, bundled apart as dist/kubernetes.cjs. Its generated APIs stay
-// out: loading them takes 60 MB and half a second.
+// out: they drop each field of a manifest that their models lack or rename, such as a network policy's `from`.
 import type { Agent, RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 

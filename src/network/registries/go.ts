@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { withoutLogin } from "../../guest/gateway/hosts.ts";
 import { readSource } from "../../profile/source.ts";
-import { readIni } from "./npm-config.ts";
 import { configHome, netrcLogin, type PackageManager, routeFor } from "./source.ts";
 
 const PROXY = "https://proxy.golang.org";
@@ -28,6 +27,12 @@ function moduleHosts(root: string): string[] {
   return [...new Set(hosts)].filter((host) => !FORGES.includes(host)).sort();
 }
 
+/** What `go env -w` writes, which has neither quotes nor comments. */
+function readGoEnv(path: string): Record<string, string> {
+  const lines = [...(readSource(path) ?? "").matchAll(/^([A-Z]\w*)=(.*)$/gm)];
+  return Object.fromEntries(lines.map(([, name, value = ""]) => [name, value.trim()]));
+}
+
 export const go: PackageManager = {
   stack: "go",
   runners: ["go"],
@@ -39,7 +44,7 @@ export const go: PackageManager = {
     const files = [join(configHome(places), "go/env"), join(home, "Library/Application Support/go/env")];
     const saved: Record<string, string> = Object.assign(
       {},
-      ...(env.GOENV ? [env.GOENV] : files).map(readIni),
+      ...(env.GOENV ? [env.GOENV] : files).map(readGoEnv),
     );
     const setting = (name: string) => env[name] || saved[name];
     const hosts = [...FORGES, ...moduleHosts(root)];

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { tmpdir } from "node:os";
 import { inHome } from "../../core/paths.ts";
 import { jsonStore } from "../../core/store.ts";
-import { readIni } from "./npm-config.ts";
+import { readNpmrc } from "./npm-config.ts";
 
 /** What npm uses when the user has said nothing. */
 export interface NpmDefaults {
@@ -22,14 +22,14 @@ function askNpm(): NpmDefaults {
   const answer = (key: string) => new RegExp(`^${key}=(.+)$`, "m").exec(stdout ?? "")?.[1];
   const globalconfig = answer("globalconfig");
   // A mirror in that file is read from it at each launch, so that it goes when the user takes it out.
-  const overridden = globalconfig && readIni(globalconfig).registry;
+  const overridden = globalconfig && readNpmrc(globalconfig).registry;
   return { globalconfig, registry: overridden ? undefined : answer("registry") };
 }
 
 /** npm takes longer to start than a launch does, so it is asked once. */
 export function npmDefaults(): NpmDefaults {
   const known = unsaved ?? store.read(cachePath());
-  if (known?.registry || (known?.globalconfig && readIni(known.globalconfig).registry)) return known;
+  if (known?.registry || (known?.globalconfig && readNpmrc(known.globalconfig).registry)) return known;
   unsaved = askNpm();
   return unsaved;
 }

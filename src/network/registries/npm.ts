@@ -2,7 +2,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { withoutLogin } from "../../guest/gateway/hosts.ts";
 import { GUEST_NET } from "../../plan/network.ts";
-import { type NpmConfig, readIni, readYaml, readYarnrc, tokenPrefix } from "./npm-config.ts";
+import {
+  type NpmConfig,
+  readNpmrc,
+  readPnpmWorkspace,
+  readYarnrc,
+  readYarnrcYml,
+  tokenPrefix,
+} from "./npm-config.ts";
 import { npmDefaults } from "./npm-default.ts";
 import {
   basic,
@@ -21,9 +28,9 @@ const LOGIN_KEY = /^\/\/.+:(_authToken|_auth|_password|username)$/;
 /** A later one wins. */
 const FILES: [string, (path: string) => NpmConfig][] = [
   [".yarnrc", readYarnrc],
-  [".yarnrc.yml", readYaml],
-  [".npmrc", readIni],
-  ["pnpm-workspace.yaml", readYaml],
+  [".yarnrc.yml", readYarnrcYml],
+  [".npmrc", readNpmrc],
+  ["pnpm-workspace.yaml", readPnpmWorkspace],
 ];
 
 function settingsIn(folder: string): [string, [string, string][]][] {
@@ -91,7 +98,7 @@ export const npm: PackageManager = {
       ...["rc", "auth.ini"].map((name) => join(configHome(places), "pnpm", name)),
       variables.userconfig ?? join(home, ".npmrc"),
     ];
-    const layers: NpmConfig[] = [allIn(home), ...files.map(readIni), project, variables];
+    const layers: NpmConfig[] = [allIn(home), ...files.map(readNpmrc), project, variables];
     const config: NpmConfig = Object.assign({}, ...layers.map((layer) => expanded(layer, places)));
     const chosen = Object.entries(config).filter(([key]) => REGISTRY_KEY.test(key));
     const usual = [defaults.registry ?? [], existsSync(join(root, "yarn.lock")) ? YARN_REGISTRY : []].flat();

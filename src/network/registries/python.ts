@@ -3,7 +3,7 @@ import { listNames } from "../../core/files.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
 import { withoutLogin } from "../../guest/gateway/hosts.ts";
 import { readSource, readToml } from "../../profile/source.ts";
-import { readIni } from "./npm-config.ts";
+import { readPipConfig } from "./pip-config.ts";
 import {
   basic,
   configHome,
@@ -15,6 +15,7 @@ import {
 } from "./source.ts";
 
 const PYPI = ["https://pypi.org/", "https://files.pythonhosted.org/"];
+const INDEX_OPTION = /(?<!\S)(-i|--index-url|--extra-index-url)[\s=]*["']?([^\s"']+)/g;
 
 interface Index {
   url: string;
@@ -44,7 +45,13 @@ const ofUv = (table: Tree = {}) => [
 ];
 
 function ofRequirements(text = ""): Index[] {
-  const options = [...text.matchAll(/^\s*(-i|--index-url|--extra-index-url)[\s=]+(\S+)/gm)];
+  const lines = text
+    .replace(/(^|\s)#.*/gm, "$1")
+    .replaceAll("\\\n", "")
+    .split("\n");
+  const options = lines
+    .filter((line) => line.trimStart().startsWith("-"))
+    .flatMap((line) => [...line.matchAll(INDEX_OPTION)]);
   return options.map(([, option, url = ""]) => ({ url, default: option !== "--extra-index-url" }));
 }
 
@@ -72,7 +79,7 @@ function pipSettings(places: Places): Record<string, string> {
     join(configHome(places), "pip"),
   ];
   const files = [...folders.map((folder) => join(folder, "pip.conf")), ...words(env.PIP_CONFIG_FILE)];
-  return Object.assign({}, ...files.map(readIni));
+  return readPipConfig(files);
 }
 
 function loginFor(places: Places, url: string, name: unknown): string | undefined {

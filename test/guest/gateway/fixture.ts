@@ -53,19 +53,19 @@ export interface Asking {
   socket?: string;
 }
 
+const GATEWAY_KEY = newKey();
+const GATEWAY_CA = await authorityCertificate(GATEWAY_KEY);
+
 /** The folders of a gateway, and a client that speaks to it as a sandbox's relay does. */
 export class GatewayFolders {
   private readonly dir = mkdtempSync(join(tmpdir(), "omh-gw-"));
   readonly grants = join(this.dir, "grants");
   readonly traffic = join(this.dir, "traffic");
   readonly sockets = join(this.dir, "sockets");
-  private readonly ca: string;
 
   constructor() {
-    const key = newKey();
-    this.ca = authorityCertificate(key);
     for (const folder of [this.grants, this.sockets]) makeDirectory(folder);
-    writeFileSync(join(this.grants, AUTHORITY_FILE), key);
+    writeFileSync(join(this.grants, AUTHORITY_FILE), GATEWAY_KEY);
     writeFileSync(join(this.grants, ROOTS_FILE), COMPANY_CA);
   }
 
@@ -97,7 +97,7 @@ export class GatewayFolders {
     if (protocol === "https:") {
       const { stream, status, reason } = await this.connect(`${hostname}:${port || 443}`, socket);
       if (status !== 200) throw new Error(`${status} ${reason}`);
-      const secure = connect({ socket: stream, host: hostname, ca: this.ca });
+      const secure = connect({ socket: stream, host: hostname, ca: GATEWAY_CA });
       way = { createConnection: () => secure, path: address.replace(/^https:\/\/[^/]+/, "") };
     }
     const asked = request({ ...way, method: method ?? (body ? "POST" : "GET"), headers });
