@@ -1,19 +1,13 @@
-// Builds dist/: the bin, the Ink screens, and the programs that run inside containers.
+// Builds dist/: the bin, its libraries, and the programs that run inside containers.
 import { createHash } from "node:crypto";
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import {
-  APART,
-  bundlesApart,
-  commandRegistry,
-  lazyDockerode,
-  lazyStringWidth,
-  lazyYaml,
-  screensApart,
-  unusedParts,
-  withoutGeneratedApis,
-} from "./plugins.mjs";
+import { commandRegistry } from "./command-registry.mjs";
+import { entryFor, INK, LIBRARIES, librariesApart } from "./libraries.mjs";
+import { patching } from "./patches.mjs";
+
+const patches = patching();
 
 const common = {
   bundle: true,
@@ -23,6 +17,7 @@ const common = {
   // Native, so it is the one package that is installed rather than bundled.
   external: ["libsql"],
   logLevel: "warning",
+  plugins: [patches.plugin],
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   define: { "process.env.NODE_ENV": '"production"' },
 };
@@ -38,49 +33,39 @@ const esm = {
   },
 };
 
+/** src/cli/bin.ts calls each of these as a function. */
+const cached = {
+  ...cjs,
+  banner: { js: "(function(module,exports,require,__dirname,importModule){" },
+  footer: { js: "})" },
+  supported: { "dynamic-import": false },
+};
+
 rmSync("dist", { recursive: true, force: true });
 
 await Promise.all([
   build({ ...cjs, entryPoints: ["src/cli/bin.ts"], outfile: "dist/omh.cjs" }),
   build({
-    ...cjs,
-    // src/cli/bin.ts calls each bundle as a function.
-    banner: { js: "(function(module,exports,require,__dirname,importModule){" },
-    footer: { js: "})" },
-    entryPoints: { main: "src/cli/main.ts", ...APART },
-    outdir: "dist",
-    entryNames: "[name].bundle",
-    supported: { "dynamic-import": false },
-    plugins: [
-      commandRegistry,
-      screensApart,
-      unusedParts,
-      lazyDockerode,
-      lazyStringWidth,
-      lazyYaml,
-      bundlesApart,
-    ],
+    ...cached,
+    entryPoints: ["src/cli/main.ts"],
+    outfile: "dist/main.bundle.js",
+    plugins: [commandRegistry, patches.plugin, librariesApart],
   }),
-  build({
-    ...esm,
-    entryPoints: ["src/ui/screens/*.tsx"],
-    outdir: "dist/screens",
-    splitting: true,
-    plugins: [unusedParts, lazyDockerode],
-  }),
+  ...Object.entries(LIBRARIES).map(([name, packages]) =>
+    build({ ...cached, stdin: entryFor(packages), outfile: `dist/${name}.bundle.js` }),
+  ),
+  build({ ...esm, stdin: entryFor(INK, "esm"), outfile: "dist/ink.mjs" }),
   build({
     ...cjs,
     entryPoints: ["src/jobs/kubernetes/client.ts"],
     outfile: "dist/kubernetes.cjs",
     alias: { "whatwg-url": "node:url" },
-    plugins: [withoutGeneratedApis],
   }),
   build({
     ...cjs,
     entryPoints: ["src/cli/port-keeper.ts", "src/cli/pack-history.ts"],
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
-    plugins: [unusedParts, lazyDockerode],
   }),
   build({ ...esm, entryPoints: ["src/guest/programs/*.ts"], outdir: "dist/guest" }),
   build({
@@ -93,6 +78,15 @@ await Promise.all([
     outdir: "dist/graph",
   }),
 ]);
+
+patches.requireAllApplied();
+
+// esbuild leaves regular expressions as they are written, and one wide character triples the time to read the bundle.
+const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+writeFileSync(
+  "dist/main.bundle.js",
+  readFileSync("dist/main.bundle.js", "utf8").replace(/[\u0080-\uffff]/g, escaped),
+);
 
 chmodSync("dist/omh.cjs", 0o755);
 cpSync("images/guest", "dist/guest", { recursive: true });

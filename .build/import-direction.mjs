@@ -1,6 +1,6 @@
-// The lint rule that keeps imports pointing one way: a folder may import only those after it.
-import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+// The lint rule that keeps imports pointing one way: a folder may import only those after it, and no files form a cycle.
+import { relative, sep } from "node:path";
+import { importsOf, sourcesIn } from "./imports.mjs";
 
 const LAYERS = [
   ...["cli", "ui", "daemon", "pulls", "jobs", "demo", "doctor", "overview", "access", "cleanup", "session"],
@@ -16,28 +16,43 @@ const WRAPPED = [
   [/^(ink|react)$/, ["ui"]],
 ];
 
-function fault(file, specifier) {
-  const layer = file.split(sep)[0];
-  if (!specifier.startsWith(".")) {
+const root = process.argv[2] ?? "src";
+const imports = new Map(sourcesIn(root).map((file) => [file, importsOf(file)]));
+const layerOf = (file) => relative(root, file).split(sep)[0];
+
+function fault(layer, { specifier, file }) {
+  if (!file) {
     const owners = WRAPPED.find(([pattern]) => pattern.test(specifier))?.[1];
     return owners && !owners.includes(layer)
       ? `only ${owners.join(", ")}/ may import ${specifier}`
       : undefined;
   }
-  const target = join(dirname(file), specifier).split(sep)[0];
+  const target = layerOf(file);
   return LAYERS.indexOf(target) < LAYERS.indexOf(layer) ? `${layer}/ may not import ${target}/` : undefined;
 }
 
-function faultsIn(root, file) {
-  if (!LAYERS.includes(file.split(sep)[0])) return ["its folder has no place in the import order"];
-  const imports = readFileSync(join(root, file), "utf8").matchAll(/(?:\bfrom |\bimport\(?\s*)"([^"]+)"/g);
-  return [...imports].flatMap(([, specifier]) => fault(file, specifier) ?? []);
+function report(file, message) {
+  console.error(`${file}: ${message}`);
+  process.exitCode = 1;
 }
 
-const root = process.argv[2] ?? "src";
-for (const file of readdirSync(root, { recursive: true }).filter((name) => /\.tsx?$/.test(name))) {
-  for (const message of faultsIn(root, file)) {
-    console.error(`${join(root, file)}: ${message}`);
-    process.exitCode = 1;
-  }
+const visited = new Set();
+
+/** Types count too: a file that names another's types cannot be read without it. */
+function findCycles(file, path) {
+  if (path.includes(file))
+    return report(file, `it imports itself through ${path.slice(path.indexOf(file) + 1).join(", ")}`);
+  if (visited.has(file)) return;
+  visited.add(file);
+  for (const next of new Set(imports.get(file)?.flatMap((each) => each.file ?? [])))
+    findCycles(next, [...path, file]);
+}
+
+for (const [file, imported] of imports) {
+  const layer = layerOf(file);
+  const faults = LAYERS.includes(layer)
+    ? imported.flatMap((each) => fault(layer, each) ?? [])
+    : ["its folder has no place in the import order"];
+  for (const message of faults) report(file, message);
+  findCycles(file, []);
 }

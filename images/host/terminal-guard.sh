@@ -9,7 +9,7 @@ exec >/dev/null
 
 undo=
 while IFS= read -r line; do
-  [ "$line" = done ] && exit 0
+  [ "$line" = "done" ] && exit 0
   undo=$line
 done
 printf '%s\033[?2026l\033[0m\033[?25h\r\n' "$undo" >&3

@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/remove.ts";
 
-export const VERDICTS = ["removable", "in use", "holding work", "unattributed", "unreadable"] as const;
-export type Verdict = (typeof VERDICTS)[number];
+const VERDICTS = ["removable", "in use", "holding work", "unattributed", "unreadable"] as const;
+type Verdict = (typeof VERDICTS)[number];
 
 export interface Judgement {
   verdict: Verdict;

@@ -31,7 +31,9 @@ function load(bundle: string): unknown {
   if (loaded.has(bundle)) return loaded.get(bundle)?.exports;
   const filename = join(import.meta.dirname, bundle);
   const { ino, ctimeMs } = statSync(filename);
-  const cache = inHome("cache", "bytecode", `${ino}-${ctimeMs}`, `${command}-${bundle}`);
+  // V8 does not check all that its bytecode depends on, and another Node's can crash it.
+  const build = [process.version, process.arch, ino, ctimeMs].join("-");
+  const cache = inHome("cache", "bytecode", build, `${command}-${bundle}`);
   const kept = existsSync(cache) ? readFileSync(cache) : undefined;
   const cachedData = kept?.subarray(HEADER);
   const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });

@@ -4,7 +4,7 @@ import { UsageError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { indexingBase } from "../session/graph/base-index.ts";
-import type { HeadStart } from "../session/head-start.ts";
+import type { HeadStart } from "../session/launch/approach.ts";
 import { needsNewSession, openSandbox } from "../session/launch/launch.ts";
 import type { Launch } from "../session/launch/request.ts";
 import { findSession, readRecord } from "../session/records.ts";

@@ -1,7 +1,7 @@
 import { keyOf } from "../profile/assignments.ts";
+import { CAPABILITIES } from "../profile/capabilities.ts";
 import { masked } from "../profile/secrets.ts";
 import type { SettingChange } from "../profile/set.ts";
-import { CAPABILITIES } from "../profile/types.ts";
 import { changeLine, outrankedLines } from "../ui/settings.ts";
 import type { Cli } from "./context.ts";
 

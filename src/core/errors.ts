@@ -12,7 +12,6 @@ export class OmhError extends Error {
   readonly remedy: string | undefined;
   readonly evidence: string | undefined;
   readonly exitCode: number;
-  readonly isOmhError = true;
 
   constructor(message: string, details: ErrorDetails = {}) {
     super(message, { cause: details.cause });
@@ -28,9 +27,8 @@ export class UsageError extends OmhError {
   }
 }
 
-/** Each bundle has its own copy of the class, so `instanceof` would miss an error from a screen. */
 export function isOmhError(error: unknown): error is OmhError {
-  return error instanceof Error && "isOmhError" in error;
+  return error instanceof OmhError;
 }
 
 export function messageOf(error: unknown): string {

@@ -47,3 +47,8 @@ export function sessionOf(repo: Repo, id: string): Session {
     run: inHome("run", repo.key, id),
   };
 }
+
+export interface Checkout {
+  workTree: string;
+  gitDir: string;
+}

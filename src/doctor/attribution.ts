@@ -1,6 +1,6 @@
 import { isTree, type Tree, valueAt } from "../core/tree.ts";
 import { stringsIn, treesIn } from "../guest/model/protocol.ts";
-import type { Capability } from "../profile/types.ts";
+import type { Capability } from "../profile/capabilities.ts";
 
 /** An entry of the profile, and how to know it in a request. */
 export interface Claim {

@@ -1,7 +1,6 @@
 import { OmhError } from "../core/errors.ts";
-import type { Repo, Session } from "../core/session.ts";
+import type { Checkout, Repo, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
-import type { Checkout } from "./dirty.ts";
 import type { Revision } from "./refs.ts";
 
 /** What a ledger of any format holds. */

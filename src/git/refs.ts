@@ -10,7 +10,7 @@ export interface Revision {
   tree: string;
 }
 
-export interface Ref extends Omit<Revision, "name"> {
+interface Ref extends Omit<Revision, "name"> {
   /** Where a symbolic ref points. */
   target: string;
   isCurrent: boolean;

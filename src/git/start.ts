@@ -1,7 +1,7 @@
 import { OmhError, UsageError } from "../core/errors.ts";
-import type { Repo } from "../core/session.ts";
+import type { Checkout, Repo } from "../core/session.ts";
+import { currentCheckout } from "./checkout.ts";
 import { type GitConfig, readConfig } from "./config.ts";
-import { type Checkout, currentCheckout } from "./dirty.ts";
 import {
   findRevision,
   newestOf,

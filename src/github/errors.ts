@@ -14,9 +14,8 @@ export class GitHubError extends OmhError {
   }
 }
 
-/** The client is bundled apart with its own copy of the class, so `instanceof` would miss. */
 export function isGitHubError(error: unknown): error is GitHubError {
-  return error instanceof Error && "httpStatus" in error;
+  return error instanceof GitHubError;
 }
 
 export function answered(error: unknown, ...statuses: number[]): error is GitHubError {

@@ -1,5 +1,6 @@
 import { splitFrontMatter } from "../core/front-matter.ts";
-import type { Capability, Entry, Hook, McpServer, Profile } from "../profile/types.ts";
+import type { Capability } from "../profile/capabilities.ts";
+import type { Entry, Hook, McpServer, Profile } from "../profile/types.ts";
 import type { Adapter } from "./adapter.ts";
 import { keeps } from "./render/documents.ts";
 import { deliveryOf, toolNames } from "./render/hooks.ts";

@@ -7,10 +7,11 @@ import { loadAdapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
 import { readSource } from "../profile/source.ts";
 import { didYouMean } from "../profile/suggest.ts";
+import type { Action } from "./actions.ts";
 import type { Store } from "./store/database.ts";
 import { IN_FLIGHT, listJobs, ownedJobs } from "./store/jobs.ts";
 import { repoLabel, resolveRepo } from "./store/repos.ts";
-import { type Action, type Job, POLICIES, type Policy } from "./types.ts";
+import { type Job, POLICIES, type Policy } from "./types.ts";
 
 export interface Agent {
   name: string;

@@ -2,7 +2,7 @@ import { probeCredentials } from "./auth-probe.ts";
 import { claimJobs } from "./claim.ts";
 import { NOBODY } from "./owner.ts";
 import { adoptOrphans } from "./recovery.ts";
-import { runnerFor } from "./run/runner.ts";
+import { runnerFor } from "./run/runners.ts";
 import { Shift } from "./run/shift.ts";
 import { work } from "./run/worker.ts";
 import { type Scope, selector } from "./scope.ts";

@@ -1,13 +1,14 @@
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
 import type { Secrets } from "../git/secrets/secrets.ts";
 import { checkoutSecrets } from "../session/secrets.ts";
+import type { Action } from "./actions.ts";
 import { type Agent, requireAble, templateOf } from "./agents.ts";
 import { clipped, scrub } from "./redact.ts";
 import { withObjections } from "./reviews.ts";
 import type { Store } from "./store/database.ts";
 import { insertJob, listJobs, type NewJob, updateJob } from "./store/jobs.ts";
 import { createTask, findTask, isTerminal, requireTask, type Task, taskOfPull } from "./store/tasks.ts";
-import type { Action, Job, Pull } from "./types.ts";
+import type { Job, Pull } from "./types.ts";
 
 type Passed =
   "action" | "agent" | "repo" | "prompt" | "context" | "lead" | "pull" | "base" | "origin" | "model";

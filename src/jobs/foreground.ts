@@ -4,7 +4,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import { family, followJob, type Watcher } from "./follow.ts";
 import { isLive, NOBODY } from "./owner.ts";
 import { adoptOrphans } from "./recovery.ts";
-import { runnerFor } from "./run/runner.ts";
+import { runnerFor } from "./run/runners.ts";
 import { Shift } from "./run/shift.ts";
 import { work } from "./run/worker.ts";
 import type { Store } from "./store/database.ts";

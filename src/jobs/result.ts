@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { ACTIONS } from "./types.ts";
+import { ACTIONS } from "./actions.ts";
 
 const DECISIONS = ["approved", "changes_requested", "implemented", "skipped", "blocked", "failed"] as const;
 const FAILURE_POLICIES = ["block_parent", "continue", "escalate", "escalate_human"] as const;

@@ -8,7 +8,7 @@ import { delegate } from "./tree/delegate.ts";
 import { leadsTask } from "./tree/legs.ts";
 import type { Ending, Fault, Job } from "./types.ts";
 
-export const MOST_DEFERRALS = 3;
+const MOST_DEFERRALS = 3;
 
 const inFull = ({ message, evidence }: Fault) => (evidence ? `${message}: ${evidence}` : message);
 

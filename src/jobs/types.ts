@@ -1,9 +1,7 @@
 import type { Repo } from "../core/session.ts";
 import type { Tree } from "../core/tree.ts";
+import type { Action } from "./actions.ts";
 import type { Delegation, Result } from "./result.ts";
-
-export const ACTIONS = ["ask", "review", "implement"] as const;
-export type Action = (typeof ACTIONS)[number];
 
 export const POLICIES = ["read-only", "auto", "workspace-write", "danger-full-access"] as const;
 export type Policy = (typeof POLICIES)[number];

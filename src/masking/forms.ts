@@ -6,7 +6,7 @@ const SHORTEST_ENCODED = 10;
 
 export const inXml = (text: string): string =>
   text.replace(/[&<>"]/g, (special) => ENTITIES[special] as string);
-export const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
 /** Of base64, the characters that depend on these bytes alone, for each place in a group of three. */
 export function inHexAndBase64(bytes: Buffer): string[] {

@@ -14,7 +14,8 @@ import { keeperGrant, servedGrant } from "../guest/gateway/served.ts";
 import { type Tokens, tokensFileOf, withTokens } from "../guest/gateway/tokens.ts";
 import type { Secret } from "../harness/accounts/capture.ts";
 import { readAccount } from "../harness/accounts/store.ts";
-import { inGatewayHome, inNetFolder, keeperNetFolder, type NetworkInput } from "../plan/network.ts";
+import type { NetworkInput } from "../plan/input.ts";
+import { inGatewayHome, inNetFolder, keeperNetFolder } from "../plan/network.ts";
 
 const store = jsonStore<Grant>(GRANT_FORMAT);
 const relistings = jsonStore<{ listed: string[]; at: number }>(1);

@@ -4,11 +4,11 @@ import type { Adapter } from "../harness/adapter.ts";
 import { acceptanceIn } from "../profile/accepted.ts";
 import { keyOf } from "../profile/assignments.ts";
 import { isTracked } from "../profile/checkout.ts";
-import { literalVariables } from "../profile/host-env.ts";
 import { LOCAL_FILE } from "../profile/layers.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { resolveSettings, trustInputOf } from "../profile/settings.ts";
 import type { Settings } from "../profile/settings-schema.ts";
+import { literalVariables } from "../profile/variables.ts";
 
 /**
  * The part of `[env]` that the user wrote or accepted, which alone has a say on the host. A repository may set

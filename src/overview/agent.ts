@@ -7,7 +7,7 @@ import { activityOf } from "../harness/places.ts";
 import type { SandboxState } from "../session/state.ts";
 
 /** How long a harness may take to begin on the prompt that it was started with. */
-export const START_PATIENCE_MS = 120_000;
+const START_PATIENCE_MS = 120_000;
 
 export interface Agent extends Omit<Activity, "state"> {
   /** `running` is a harness that reports no turns, and `idle` a sandbox with no harness in it. */

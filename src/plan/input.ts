@@ -1,12 +1,11 @@
 import type { User } from "../core/sandbox.ts";
 import type { Session } from "../core/session.ts";
 import type { EngineFacts } from "../engine/engine.ts";
+import type { Grant } from "../guest/gateway/grant.ts";
 import type { Credential } from "../harness/accounts/credential.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import type { Profile } from "../profile/types.ts";
 import type { Toolchain } from "../toolchain/toolchain.ts";
-import type { NetworkInput } from "./network.ts";
-import type { Seat } from "./seat.ts";
 
 /** Everything that a plan depends on, already read from the disk and the environment. */
 export interface PlanInput {
@@ -28,4 +27,28 @@ export interface PlanInput {
   guestDirectory: string;
   /** The environment that omh was started with. */
   hostEnv: Readonly<Record<string, string | undefined>>;
+}
+
+/** What makes a session a read-only seat. It is kept in the session's record, so that no later launch widens it. */
+export interface Seat {
+  /** Whether the code under review comes from somebody who cannot write to the repository. */
+  fork: boolean;
+  hasDiff?: boolean | undefined;
+  /** A `provider/model` leaves the seat with that provider's key alone. */
+  model?: string | undefined;
+  /** The set of prefetched dependencies that its own cache starts from. */
+  prefetched?: string | undefined;
+  /** Set for the one seat that writes that set. It holds trunk, and no agent runs in it. */
+  prefetches?: true;
+}
+
+/** What a session may reach, and how its programs are told so. */
+export interface NetworkInput {
+  /** It holds keys, so nothing of it is ever printed or stamped. */
+  grant: Omit<Grant, "socket">;
+  /** The user's registries, as variables and files that package managers read. They hold no token. */
+  env: Record<string, string>;
+  files: Record<string, string>;
+  caFiles: string[];
+  readAt: number;
 }

@@ -2,20 +2,9 @@ import { join } from "node:path";
 import { GUEST, inHome } from "../core/paths.ts";
 import type { Mount } from "../core/sandbox.ts";
 import type { Repo, Session } from "../core/session.ts";
-import { GATEWAY, type Grant } from "../guest/gateway/grant.ts";
+import { GATEWAY } from "../guest/gateway/grant.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
-
-/** What a session may reach, and how its programs are told so. */
-export interface NetworkInput {
-  /** It holds keys, so nothing of it is ever printed or stamped. */
-  grant: Omit<Grant, "socket">;
-  /** The user's registries, as variables and files that package managers read. They hold no token. */
-  env: Record<string, string>;
-  files: Record<string, string>;
-  caFiles: string[];
-  readAt: number;
-}
 
 export const GUEST_NET = GUEST.net;
 const GUEST_TRUST = "/omh/trust";

@@ -6,19 +6,6 @@ import { GRAPH_LAYER } from "./graph.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
 
-/** What makes a session a read-only seat. It is kept in the session's record, so that no later launch widens it. */
-export interface Seat {
-  /** Whether the code under review comes from somebody who cannot write to the repository. */
-  fork: boolean;
-  hasDiff?: boolean | undefined;
-  /** A `provider/model` leaves the seat with that provider's key alone. */
-  model?: string | undefined;
-  /** The set of prefetched dependencies that its own cache starts from. */
-  prefetched?: string | undefined;
-  /** Set for the one seat that writes that set. It holds trunk, and no agent runs in it. */
-  prefetches?: true;
-}
-
 /** As images/guest/seat knows them. All are read-only. */
 export const GUEST_SEAT = {
   checkout: "/omh/checkout",

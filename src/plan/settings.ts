@@ -1,7 +1,8 @@
 import type { Limits } from "../core/sandbox.ts";
 import { reservedNotices, withoutReserved } from "../harness/reserved.ts";
-import { hostReferences, literalVariables, passedFromHost } from "../profile/host-env.ts";
+import { hostReferences, passedFromHost } from "../profile/host-env.ts";
 import { defaultMemoryBytes, parseBytes } from "../profile/quantities.ts";
+import { literalVariables } from "../profile/variables.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
 

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { OmhError, UsageError } from "../core/errors.ts";
 import { listNames, makeDirectory } from "../core/files.ts";
 import { inHome, shipped } from "../core/paths.ts";
+import type { Capability } from "./capabilities.ts";
 import { loadCatalogue, optInHooks, refuseShippedHookName } from "./catalogue.ts";
 import { documentFiles } from "./entries.ts";
 import { shippedFeatures } from "./features.ts";
@@ -11,7 +12,6 @@ import { layerFile, readLayer } from "./layers.ts";
 import { saveSource } from "./save.ts";
 import { noSuchEntry, refuseFeaturePart } from "./selection.ts";
 import { readSource, statSource } from "./source.ts";
-import type { Capability } from "./types.ts";
 
 type FileCapability = Exclude<Capability, "mcp">;
 

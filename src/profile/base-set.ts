@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { OmhError } from "../core/errors.ts";
+import { CAPABILITIES } from "./capabilities.ts";
 import { dataFiles } from "./shipped-data.ts";
 import { readToml } from "./source.ts";
-import { CAPABILITIES } from "./types.ts";
 
 const words = () => z.string().check(z.minLength(1));
 

@@ -1,12 +1,13 @@
 import { OmhError } from "../core/errors.ts";
 import { inHome, shipped } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
+import type { Capability } from "./capabilities.ts";
 import { holdsHome, inCheckout, requireInside } from "./checkout.ts";
 import { documentsIn, filesIn, hooksIn, skillsIn } from "./entries.ts";
 import { type Feature, isSwitchable, shippedFeatures } from "./features.ts";
 import { readServers } from "./mcp.ts";
 import { statSource } from "./source.ts";
-import type { Capability, Entries, Entry, Hook } from "./types.ts";
+import type { Entries, Entry, Hook } from "./types.ts";
 
 /** Everything that `[use]` can select, and omh's features, which it cannot. */
 export interface Catalogue extends Entries {

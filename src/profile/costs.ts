@@ -1,6 +1,6 @@
 import { inHome } from "../core/paths.ts";
 import { jsonStore } from "../core/store.ts";
-import type { Capability } from "./types.ts";
+import type { Capability } from "./capabilities.ts";
 
 /** What one entry adds to every request. */
 export interface EntryCost {

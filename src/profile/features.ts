@@ -1,10 +1,11 @@
 import { listNames } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
+import { SWITCHABLE_FEATURES, type SwitchableFeature } from "./capabilities.ts";
 import { documentsIn, hooksIn } from "./entries.ts";
-import { hostVariableOf } from "./host-env.ts";
 import { readServers } from "./mcp.ts";
 import type { Settings } from "./settings-schema.ts";
-import { type Entries, SWITCHABLE_FEATURES, type SwitchableFeature } from "./types.ts";
+import type { Entries } from "./types.ts";
+import { hostVariableOf } from "./variables.ts";
 
 /** A server, hooks and rules that only make sense together. */
 export interface Feature extends Pick<Entries, "rules" | "mcp" | "hooks"> {

@@ -6,10 +6,10 @@ import { withLock } from "../core/lock.ts";
 import { inHome, shipped } from "../core/paths.ts";
 import { templateText } from "./authoring.ts";
 import { manifestPaths, readManifest } from "./base-set.ts";
+import { CAPABILITIES } from "./capabilities.ts";
 import { saveSource } from "./save.ts";
 import { DATA_KINDS, omhVersion, readInstalled, shippedFiles, writeInstalled } from "./shipped-data.ts";
 import { readSource, readVerbatim, statSource } from "./source.ts";
-import { CAPABILITIES } from "./types.ts";
 
 export interface FileChange {
   path: string;

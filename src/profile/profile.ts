@@ -4,12 +4,12 @@ import { shellQuote } from "../core/text.ts";
 import { keyOf } from "./assignments.ts";
 import { type Catalogue, featureOwning, loadCatalogue } from "./catalogue.ts";
 import { isOn } from "./features.ts";
-import { hostVariableOf, literalOf } from "./host-env.ts";
 import { commandFor, layerFile } from "./layers.ts";
 import { select, selectionNotices } from "./selection.ts";
 import { type Resolution, resolveSettings } from "./settings.ts";
 import type { Settings } from "./settings-schema.ts";
 import type { McpServer, Profile } from "./types.ts";
+import { hostVariableOf, literalOf } from "./variables.ts";
 
 /** Outside a checkout there is only your layer. */
 export function loadSettings(repo: Repo | undefined): Settings {

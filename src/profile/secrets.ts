@@ -1,5 +1,5 @@
 import { isTree } from "../core/tree.ts";
-import { hostVariableOf } from "./host-env.ts";
+import { hostVariableOf } from "./variables.ts";
 
 export const HIDDEN = "(hidden)";
 

@@ -1,11 +1,12 @@
 import { OmhError, UsageError } from "../core/errors.ts";
 import { plural, shellQuote, some } from "../core/text.ts";
+import { CAPABILITIES, type Capability } from "./capabilities.ts";
 import { type Catalogue, featureOwning } from "./catalogue.ts";
 import { type Feature, isSwitchable } from "./features.ts";
 import type { Settings } from "./settings-schema.ts";
 import { dataFiles } from "./shipped-data.ts";
 import { didYouMean } from "./suggest.ts";
-import { CAPABILITIES, type Capability, type Entry } from "./types.ts";
+import type { Entry } from "./types.ts";
 
 const isOptIn = (entry: Entry) => entry.origin === "shipped" && !("stack" in entry);
 

@@ -3,11 +3,11 @@ import { OmhError, UsageError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { shellQuote } from "../core/text.ts";
 import { keyOf, pathOf, patternOf, requireDefinition, valueAt } from "./assignments.ts";
+import { CAPABILITIES, SWITCHABLE_FEATURES } from "./capabilities.ts";
 import { loadCatalogue } from "./catalogue.ts";
 import { isTracked } from "./checkout.ts";
 import { type EditResult, editSettings } from "./edit.ts";
 import { isSwitchable } from "./features.ts";
-import { hostVariableOf } from "./host-env.ts";
 import { commandFor, LAYERS, type LayerName, LOCAL_FILE, layerFile, layersIn, locate } from "./layers.ts";
 import { overrideFault } from "./profile.ts";
 import { isSecret } from "./secrets.ts";
@@ -15,7 +15,7 @@ import { requireSelectable } from "./selection.ts";
 import { governingKey } from "./settings-schema.ts";
 import { readSource, readToml } from "./source.ts";
 import { didYouMean } from "./suggest.ts";
-import { CAPABILITIES, SWITCHABLE_FEATURES } from "./types.ts";
+import { hostVariableOf } from "./variables.ts";
 
 export interface Target {
   repo: Repo | undefined;

@@ -1,9 +1,14 @@
+import {
+  CAPABILITIES,
+  type Capability,
+  SWITCHABLE_FEATURES,
+  type SwitchableFeature,
+} from "./capabilities.ts";
 import { always, type Definition, define, type Level } from "./definition.ts";
-import { hostVariableOf } from "./host-env.ts";
 import { JOB_DEFINITIONS, type JobSettings } from "./job-settings.ts";
 import { DURATION, defaultMemoryBytes, parseBytes, SIZE } from "./quantities.ts";
-import { CAPABILITIES, type Capability, SWITCHABLE_FEATURES, type SwitchableFeature } from "./types.ts";
 import * as is from "./value-types.ts";
+import { hostVariableOf } from "./variables.ts";
 
 /** The settings that won, under their names in the TOML files, with defaults filled in. */
 export interface Settings extends JobSettings {

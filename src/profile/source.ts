@@ -6,7 +6,7 @@ import { isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import type { Tree } from "../core/tree.ts";
 
 /** The most that any one settings, hook, MCP, rule, command or subagent file may hold. */
-export const MAX_SOURCE_BYTES = 1024 * 1024;
+const MAX_SOURCE_BYTES = 1024 * 1024;
 
 const MAX_DEPTH = 64;
 

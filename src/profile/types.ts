@@ -1,11 +1,5 @@
 import type { Settings } from "./settings-schema.ts";
 
-export const CAPABILITIES = ["rules", "skills", "mcp", "commands", "subagents", "hooks"] as const;
-export type Capability = (typeof CAPABILITIES)[number];
-
-export const SWITCHABLE_FEATURES = ["codegraph", "memory", "git-notice"] as const;
-export type SwitchableFeature = (typeof SWITCHABLE_FEATURES)[number];
-
 export interface Entry {
   name: string;
   /** Your catalogue, this repository, omh's opt-in hooks, or the omh feature that brings it. */
@@ -32,7 +26,7 @@ export type McpServer = Entry &
   );
 
 export const HOOK_MOMENTS = ["session-start", "turn-end", "before-tool", "after-tool"] as const;
-export type HookMoment = (typeof HOOK_MOMENTS)[number];
+type HookMoment = (typeof HOOK_MOMENTS)[number];
 
 export const TOOL_KINDS = ["edit", "read", "shell", "search"] as const;
 export type ToolKind = (typeof TOOL_KINDS)[number];

@@ -2,13 +2,14 @@ import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { shellQuote } from "../core/text.ts";
 import type { Assignment } from "./assignments.ts";
+import { CAPABILITIES, type Capability } from "./capabilities.ts";
 import { type Catalogue, loadCatalogue } from "./catalogue.ts";
 import { editSettings } from "./edit.ts";
 import { readLayer } from "./layers.ts";
 import { refuseFeaturePart, requireSelectable, select } from "./selection.ts";
 import type { SettingChange } from "./set.ts";
 import { resolveSettings } from "./settings.ts";
-import { CAPABILITIES, type Capability, type Entry } from "./types.ts";
+import type { Entry } from "./types.ts";
 
 /** The list that the committed layer starts from: its own, or else yours. */
 function sharedList(repo: Repo, capability: Capability): string[] {

@@ -1,5 +1,6 @@
 import type { Repo } from "../core/session.ts";
 import { keyOf, patternOf, valueAt } from "./assignments.ts";
+import { CAPABILITIES, type Capability } from "./capabilities.ts";
 import { type Catalogue, loadCatalogue } from "./catalogue.ts";
 import type { Definition } from "./definition.ts";
 import { type LayerName, type LayerValue, layersIn, readLayer } from "./layers.ts";
@@ -7,7 +8,7 @@ import { masked } from "./secrets.ts";
 import { select } from "./selection.ts";
 import { resolveSettings } from "./settings.ts";
 import { DEFINITIONS, governingKey, type Settings } from "./settings-schema.ts";
-import { CAPABILITIES, type Capability, type Entry } from "./types.ts";
+import type { Entry } from "./types.ts";
 
 export interface SettingRow {
   key: string;

@@ -3,6 +3,7 @@ import type { Repo } from "../core/session.ts";
 import { shellQuote } from "../core/text.ts";
 import { keyOf, pathOf, patternOf, spell } from "./assignments.ts";
 import { type BaseEntry, type BaseSet, loadBaseSet } from "./base-set.ts";
+import type { Capability } from "./capabilities.ts";
 import { type Catalogue, loadCatalogue } from "./catalogue.ts";
 import { readCosts } from "./costs.ts";
 import { type Feature, isSwitchable } from "./features.ts";
@@ -12,10 +13,10 @@ import { loadProfile } from "./profile.ts";
 import { DEFINITIONS, definitionOf, governingKey, keysBelow } from "./settings-schema.ts";
 import { DATA_KINDS, dataStates } from "./shipped-data.ts";
 import { didYouMean } from "./suggest.ts";
-import type { Capability, Entry, Profile } from "./types.ts";
+import type { Entry, Profile } from "./types.ts";
 import { type EntryRow, entryRows, type SettingRow, settingRows } from "./views.ts";
 
-export type Verdict =
+type Verdict =
   | "a setting"
   | "omh's choice"
   | "generated at launch"

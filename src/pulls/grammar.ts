@@ -1,5 +1,5 @@
 import { inertName } from "../github/inert.ts";
-import { ACTIONS, type Action } from "../jobs/types.ts";
+import { ACTIONS, type Action } from "../jobs/actions.ts";
 import type { Line } from "./lines.ts";
 
 const RESUME_VERBS = ["retry", "continue", "abort", "answer"] as const;

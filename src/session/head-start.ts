@@ -1,15 +1,7 @@
 import type { Repo } from "../core/session.ts";
-import type { Exec } from "../engine/exec.ts";
+import type { HeadStart } from "./launch/approach.ts";
 import { lastUsedSession, sessionCalled } from "./records.ts";
 import { knockAtSideDoor } from "./side-door.ts";
-
-/** A knock on the session that a launch will most likely join. */
-export interface HeadStart {
-  id: string;
-  /** The engine that was asked. There is none for the side door. */
-  url?: string;
-  knocking: Promise<Exec | undefined>;
-}
 
 /** Sets the sandbox to work before the rest of omh has even loaded. Nothing is decided or reported here. */
 export async function headStart(

@@ -9,7 +9,8 @@ test("a command's bytecode is kept from its first three runs, and made again if 
   const said = await w.ok(["config", "--help"]);
   const folder = join(w.home, "cache/bytecode");
   const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
-  const file = join(folder, names.find((name) => name.endsWith("program.bundle.js"))!);
+  const file = join(folder, names.find((name) => name.endsWith("main.bundle.js"))!);
+  expect(file).toContain(`${process.version}-${process.arch}-`);
   const isRewritten = async () => {
     const before = statSync(file).ino;
     expect(await w.ok(["config", "--help"])).toBe(said);

@@ -1,17 +1,8 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { runInThisContext } from "node:vm";
 import { expect, test } from "vitest";
-import { BIN } from "../support/world.ts";
+import { buildProgram } from "../../src/cli/program.ts";
 
-/** Every command that help lists, from the built bundle, with the words that call it and its own help. */
+/** Every command that help lists, with the words that call it and its own help. */
 async function everyCommand() {
-  const module = { exports: {} as any };
-  // Help calls nothing in the bundles that are kept apart.
-  const requireLoaded = (name: string) => (name.endsWith(".bundle.js") ? {} : createRequire(BIN)(name));
-  const source = readFileSync(join(dirname(BIN), "program.bundle.js"), "utf8");
-  runInThisContext(source)(module, module.exports, requireLoaded, dirname(BIN));
   const walk = (command, words: string): { words: string; help: string }[] => {
     let help = "";
     command.configureOutput({
@@ -26,7 +17,7 @@ async function everyCommand() {
       .filter((each) => each.name() !== "help");
     return [{ words, help }, ...below.flatMap((each) => walk(each, `${words} ${each.name()}`))];
   };
-  return walk(await module.exports.buildProgram({}), "omh");
+  return walk(await buildProgram({}), "omh");
 }
 
 test("the help of every command has an example", async () => {

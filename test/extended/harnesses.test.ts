@@ -4,7 +4,7 @@ import { stringify } from "smol-toml";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
 import { readActivity } from "../../src/harness/activity.ts";
-import { CAPABILITIES } from "../../src/profile/types.ts";
+import { CAPABILITIES } from "../../src/profile/capabilities.ts";
 import { doctor } from "../support/doctor.ts";
 import { describeHarness, firstSession, HABITS, typePrompt } from "../support/harness-suite.ts";
 import { editAdapter, startWithStandIn } from "../support/stand-in.ts";

@@ -1,4 +1,5 @@
 #!/bin/sh
+# shellcheck disable=SC3045 # Dash and bash both have ulimit -n.
 # Runs the core scenarios, or the test files named, on a Podman of its own. It needs root on Debian, installs
 # podman if need be, and keeps its images in $OMH_PODMAN_STORE so that a second run builds nothing.
 set -eu

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
+import { isOmhError } from "../../src/core/errors.ts";
 import { shipped } from "../../src/core/paths.ts";
 import { silentReporter } from "../../src/core/reporter.ts";
 import type { Session } from "../../src/core/session.ts";
@@ -180,6 +181,6 @@ export function refusalOf(attempt: Promise<unknown>): Promise<string> {
   return attempt.then(
     () => Promise.reject(new Error("it was not refused")),
     (error) =>
-      error.isOmhError ? [error.message, error.evidence, error.remedy].join("\n") : Promise.reject(error),
+      isOmhError(error) ? [error.message, error.evidence, error.remedy].join("\n") : Promise.reject(error),
   );
 }

@@ -4,7 +4,7 @@ const [CELL, ROW, MARGIN] = [8.4, 18, 14];
 const FONT = "ui-monospace, SFMono-Regular, Menlo, Consolas, 'DejaVu Sans Mono', monospace";
 
 /** The eight colours are in the terminal's order. */
-export const THEMES = {
+const THEMES = {
   dark: {
     paper: "#14171c",
     ink: "#dde2e8",

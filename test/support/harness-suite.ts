@@ -9,7 +9,7 @@ import { loadAdapter } from "../../src/harness/adapter.ts";
 import { argsFor } from "../../src/harness/command.ts";
 import { ReportReader } from "../../src/harness/report.ts";
 import { readTranscripts } from "../../src/harness/transcripts.ts";
-import { CAPABILITIES } from "../../src/profile/types.ts";
+import { CAPABILITIES } from "../../src/profile/capabilities.ts";
 import { doctor } from "./doctor.ts";
 import { startWithStandIn } from "./stand-in.ts";
 import { newWorld, World } from "./world.ts";

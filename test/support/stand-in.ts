@@ -10,7 +10,7 @@ import type { World } from "./world.ts";
 
 const PORT = 4141;
 
-export function shippedAdapter(name: string): any {
+function shippedAdapter(name: string): any {
   return parse(readFileSync(shipped("adapters", `${name}.toml`), "utf8"));
 }
 

@@ -6,7 +6,9 @@ import { onTestFinished } from "vitest";
 import { destroyWorld } from "./teardown.ts";
 import { Terminal } from "./terminal.ts";
 
-export const BIN = join(import.meta.dirname, "../../dist/omh.cjs");
+export const BIN = process.env.OMH_TEST_UNIT
+  ? "/a-unit-test-has-no-build"
+  : join(import.meta.dirname, "../../dist/omh.cjs");
 
 /** What a user's machine needs to reach its engine and registries. Keys and other settings stay out. */
 const INHERITED =

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { printableLine } from "../../core/text.ts";
+import { ACTIONS, type Action } from "../../jobs/actions.ts";
 import { examineAgent } from "../../jobs/agent-doctor.ts";
 import {
   type AgentRequest,
@@ -14,7 +15,7 @@ import {
 } from "../../jobs/agents.ts";
 import { repoLabel } from "../../jobs/store/repos.ts";
 import { subscribeAgent } from "../../jobs/subscribe.ts";
-import { ACTIONS, type Action, POLICIES } from "../../jobs/types.ts";
+import { POLICIES } from "../../jobs/types.ts";
 import { diagnosisLines } from "../../ui/doctor.ts";
 import { labelled } from "../../ui/jobs.ts";
 import { headed } from "../../ui/table.ts";

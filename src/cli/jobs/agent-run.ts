@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { resolveStart } from "../../git/start.ts";
+import type { Action } from "../../jobs/actions.ts";
 import { enqueue, type JobRequest, LONGEST_PROMPT } from "../../jobs/enqueue.ts";
 import { pullFromRemote } from "../../jobs/pull-head.ts";
-import type { Action } from "../../jobs/types.ts";
 import { trustedProfile } from "../../session/launch/inputs.ts";
 import { engineFor } from "../../session/state.ts";
 import { explain } from "../command.ts";

@@ -6,14 +6,9 @@ import { withLock } from "../../core/lock.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Recipe } from "../../core/sandbox.ts";
 import type { Engine } from "../engine.ts";
+import type { ImageOptions } from "./make.ts";
 import { type ImageDetails, inspectImage } from "./store.ts";
 import { layerClass, layerTag, rootClass, rootReference } from "./tags.ts";
-
-export interface ImageOptions {
-  reporter: Reporter;
-  /** A certificate authority for builds to trust, besides the host's. */
-  caFile?: string;
-}
 
 export type BuiltImage = ImageDetails & { tag: string };
 

@@ -4,12 +4,12 @@ import { basename, delimiter, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
 import { pack } from "tar-fs";
 import { readText } from "../../core/files.ts";
+import type { Reporter } from "../../core/reporter.ts";
 import type { ImageRoot, Layer } from "../../core/sandbox.ts";
 import type { Engine } from "../engine.ts";
 import { LABEL } from "../labels.ts";
 import { runBuild } from "./build.ts";
 import { buildEnvironment } from "./build-environment.ts";
-import type { ImageOptions } from "./ensure.ts";
 import { obtainDebian, pullImage } from "./root.ts";
 import { removeSuperseded } from "./superseded.ts";
 import { contextFiles, rootClass, rootReference } from "./tags.ts";
@@ -99,4 +99,10 @@ export function makeRoot(engine: Engine, root: ImageRoot, options: ImageOptions)
   if (root.kind === "debian") return obtainDebian(engine, options.reporter);
   if (root.kind === "image") return pullImage(engine, root.reference, options.reporter);
   return makeOwnImage(engine, root, options);
+}
+
+export interface ImageOptions {
+  reporter: Reporter;
+  /** A certificate authority for builds to trust, besides the host's. */
+  caFile?: string;
 }

@@ -27,7 +27,7 @@ export function takeFilesInstead({ id }: Session): string {
   return `take the files as they stand: omh ${id} commit -m <message>`;
 }
 
-export function unreadable(session: Session, why: string): OmhError {
+function unreadable(session: Session, why: string): OmhError {
   return new OmhError(`the sandbox's repository of ${session.id} cannot be read: ${why}`, {
     remedy: `You can still ${takeFilesInstead(session)}`,
   });

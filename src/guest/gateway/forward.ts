@@ -4,8 +4,8 @@ import type { SecureContext } from "node:tls";
 import { dial, dialProxy, proxyFor, proxyHeaders, startTls } from "./dial.ts";
 import type { Grant } from "./grant.ts";
 import { type Endpoint, endpointOf, isAddress, isLoopback } from "./hosts.ts";
-import type { Forward } from "./policy.ts";
 import { Refusal } from "./refusal.ts";
+import type { Forward } from "./request.ts";
 import { headersWhere } from "./rewrite.ts";
 import { sweepBehind } from "./sweep.ts";
 

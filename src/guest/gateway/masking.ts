@@ -4,9 +4,10 @@ import { markFor } from "../../masking/marks.ts";
 import { type Hit, Masker, type Replacement, replaceSpans } from "../../masking/masker.ts";
 import type { Grant } from "./grant.ts";
 import type { Endpoint } from "./hosts.ts";
-import { type Forward, maskedModelAt, type Request } from "./policy.ts";
+import { maskedModelAt } from "./policy.ts";
 import { MODEL_CALL } from "./provider.ts";
 import { refused } from "./refusal.ts";
+import type { Forward, Request } from "./request.ts";
 
 /** A password that is an ordinary word must not change what the protocol says. */
 const PROTOCOL_KEY = /^(type|role|model|name|effort|status|format|required|enum)$/;

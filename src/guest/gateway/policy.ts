@@ -1,29 +1,9 @@
-import type { IncomingHttpHeaders } from "node:http";
 import type { Grant, Route } from "./grant.ts";
 import { type Endpoint, endpointOf, entryFor, isListed, isLoopback, sameEndpoint } from "./hosts.ts";
 import { carriesPlaceholder, toProvider } from "./provider.ts";
 import { refused, unlisted } from "./refusal.ts";
 import { isRead, toRegistry } from "./registry.ts";
-
-/** What policy sees of a request. */
-export interface Request {
-  endpoint: Endpoint;
-  method: string;
-  url: URL;
-  headers: IncomingHttpHeaders;
-}
-
-/** What to send on in its place. */
-export interface Forward {
-  why: string;
-  url: URL;
-  headers: IncomingHttpHeaders;
-  /** `stream` passes the body as it comes, and a function is given all of it first. */
-  body: "none" | "stream" | ((body: Buffer) => Buffer);
-  /** What the gateway added, and so must not come back. */
-  secret?: string | undefined;
-  followsRedirects?: boolean;
-}
+import type { Forward, Request } from "./request.ts";
 
 export function routesTo(grant: Grant, endpoint: Endpoint): Route[] {
   return grant.routes.filter(({ url }) => sameEndpoint(endpointOf(url), endpoint));

@@ -1,7 +1,7 @@
 import type { ProviderRoute } from "./grant.ts";
 import { vetModelRequest } from "./model-request.ts";
-import type { Forward, Request } from "./policy.ts";
 import { type Refusal, refused } from "./refusal.ts";
+import type { Forward, Request } from "./request.ts";
 import { headersWhere, pathUnder, urlAt } from "./rewrite.ts";
 import { hasExpired } from "./tokens.ts";
 

@@ -1,8 +1,8 @@
 import { unescape as unescapePath } from "node:querystring";
 import type { RegistryRoute } from "./grant.ts";
 import { isListed } from "./hosts.ts";
-import type { Forward, Request } from "./policy.ts";
 import { askFor, refused } from "./refusal.ts";
+import type { Forward, Request } from "./request.ts";
 import { headersWhere, pathUnder, urlAt } from "./rewrite.ts";
 
 const READ_HEADER = /^(accept(-encoding)?|user-agent|range|if-.+|cache-control|content-(type|encoding))$/;

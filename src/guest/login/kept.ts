@@ -7,7 +7,7 @@ import { endOf, type Refresh, tokenKeys } from "./refresh.ts";
 import { isWord, parseTokens, tokensIn, treeOf } from "./tokens.ts";
 
 /** A token that the gateway adds to requests, while the sandbox has a placeholder. */
-export interface HeldToken {
+interface HeldToken {
   /** The token file that it is in, if not any. */
   file?: string | undefined;
   /** Its dotted path there. */
@@ -52,7 +52,7 @@ export const isInside = (login: KeptLogin, account: Account): boolean =>
 export const tokenName = (path: string, keys: string[]): string =>
   `${posix.basename(path)}:${keys.join(".")}`;
 
-export const isFor =
+const isFor =
   (path: string) =>
   ({ file = path }: { file?: string | undefined }) =>
     file === path;

@@ -1,7 +1,7 @@
 import { isOmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import { plural } from "../../core/text.ts";
-import { CAPABILITIES } from "../../profile/types.ts";
+import { CAPABILITIES } from "../../profile/capabilities.ts";
 import type { Adapter } from "../adapter.ts";
 
 export const KINDS = [...CAPABILITIES, "settings"] as const;

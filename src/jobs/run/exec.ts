@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import type { Exec } from "../../engine/exec.ts";
+import type { Launch } from "../../session/launch/request.ts";
 import { doorScript } from "../../session/sandbox/run.ts";
 import { takeDoor } from "../../session/sandbox/sandbox.ts";
-import type { JobSandbox } from "./sandbox.ts";
 
 /** Runs a command as the agent, wherever the sandbox is. */
 export async function execIn({ sandbox, env }: JobSandbox, command: string[]): Promise<Exec> {
@@ -18,4 +18,10 @@ export async function sendFile(exec: Exec, file: string): Promise<boolean> {
   const source = createReadStream(file).on("error", () => exec.close());
   source.pipe(exec.stdin);
   return (await exec.exitCode().finally(() => source.destroy())) === 0;
+}
+
+export interface JobSandbox extends Launch {
+  /** More variables for the harness, and sentences for its prompt. */
+  env?: Record<string, string>;
+  notes?: string[];
 }

@@ -1,4 +1,3 @@
-import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import type { Exec } from "../../engine/exec.ts";
@@ -39,10 +38,4 @@ export interface Runner {
   exists(job: Job): Promise<boolean>;
   /** Ends all that runs for the job, once the host holds its work. It may be called at any time, and again. */
   stop(job: Job, reporter: Reporter): Promise<void>;
-}
-
-export async function runnerFor({ runner = "docker" }: Pick<Job, "runner">): Promise<Runner> {
-  if (runner === "docker") return (await import("./docker.ts")).dockerRunner;
-  if (runner === "kubernetes") return (await import("../kubernetes/runner.ts")).kubernetesRunner;
-  throw new OmhError(`this omh has no ${runner} runner`, { remedy: "omh repo set jobs.runner docker" });
 }

@@ -12,14 +12,9 @@ import { recordEvent } from "../store/events.ts";
 import { repoLabel } from "../store/repos.ts";
 import type { Job } from "../types.ts";
 import { GUEST_DIFF } from "./change.ts";
+import type { JobSandbox } from "./exec.ts";
 import { launchRequestFor } from "./request.ts";
 import type { Assignment } from "./runner.ts";
-
-export interface JobSandbox extends Launch {
-  /** More variables for the harness, and sentences for its prompt. */
-  env?: Record<string, string>;
-  notes?: string[];
-}
 
 /** A seat is adopted only once its harness may have started. Before that it may be half furnished. */
 async function takeSeat(

@@ -13,7 +13,8 @@ import { chooseCheckout, landWork, noteCheckout } from "./checkout.ts";
 import { converse, Unheard } from "./converse.ts";
 import { outOfTime, timeLimitMs } from "./limits.ts";
 import { watchingLogin } from "./login.ts";
-import { type Runner, runnerFor } from "./runner.ts";
+import type { Runner } from "./runner.ts";
+import { runnerFor } from "./runners.ts";
 import type { Shift } from "./shift.ts";
 
 const ASK_AGAIN_MS = 2000;

@@ -1,5 +1,9 @@
 import { movedCheckouts } from "../../git/moved.ts";
-import type { Store } from "./database.ts";
+
+interface Queries {
+  all<Row>(sql: string, ...parameters: string[]): Row[];
+  run(sql: string, ...parameters: string[]): number;
+}
 
 /** A job that has succeeded and awaits nothing is history, and keeps the path that it ran at. */
 const ROWS = [
@@ -10,7 +14,7 @@ const ROWS = [
 ];
 
 /** Points agents, watches, tasks and jobs at the checkouts that have moved. It writes only if one has yet to follow. */
-export function followMoves(store: Store): void {
+export function followMoves(store: Queries): void {
   for (const { root, commonDir, key } of movedCheckouts()) {
     const parameters = [key, root, JSON.stringify({ root, commonDir, key })];
     const update = (table: string, where: string, path: string) => {

@@ -17,7 +17,7 @@ import { readRecord, sessionsOf } from "../records.ts";
 import { engineFor } from "../state.ts";
 import { writeProvisions } from "./derive.ts";
 
-export interface HarnessImage {
+interface HarnessImage {
   harness: string;
   /** Missing only in a dry run that would have to build it. */
   tag: string | undefined;

@@ -3,7 +3,6 @@ import { type Container, findContainer } from "../../engine/containers.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { EngineRefusal, tolerate } from "../../engine/errors.ts";
 import type { Exec } from "../../engine/exec.ts";
-import type { HeadStart } from "../head-start.ts";
 import { cannotEnter, knock } from "../sandbox/door.ts";
 
 /** What the engine says of a session's container, with the way in already begun. */
@@ -30,4 +29,12 @@ export async function approach(engine: Engine, session: Session, head?: HeadStar
   if (exec.status === "fulfilled") return { container, exec: exec.value };
   if (container?.running && !container.paused) throw cannotEnter(session, exec.reason.evidence ?? "");
   return { container, exec: undefined };
+}
+
+/** A knock on the session that a launch will most likely join. */
+export interface HeadStart {
+  id: string;
+  /** The engine that was asked. There is none for the side door. */
+  url?: string;
+  knocking: Promise<Exec | undefined>;
 }

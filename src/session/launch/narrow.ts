@@ -3,12 +3,12 @@ import type { Repo } from "../../core/session.ts";
 import type { WorkspaceSettings } from "../../git/fill.ts";
 import type { Credential } from "../../harness/accounts/credential.ts";
 import type { Adapter } from "../../harness/adapter.ts";
-import type { NetworkInput } from "../../plan/network.ts";
-import type { Seat } from "../../plan/seat.ts";
-import { hostVariableOf } from "../../profile/host-env.ts";
+import type { NetworkInput, Seat } from "../../plan/input.ts";
+import { CAPABILITIES } from "../../profile/capabilities.ts";
 import { resolveSettings } from "../../profile/settings.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
-import { CAPABILITIES, type Entry, type Profile } from "../../profile/types.ts";
+import type { Entry, Profile } from "../../profile/types.ts";
+import { hostVariableOf } from "../../profile/variables.ts";
 
 /** What a read-only seat is given of a profile, a credential and a network. Each keeps what it names, and no more. */
 

@@ -7,7 +7,7 @@ import { loginOutside, wantsInside } from "../../harness/accounts/held.ts";
 import { readAccount } from "../../harness/accounts/store.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { argsFor } from "../../harness/command.ts";
-import type { Seat } from "../../plan/seat.ts";
+import type { Seat } from "../../plan/input.ts";
 import { programFor, startProgram } from "../sandbox/run.ts";
 import { keepLogins, stopKeeper } from "./keeper.ts";
 import { withBareSandbox } from "./scratch.ts";

@@ -10,8 +10,8 @@ import { FORGETTING_OPERATION, movingHead, type Update } from "../../git/shadow/
 import { release } from "../../git/transfer.ts";
 import { whilePaused } from "../lifecycle.ts";
 import { type Capture, survey, withFiles } from "./capture.ts";
-import type { Landing, Proposal } from "./land.ts";
 import { awaitLocks, Busy, moveFiles, moveRefs, planFiles } from "./move-sandbox.ts";
+import type { Landing, Proposal } from "./proposal.ts";
 import { tellAgent } from "./sync-note.ts";
 
 /** Where omh has made other commits than the agent's, the sandbox moves to them, so that both sides have one history. */

@@ -11,9 +11,9 @@ import { runInSandbox } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type Capture, survey, surveyFilesAlone, withFiles } from "./capture.ts";
 import type { WorkContext } from "./context.ts";
-import type { Landing } from "./land.ts";
 import { recordChecks } from "./last-checks.ts";
 import { noteOutput } from "./output.ts";
+import type { Landing } from "./proposal.ts";
 
 export class ChecksFailed extends OmhError {}
 

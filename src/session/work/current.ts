@@ -1,19 +1,6 @@
-import { OmhError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { findLedger, isCurrent, isFilled, type Ledger, readLedger } from "../../git/ledger.ts";
 import { hasUnfinishedUpdate } from "../../git/shadow/journal.ts";
-
-/** An earlier release's container has no way to read filtered files as this one stores them. */
-export class MustStop extends OmhError {
-  constructor({ id }: Session) {
-    super(
-      `${id} is from an earlier omh and has filtered files, so it cannot be migrated while its sandbox runs`,
-      {
-        remedy: `Stop it, which keeps its work: omh ${id} down`,
-      },
-    );
-  }
-}
 
 function isOutdated(session: Session): boolean {
   const ledger = findLedger(session);

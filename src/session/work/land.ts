@@ -1,4 +1,3 @@
-import type { Reporter } from "../../core/reporter.ts";
 import { allDone } from "../../core/settled.ts";
 import { moveBranch, replacedRef, updateRegisteredIndex } from "../../git/branch.ts";
 import { editTree, pathsOf } from "../../git/changes.ts";
@@ -13,35 +12,23 @@ import {
 } from "../../git/commits.ts";
 import { countDropped, findDropped, NONE_DROPPED } from "../../git/harvest/dropped.ts";
 import type { Plaintext } from "../../git/harvest/plaintext.ts";
-import { asDamage, completeFor, type Fetching, fetchIntoQuarantine } from "../../git/harvest/quarantine.ts";
+import { asDamage, completeFor, fetchIntoQuarantine } from "../../git/harvest/quarantine.ts";
 import { editsFor, findSubstitutes, rewriteCommits } from "../../git/harvest/rewrite.ts";
 import { giveObjects } from "../../git/history/given.ts";
 import { noteLanded } from "../../git/history/share.ts";
-import type { Identity } from "../../git/identity.ts";
 import { usersObjects } from "../../git/layout.ts";
 import { hasLanded, type Ledger, union, writeLedger } from "../../git/ledger.ts";
 import { readRefs, short } from "../../git/refs.ts";
 import type { Store } from "../../git/scratch.ts";
 import { release } from "../../git/transfer.ts";
 import { agreeOn } from "./agree.ts";
-import type { Capture } from "./capture.ts";
 import { checkLanding } from "./checks.ts";
-import type { WorkContext } from "./context.ts";
 import { requireMayDrop, unrelatedHistory } from "./guards.ts";
-import { type History, pendingRange } from "./history.ts";
+import { pendingRange } from "./history.ts";
 import { type Arrival, inspect } from "./inspect.ts";
+import type { Landing, Proposal } from "./proposal.ts";
 
 /** Landing is a fetch into quarantine, the scan, and a ref update. */
-
-export interface HarvestOptions {
-  dryRun?: boolean;
-  noVerify?: boolean;
-  skipCarried?: boolean;
-  skipSubmodules?: boolean;
-  allowConflicts?: boolean;
-  /** For a job whose agent has ended: whatever changes while the checks run is their output. */
-  isAlone?: boolean;
-}
 
 export interface Harvest {
   id: string;
@@ -56,33 +43,6 @@ export interface Harvest {
   moved: boolean;
   /** Set when the branch lost commits that the agent has rewritten: how many, and the ref that keeps them. */
   replaced?: { commits: number; tip: string; ref: string } | undefined;
-}
-
-export interface Landing extends WorkContext {
-  options: HarvestOptions;
-  reporter: Reporter;
-  identity: Identity;
-  /** The paths that omh put in the worktree, and the tracked ones of `carry_in` that are skipped. */
-  isLeftOut(path: string): boolean;
-}
-
-/** What the branch is to become. Its new objects are in the capture's store. */
-export interface Proposal {
-  found: Capture;
-  history: History;
-  tip: string;
-  /** Of the sandbox's HEAD, if `tip` has all of that. */
-  fetching?: Fetching | undefined;
-  /** Commits that stay in the sandbox, oldest first. */
-  rest?: Commit[];
-  /** Which of the sandbox's commits each of omh's stands for. */
-  sources?: Map<string, string>;
-  /** Whether `tip` has the uncommitted files. */
-  tookFiles?: boolean;
-  /** A commit that omh made of the files. Its message may be asked for once they have passed. */
-  draft?: { id: string; label: string; askMessage?: (paths: string[]) => Promise<string> } | undefined;
-  /** Set when `tip` has changes from the branch, which the session's files lack. */
-  bringsFiles?: Pick<Ledger, "submodules" | "foreign"> | undefined;
 }
 
 async function fetchArrival(landing: Landing, proposal: Proposal): Promise<Arrival & { quarantine: Store }> {

@@ -1,12 +1,12 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import type { Session } from "../../core/session.ts";
+import type { Checkout, Session } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
 import { shellQuote } from "../../core/text.ts";
 import { kindAt } from "../../core/untrusted.ts";
 import { type Change, diffTrees } from "../../git/changes.ts";
+import { currentCheckout, uncommittedIn } from "../../git/checkout.ts";
 import { mergeBase, readCommits, subjectOf } from "../../git/commits.ts";
-import { type Checkout, currentCheckout, uncommittedIn } from "../../git/dirty.ts";
 import { Filters } from "../../git/filters/user-filters.ts";
 import { Identity } from "../../git/identity.ts";
 import { usersObjects } from "../../git/layout.ts";

@@ -7,7 +7,6 @@ import { aligned, cut, dim, type Line, patchLines, styled, wrap } from "../spans
 import { ago, unkept } from "../words.ts";
 
 export const TABS = ["Summary", "Diff", "Commits", "Network"] as const;
-export type Tab = (typeof TABS)[number];
 
 const LABEL_WIDTH = 9;
 const VERDICTS = { allowed: "green", blocked: "red", failed: "magenta", masked: "cyan" } as const;

@@ -6,7 +6,7 @@ const TABLE = `bridge policies-${process.pid}`;
 /** A bridge has no connection tracking, so only the packet that opens a connection is judged. */
 const OPENING = "tcp flags & (syn|ack) == syn";
 
-export function rulesFor(policies: any[], pods: any[]): string {
+function rulesFor(policies: any[], pods: any[]): string {
   const addressesOf = (selector: any, namespace: string): string[] =>
     pods
       .filter(({ metadata, status }) => metadata.namespace === namespace && status?.podIP)

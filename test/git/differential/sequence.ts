@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { isOmhError } from "../../../src/core/errors.ts";
 import { readWork } from "../../../src/session/work/state.ts";
 import type { World } from "../../support/world.ts";
 import { BRANCH, Pair } from "./pair.ts";
@@ -90,7 +91,7 @@ async function runVerb(pair: Pair, name: string, tally: Tally, trace: string[]):
   if (!running) return;
   trace.push(`omh ${name}`);
   tally[name] ??= { done: 0, refused: 0 };
-  const result = await running.catch((error) => (error.isOmhError ? error : Promise.reject(error)));
+  const result = await running.catch((error) => (isOmhError(error) ? error : Promise.reject(error)));
   if (result instanceof Error) {
     trace.push(`  refused: ${result.message}`);
     tally[name].refused++;

@@ -1,3 +1,5 @@
+import { OmhError } from "../../../core/errors.ts";
+import type { Session } from "../../../core/session.ts";
 import type { Entry } from "../../../git/changes.ts";
 import type { AnyLedger } from "../../../git/ledger.ts";
 
@@ -8,7 +10,7 @@ import type { AnyLedger } from "../../../git/ledger.ts";
  */
 
 /** A commit of the user's, and the tree that stood for it in the sandbox. */
-export interface Mirrored {
+interface Mirrored {
   commit: string;
   tree: string;
 }
@@ -21,7 +23,7 @@ export interface OldSync {
 }
 
 /** A file that a sync left in conflict. The marker has the session's own version of it. */
-export interface OldConflict {
+interface OldConflict {
   path: string;
   base: Entry;
   own: Entry;
@@ -45,4 +47,16 @@ export interface OldLedger extends AnyLedger {
   submodules: string[];
   /** What was to hold once the branch was at its tip. */
   intent?: Partial<OldLedger> & { tip: Mirrored };
+}
+
+/** An earlier release's container has no way to read filtered files as this one stores them. */
+export class MustStop extends OmhError {
+  constructor({ id }: Session) {
+    super(
+      `${id} is from an earlier omh and has filtered files, so it cannot be migrated while its sandbox runs`,
+      {
+        remedy: `Stop it, which keeps its work: omh ${id} down`,
+      },
+    );
+  }
 }

@@ -19,8 +19,8 @@ import { not, typesOf } from "../../../git/transfer.ts";
 import { loadSettings } from "../../../profile/profile.ts";
 import { requireHere } from "../../away.ts";
 import { readRecord } from "../../records.ts";
-import { MustStop } from "../current.ts";
 import type { OldLedger } from "./format-1.ts";
+import { MustStop } from "./format-1.ts";
 import { moveRepository } from "./repository.ts";
 
 /** A landing that was killed after the branch had moved has happened. */

@@ -1,0 +1,3 @@
+export const ACTIONS = ["ask", "review", "implement"] as const;
+
+export type Action = (typeof ACTIONS)[number];

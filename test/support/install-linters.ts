@@ -1,0 +1,3 @@
+import { findProgram, installFromDebian } from "./programs.ts";
+
+if (!findProgram("shellcheck")) await installFromDebian("shellcheck");
