@@ -41,7 +41,12 @@ const PATCHES = [
   },
 
   // Few launches have YAML to read, so a static import of its parser waits for the first call.
-  { from: OWN_CODE, module: "yaml", isStatic: true, contents: 'export const parse = (...args) => require("yaml").parse(...args);' },
+  {
+    from: OWN_CODE,
+    module: "yaml",
+    isStatic: true,
+    contents: 'export const parse = (...args) => require("yaml").parse(...args);',
+  },
 
   // The Kubernetes client's kubeconfig and watch import all of its generated code, to make API objects and to pass on a string.
   {

@@ -35,6 +35,6 @@ test("docs/commands.md is what the commands say of themselves", async () => {
     return `${level} ${words}\n\n\`\`\`text\n${text.trim()}\n\`\`\`\n`;
   });
   const heading =
-    "# Commands\n\nGenerated from `--help`. To update it: `npm test -- test/cli/reference.test.ts -u`\n";
+    "# Commands\n\nGenerated from `--help`. To update it: `npm run test:unit -- reference -u`\n";
   await expect([heading, ...sections].join("\n")).toMatchFileSnapshot("../../docs/commands.md");
 });
