@@ -31,13 +31,13 @@ export function guestPath(path: string): string {
 }
 
 function taken(path: string): OmhError {
-  return new OmhError(`${path} already exists`, {
+  return new OmhError("already_exists", `${path} already exists`, {
     remedy: "Choose another name. A file, but never a folder, can be replaced: add --force",
   });
 }
 
 function failed(path: string, words: string): OmhError {
-  return new OmhError(`could not copy ${path}`, {
+  return new OmhError("file_error", `could not copy ${path}`, {
     evidence: lastLines(words, 5),
     remedy:
       "Check both paths. One in the sandbox begins with a colon, and is in /work unless it is absolute.",

@@ -24,7 +24,7 @@ export function editorCommand(name: string, session: Session): string[] {
   }
   const { data } = EDITOR.safeParse(readToml(path));
   if (!data) {
-    throw new OmhError(`${path} does not describe an editor`, {
+    throw new OmhError("invalid_settings", `${path} does not describe an editor`, {
       remedy: 'Give it exactly these keys: name = "zed", bin = "zed", args = ["$URL"]',
     });
   }
@@ -44,7 +44,7 @@ export function runEditor([bin = "", ...args]: string[]): number | undefined {
   const { error, status } = spawnSync(bin, args, { stdio: "inherit" });
   if (codeOf(error) === "ENOENT") return undefined;
   if (!error) return status ?? 1;
-  throw new OmhError(`${bin} could not start`, {
+  throw new OmhError("program_failed", `${bin} could not start`, {
     evidence: error.message,
     remedy: "Check that it runs by itself.",
   });

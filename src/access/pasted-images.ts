@@ -2,6 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
+import { ignored } from "../core/debug.ts";
 import { digest } from "../core/digest.ts";
 import { runInSandbox } from "../session/sandbox/run.ts";
 import type { Sandbox } from "../session/sandbox/sandbox.ts";
@@ -25,7 +26,7 @@ export function pathOf(word: string): string {
 }
 
 async function imageAt(path: string): Promise<{ name: string; content: Buffer } | undefined> {
-  const stats = path.startsWith("/") ? await stat(path).catch(() => undefined) : undefined;
+  const stats = path.startsWith("/") ? await stat(path).catch(ignored) : undefined;
   if (!stats?.isFile() || stats.size > MOST_BYTES) return undefined;
   const content = await readFile(path);
   return SIGNATURES.test(content.toString("hex", 0, 12)) ? { name: basename(path), content } : undefined;

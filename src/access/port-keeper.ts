@@ -33,9 +33,13 @@ async function listen(engine: Engine, session: Session, port: number, choices: n
     const forward = !(await wouldHideAnother(choice)) && (await forwardPort(engine, session, port, choice));
     if (forward) return forward;
   }
-  throw new OmhError(`port ${choices[0]} of this machine is taken, or is not yours to use`, {
-    remedy: `Let omh choose one: omh ${session.id} port ${port}`,
-  });
+  throw new OmhError(
+    "already_exists",
+    `port ${choices[0]} of this machine is taken, or is not yours to use`,
+    {
+      remedy: `Let omh choose one: omh ${session.id} port ${port}`,
+    },
+  );
 }
 
 export interface PortTask {
@@ -49,7 +53,9 @@ export async function keepPorts({ session, ports, at }: PortTask, onListening: (
   const engine = await engineFor(session.repo);
   const container = await inspectContainer(engine, session.container);
   if (!container?.running) {
-    throw new OmhError(`${session.id} has just stopped`, { remedy: "Run the command again." });
+    throw new OmhError("sandbox_stopped", `${session.id} has just stopped`, {
+      remedy: "Run the command again.",
+    });
   }
   const forwards = new Map<number, Forward>();
   for (const port of ports) {

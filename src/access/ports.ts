@@ -71,7 +71,7 @@ export async function closePorts(session: Session, ports: number[], dryRun: bool
   const open = await settledPorts(session);
   const unknown = ports.find((wanted) => !open.some(({ port }) => port === wanted));
   if (unknown) {
-    throw new OmhError(`port ${unknown} of ${session.id} is not forwarded`, {
+    throw new OmhError("not_found", `port ${unknown} of ${session.id} is not forwarded`, {
       remedy: `List those that are: omh ${session.id} port`,
     });
   }

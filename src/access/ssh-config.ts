@@ -19,7 +19,7 @@ const ENGINE_CHOICE = ["DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG"];
 
 function literal(text: string): string {
   if (!/[\r\n]/.test(text)) return text.replaceAll("%", "%%");
-  throw new OmhError("ssh's configuration cannot name a path with a line break in it", {
+  throw new OmhError("invalid_settings", "ssh's configuration cannot name a path with a line break in it", {
     evidence: JSON.stringify(text),
     remedy: "Set OMH_HOME to another folder, or use: omh shell",
   });
@@ -71,7 +71,7 @@ export async function offerInclude(reporter: Reporter): Promise<boolean> {
     const text = Buffer.concat([Buffer.from(`${INCLUDE_LINE}\n\n`), ...(file ? [readFileSync(file)] : [])]);
     writeAtomic(file ?? userConfig(), text, file ? statSync(file).mode : undefined);
   } catch (error) {
-    throw new OmhError(`cannot write ${userConfig()}`, {
+    throw new OmhError("file_error", `cannot write ${userConfig()}`, {
       evidence: messageOf(error),
       remedy: `Put this line at its top yourself: ${INCLUDE_LINE}`,
     });

@@ -30,7 +30,7 @@ async function generate(path: string): Promise<void> {
   for (const half of [path, `${path}.pub`]) rmSync(half, { force: true });
   await promisify(execFile)("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-C", "omh", "-f", path]).catch(
     (error) => {
-      throw new OmhError("ssh-keygen could not make this checkout's SSH keys", {
+      throw new OmhError("program_failed", "ssh-keygen could not make this checkout's SSH keys", {
         evidence: messageOf(error),
         remedy: "Install OpenSSH's client, then run the command again.",
       });

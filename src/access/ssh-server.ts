@@ -14,12 +14,12 @@ export function sessionOfAlias(alias: string): Session {
   const [, key, id] = /^omh-([a-z0-9-]+)-(s\d{2,})$/.exec(alias) ?? [];
   const record = key && id ? readRecord(sessionOf({ key, root: "", commonDir: "" }, id)) : undefined;
   if (!record || !id) {
-    throw new OmhError(`no session has the alias ${alias}`, {
+    throw new OmhError("not_found", `no session has the alias ${alias}`, {
       remedy: "In its checkout, print a session's alias: omh s attach",
     });
   }
   if (existsSync(record.repo.commonDir)) return sessionOf(record.repo, id);
-  throw new OmhError(`${alias} belongs to ${record.repo.root}, which is no longer there`, {
+  throw new OmhError("not_found", `${alias} belongs to ${record.repo.root}, which is no longer there`, {
     remedy: "If you moved it, run this in its new place: omh s",
   });
 }

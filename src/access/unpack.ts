@@ -22,7 +22,9 @@ export async function unpackUntrusted(archive: Readable, folder: string, limits 
     seen.entries += 1;
     if (seen.bytes > limits.bytes || seen.entries > limits.entries) {
       const message = `omh copies out at most ${limits.bytes / 1024 ** 3} GiB and ${limits.entries} files at once`;
-      archive.destroy(new OmhError(message, { remedy: "Copy less, or use rsync: omh s attach" }));
+      archive.destroy(
+        new OmhError("limit_exceeded", message, { remedy: "Copy less, or use rsync: omh s attach" }),
+      );
       return true;
     }
     if (git < 0 && !names.includes("..") && ["file", "directory"].includes(header?.type ?? "")) return false;

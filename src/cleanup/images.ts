@@ -86,7 +86,7 @@ export async function imageFindings(
       .map((tag): Finding => {
         const judgement = judgeImage(tag, image, context);
         const remove = async () => {
-          if (!(await removeImage(engine, tag))) throw new OmhError("the engine still needs it");
+          if (!(await removeImage(engine, tag))) throw new OmhError("busy", "the engine still needs it");
         };
         const isAnothers = isShared && judgement.verdict === "unattributed";
         return {

@@ -34,9 +34,13 @@ async function requireConsent(lost: Finding[], { list }: PruneOptions, reporter:
   reporter.warn(["these may hold the only copy of somebody's work:", ...list(lost)].join("\n"));
   const agreed = await reporter.confirm(`Remove ${plural(lost.length, "item")} for good?`);
   if (agreed) return;
-  throw new OmhError(agreed === undefined ? `${UNSAFE} needs a terminal to ask on` : "nothing was removed", {
-    remedy: "Remove only what is safe: omh prune",
-  });
+  throw new OmhError(
+    "needs_consent",
+    agreed === undefined ? `${UNSAFE} needs a terminal to ask on` : "nothing was removed",
+    {
+      remedy: "Remove only what is safe: omh prune",
+    },
+  );
 }
 
 async function settle(finding: Finding, { unsafe, dryRun }: PruneOptions): Promise<Pruned> {

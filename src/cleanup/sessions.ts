@@ -67,7 +67,9 @@ export async function sessionFinding(
   const remove = async () => {
     // A launch may have taken the id since, or an agent written more.
     if ((await decide()).verdict !== judgement.verdict) {
-      throw new OmhError("it has changed since it was looked at", { remedy: "Run the command again." });
+      throw new OmhError("busy", "it has changed since it was looked at", {
+        remedy: "Run the command again.",
+      });
     }
     await dismantle(engine, session);
     // Not through the trash: what prune reports as removed has gone.

@@ -64,7 +64,7 @@ async function stateFindings(checkout: Checkout, fate: Judgement): Promise<Findi
 
 function requireNoSessions({ repo }: Checkout): void {
   const [session] = sessionsWithTraces(repo);
-  if (session) throw new OmhError(`${session.container} still needs it`);
+  if (session) throw new OmhError("busy", `${session.container} still needs it`);
 }
 
 async function sharedFinding(holding: Holding, checkout: Checkout, sessions: Finding[]): Promise<Finding> {

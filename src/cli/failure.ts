@@ -1,6 +1,6 @@
 import { codeOf, isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
-import { type ColorChoice, outputTo } from "../ui/output.ts";
+import { type ColorChoice, hasAnswered, outputTo } from "../ui/output.ts";
 import { COLOR_CHOICES } from "./flags.ts";
 
 const SYSTEM_REMEDIES: Record<string, string> = {
@@ -13,10 +13,16 @@ const SYSTEM_REMEDIES: Record<string, string> = {
 function asOmhError(error: unknown): OmhError {
   if (isOmhError(error)) return error;
   if (messageOf(error).includes("uv_cwd"))
-    return new OmhError("the current folder has been removed", { remedy: "Change to one that is there." });
-  const remedy = SYSTEM_REMEDIES[codeOf(error) ?? ""];
-  if (remedy) return new OmhError(messageOf(error), { remedy });
-  return new OmhError(`unexpected failure: ${messageOf(error)}`, {
+    return new OmhError("file_error", "the current folder has been removed", {
+      remedy: "Change to one that is there.",
+    });
+  const system = codeOf(error) ?? "";
+  const remedy = SYSTEM_REMEDIES[system];
+  if (remedy)
+    return new OmhError(/^E(NOSPC|DQUOT)$/.test(system) ? "disk_full" : "file_error", messageOf(error), {
+      remedy,
+    });
+  return new OmhError("internal_error", `unexpected failure: ${messageOf(error)}`, {
     evidence: error instanceof Error ? error.stack : undefined,
     remedy: "This is a bug in omh. Please report it with the lines above.",
   });
@@ -28,7 +34,18 @@ function colorAskedFor(): ColorChoice {
   return COLOR_CHOICES.find((choice) => choice === asked) ?? "auto";
 }
 
-function print({ message, evidence, remedy }: OmhError): void {
+/** What follows `--` is the harness's. */
+function wantsJson(): boolean {
+  const end = process.argv.indexOf("--");
+  return process.argv.slice(0, end < 0 ? undefined : end).includes("--json");
+}
+
+function print({ code, message, evidence, remedy }: OmhError): void {
+  // A script reads one document, so a command that has answered says the rest on standard error alone.
+  if (wantsJson() && !hasAnswered()) {
+    const error = { code, message, remedy: remedy ?? null, evidence };
+    outputTo(process.stdout, { color: "never", json: true }).answer({ error }, () => []);
+  }
   const err = outputTo(process.stderr, { color: colorAskedFor(), json: false });
   err.line(`${err.paint("red", "omh:")} ${printable(message)}`);
   if (evidence?.trim()) err.line(err.paint("dim", evidence.trimEnd().replace(/^/gm, "  | ")));

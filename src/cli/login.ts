@@ -9,7 +9,7 @@ import type { Cli } from "./context.ts";
 
 export function loginContext(cli: Cli, otherwise: string): LoginContext {
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
-    throw new OmhError("a login needs a terminal", { remedy: otherwise });
+    throw new OmhError("needs_terminal", "a login needs a terminal", { remedy: otherwise });
   }
   return {
     ...{ repo: cli.repoIfAny(), reporter: cli.reporter, columns: process.stdout.columns || 80 },
@@ -29,7 +29,9 @@ export async function runLogin(
   const storeKey = `Store a key instead: omh auth set ${adapter.name} ${account} < key.txt`;
   readAccount(adapter.name, account);
   if (!canLogIn(adapter)) {
-    throw new OmhError(`${adapter.name}'s adapter does not say where a login is saved`, { remedy: storeKey });
+    throw new OmhError("unsupported", `${adapter.name}'s adapter does not say where a login is saved`, {
+      remedy: storeKey,
+    });
   }
   const context = loginContext(cli, storeKey);
   const stored = (inside ? undefined : adapter.auth["long-lived"]?.stores) ?? adapter.auth.stores;

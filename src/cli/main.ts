@@ -1,5 +1,7 @@
 import { isatty } from "node:tty";
+import { maskDebugLinesWith } from "../core/debug.ts";
 import { findRepo } from "../git/repo.ts";
+import { mask } from "../masking/mask.ts";
 import { isHarness } from "../session/harnesses.ts";
 import { headStart } from "../session/head-start.ts";
 import { wantsNewSession } from "../session/launch/request.ts";
@@ -36,6 +38,7 @@ async function fail(error: unknown): Promise<void> {
   (await import("./failure.ts")).exitWithFailure(error);
 }
 
+maskDebugLinesWith(mask);
 // The daemon has a handler of its own, and carries on.
 process.on("uncaughtException", (error) => process.listenerCount("uncaughtException") === 1 && fail(error));
 main().catch(fail);

@@ -1,7 +1,11 @@
 // pack-history SESSION: packs the history that a launch did not wait for. If it fails, the next launch starts another.
-import { setPriority } from "node:os";
-import { packHistory } from "../git/history/background.ts";
 
+import { setPriority } from "node:os";
+import { maskDebugLinesWith } from "../core/debug.ts";
+import { packHistory } from "../git/history/background.ts";
+import { mask } from "../masking/mask.ts";
+
+maskDebugLinesWith(mask);
 // The sandbox is starting meanwhile, and comes first.
 setPriority(10);
 packHistory(JSON.parse(process.argv[2] ?? "")).catch(() => process.exit(1));

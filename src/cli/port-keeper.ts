@@ -2,6 +2,9 @@
 // the commands' would cost it half as much memory again.
 import { keepPorts, type PortTask } from "../access/port-keeper.ts";
 import { serveInBackground } from "../core/background.ts";
+import { maskDebugLinesWith } from "../core/debug.ts";
+import { mask } from "../masking/mask.ts";
 
+maskDebugLinesWith(mask);
 const task: PortTask = JSON.parse(process.argv[2] ?? "");
 serveInBackground((ready) => keepPorts(task, () => ready(true))).then(() => process.exit());

@@ -1,4 +1,6 @@
 import type { ChildProcess } from "node:child_process";
+import { BACKGROUND_VARIABLE, ignored } from "./debug.ts";
+import type { ErrorCode } from "./error-codes.ts";
 import { type ErrorDetails, isOmhError, messageOf, OmhError } from "./errors.ts";
 import { inHome, shipped } from "./paths.ts";
 
@@ -12,26 +14,32 @@ export async function startInBackground(
   const { spawn } = await import("node:child_process");
   const child = spawn(process.execPath, [shipped("dist", program), ...args], {
     cwd,
-    env: { ...process.env, OMH_HOME: inHome() },
+    env: { ...process.env, OMH_HOME: inHome(), [BACKGROUND_VARIABLE]: "1" },
     detached: true,
     stdio: ["ignore", "ignore", "ignore", replies ? "ipc" : "ignore"],
   });
-  child.on("error", () => {}).unref();
+  child.on("error", ignored).unref();
   return child;
 }
 
-type Reply<T> = { value: T } | { failure: { message: string } & Pick<ErrorDetails, "remedy" | "evidence"> };
+type Reply<T> =
+  | { value: T }
+  | { failure: { code: ErrorCode; message: string } & Pick<ErrorDetails, "remedy" | "evidence"> };
 
 /** Starts an omh that calls `serveInBackground`, and returns what it says once it is ready. */
 export async function askInBackground<T>(args: string[], cwd: string, program?: string): Promise<T> {
   const child = await startInBackground(args, cwd, true, program);
-  const failure = { message: "omh's background process ended early", remedy: "Run the command again." };
+  const failure = {
+    code: "program_failed" as const,
+    message: "omh's background process ended early",
+    remedy: "Run the command again.",
+  };
   const reply = await new Promise<Reply<T>>((resolve) => {
     child.once("message", resolve).once("disconnect", () => resolve({ failure }));
   });
   if (child.connected) child.disconnect();
   if ("value" in reply) return reply.value;
-  throw new OmhError(reply.failure.message, reply.failure);
+  throw new OmhError(reply.failure.code, reply.failure.message, reply.failure);
 }
 
 /** The body of such a process, which has only its parent to tell. */
@@ -42,7 +50,7 @@ export async function serveInBackground<T>(
   // It would otherwise keep the checkout's disk from being unmounted.
   process.chdir("/");
   await serve((value) => void tell({ value })).catch((error) => {
-    const { remedy, evidence } = isOmhError(error) ? error : {};
-    return tell({ failure: { message: messageOf(error), remedy, evidence } });
+    const { code = "internal_error", remedy, evidence } = isOmhError(error) ? error : {};
+    return tell({ failure: { code: code as ErrorCode, message: messageOf(error), remedy, evidence } });
   });
 }

@@ -1,3 +1,5 @@
+import type { ErrorCode } from "./error-codes.ts";
+
 export interface ErrorDetails {
   /** What to do next, usually a command. */
   remedy?: string;
@@ -9,12 +11,15 @@ export interface ErrorDetails {
 
 /** A refusal or failure that is the user's to act on. Anything else that is thrown is a bug in omh. */
 export class OmhError extends Error {
+  /** One of `ERROR_CODES`, or the code of the fault that ended a job. */
+  readonly code: string;
   readonly remedy: string | undefined;
   readonly evidence: string | undefined;
   readonly exitCode: number;
 
-  constructor(message: string, details: ErrorDetails = {}) {
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
     super(message, { cause: details.cause });
+    this.code = code;
     this.remedy = details.remedy;
     this.evidence = details.evidence;
     this.exitCode = details.exitCode ?? 1;
@@ -23,7 +28,7 @@ export class OmhError extends Error {
 
 export class UsageError extends OmhError {
   constructor(message: string, remedy: string) {
-    super(message, { remedy, exitCode: 2 });
+    super("usage", message, { remedy, exitCode: 2 });
   }
 }
 
@@ -37,5 +42,6 @@ export function messageOf(error: unknown): string {
 
 /** The system's code for a failure, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
+  if (isOmhError(error)) return undefined;
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }

@@ -8,7 +8,7 @@ function unlessAbsent<T>(path: string, read: () => T): T | undefined {
     return read();
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
-    throw new OmhError(`cannot read ${path}`, {
+    throw new OmhError("file_error", `cannot read ${path}`, {
       evidence: messageOf(error),
       remedy: "Fix its permissions or move it aside, then run the command again.",
       cause: error,

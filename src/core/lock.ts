@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmdirSync, rmSync, statSync, utimes } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { debugTimer } from "./debug.ts";
 import { digest } from "./digest.ts";
 import { codeOf, OmhError } from "./errors.ts";
 import { listNames } from "./files.ts";
@@ -61,9 +62,13 @@ function standingOf(lock: string, holder: string): "working" | "suspended" | "go
 
 function busy(name: string, holder: string, isSuspended: boolean): OmhError {
   const who = holder ? `another omh (process ${Number.parseInt(holder, 10)})` : "another omh";
-  return new OmhError(`${who} ${isSuspended ? "was suspended while" : "is still"} working on ${name}`, {
-    remedy: `${isSuspended ? "Resume it with fg, or end it" : "Let it finish"}, then run the command again.`,
-  });
+  return new OmhError(
+    "busy",
+    `${who} ${isSuspended ? "was suspended while" : "is still"} working on ${name}`,
+    {
+      remedy: `${isSuspended ? "Resume it with fg, or end it" : "Let it finish"}, then run the command again.`,
+    },
+  );
 }
 
 /** Runs `work` while no other omh holds the lock `name`. It is not re-entrant. */
@@ -76,6 +81,7 @@ export async function withLock<T>(
   const [lock, deadline] = [join(directory, `${name}.lock`), Date.now() + waitMs];
   const own = [process.pid, describeProcess(process.pid)?.birth, digest(pidSpace()), randomUUID()].join("-");
   let { onWait } = options;
+  const logTaken = debugTimer("lock", () => name);
   for (;;) {
     const [holder = ""] = listNames(lock);
     const standing = standingOf(lock, holder);
@@ -89,11 +95,14 @@ export async function withLock<T>(
     onWait = undefined;
     await sleep(RETRY_MS);
   }
+  logTaken("taken");
+  const logReleased = debugTimer("lock", () => name);
   const heartbeat = setInterval(() => utimes(lock, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
   try {
     return await work();
   } finally {
     clearInterval(heartbeat);
     release(lock, own);
+    logReleased("released");
   }
 }

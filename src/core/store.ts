@@ -11,9 +11,13 @@ export interface Store<T> {
 /** Refuses what a later release wrote, so that it is never misread or rewritten. */
 export function requireKnownFormat(path: string, found: number, known: number): void {
   if (found <= known) return;
-  throw new OmhError(`${path} has format ${found}, and this omh reads formats up to ${known}`, {
-    remedy: "A newer omh wrote it. Upgrade omh; the file has not been changed.",
-  });
+  throw new OmhError(
+    "store_too_new",
+    `${path} has format ${found}, and this omh reads formats up to ${known}`,
+    {
+      remedy: "A newer omh wrote it. Upgrade omh; the file has not been changed.",
+    },
+  );
 }
 
 function parse(path: string, text: string): { format: number } {
@@ -22,7 +26,7 @@ function parse(path: string, text: string): { format: number } {
     if (!Number.isInteger(value?.format)) throw new Error("it has no format version");
     return value;
   } catch (error) {
-    throw new OmhError(`${path} is damaged`, {
+    throw new OmhError("store_damaged", `${path} is damaged`, {
       evidence: messageOf(error),
       remedy: "Restore it from a backup, or move it aside and run the command again.",
     });

@@ -21,9 +21,13 @@ const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 const MAX_BYTES = 64 << 20;
 
 function notPlain(root: string, path: string): OmhError {
-  return new OmhError(`${posix.join(root, path)} is not a plain file or folder of a size that omh reads`, {
-    remedy: "The sandbox put it there. Remove it from inside (omh shell), then run the command again.",
-  });
+  return new OmhError(
+    "unsafe_file",
+    `${posix.join(root, path)} is not a plain file or folder of a size that omh reads`,
+    {
+      remedy: "The sandbox put it there. Remove it from inside (omh shell), then run the command again.",
+    },
+  );
 }
 
 function openPlain(file: string, flags: number, root: string, path: string): number | undefined {

@@ -30,7 +30,9 @@ export async function startDaemon(store: Store, args: string[], dryRun = false):
   child.unref();
   const daemon = runningDaemon(store);
   if (daemon) return { pid: daemon.pid, started: daemon.pid === child.pid };
-  throw new OmhError("the daemon stopped as soon as it had started", { remedy: "See why: omh daemon run" });
+  throw new OmhError("program_failed", "the daemon stopped as soon as it had started", {
+    remedy: "See why: omh daemon run",
+  });
 }
 
 /** Returns the daemon that it stopped, if one was running. Its jobs' sandboxes run on. */

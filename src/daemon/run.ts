@@ -19,7 +19,9 @@ const RESTART_DUTY_MS = 5000;
 
 export class AlreadyRunning extends OmhError {
   constructor(readonly pid: number) {
-    super(`daemon already running with pid ${pid}`, { remedy: "To replace it: omh daemon restart" });
+    super("wrong_state", `daemon already running with pid ${pid}`, {
+      remedy: "To replace it: omh daemon restart",
+    });
   }
 }
 

@@ -15,5 +15,5 @@ export function systemdRestart(): string | undefined {
 /** One that omh started in its place would have a shell's variables, and would not come back after a crash. */
 export function refuseIfSupervised(daemon: DaemonRecord | undefined): void {
   if (daemon?.restart)
-    throw new OmhError("systemd runs the daemon", { remedy: `Restart it: ${daemon.restart}` });
+    throw new OmhError("wrong_state", "systemd runs the daemon", { remedy: `Restart it: ${daemon.restart}` });
 }

@@ -86,7 +86,7 @@ async function runAgent(root: string, stage: Stage, reporter: Reporter): Promise
   }
   const code = await running.exitCode();
   if (code === 0) return;
-  throw new OmhError(`Claude Code exited with ${code}`, {
+  throw new OmhError("program_failed", `Claude Code exited with ${code}`, {
     evidence: lastLines(await errors, 15),
     remedy: "Find out why: omh doctor claude",
   });

@@ -43,7 +43,7 @@ async function firstRequest(sandbox: Sandbox, adapter: Adapter): Promise<ModelRe
   const trial = await runTrial(sandbox, adapter, argsFor(adapter, "headless", { prompt: "Go." }), []);
   const request = trial.requests.find(({ tools }) => tools.length > 0);
   if (request) return request;
-  throw new OmhError(`${adapter.name} never called the model`, {
+  throw new OmhError("program_failed", `${adapter.name} never called the model`, {
     evidence: `It ${lastWords(trial)}`,
     remedy: `See what else fails: omh doctor ${adapter.name}`,
   });

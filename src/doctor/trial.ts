@@ -34,6 +34,7 @@ export function requireTrialKeys({ name, file, args, "stand-in": standIn }: Adap
   const missing = [...(args.headless ? [] : ["`args.headless`"]), ...(standIn ? [] : ["`[stand-in]`"])];
   if (missing.length === 0) return;
   throw new OmhError(
+    "unsupported",
     `${name} cannot be run against the stand-in model, so nothing proves that it loads your profile`,
     {
       remedy: `Add ${missing.join(" and ")} to ${file}; docs/adapters.md shows how.`,
@@ -69,5 +70,5 @@ export async function probeServers(sandbox: Sandbox, servers: McpServer[]): Prom
   const probe = [GUEST_NODE, `${GUEST.bin}/mcp-probe.mjs`];
   const outcome = await runInSandbox(sandbox, probe, { input: JSON.stringify(servers) });
   if (outcome.code === 0 && outcome.stdout) return JSON.parse(outcome.stdout);
-  throw new OmhError(`the probe of MCP servers ${lastWords(outcome)}`);
+  throw new OmhError("sandbox_failed", `the probe of MCP servers ${lastWords(outcome)}`);
 }

@@ -27,10 +27,14 @@ function readDockerFile<T>(path: string): T | undefined {
   try {
     return text?.trim() ? JSON.parse(text) : undefined;
   } catch (error) {
-    throw new OmhError(`cannot tell which engine you chose, because ${path} is not JSON`, {
-      evidence: messageOf(error),
-      remedy: "Repair that file, or set DOCKER_HOST.",
-    });
+    throw new OmhError(
+      "invalid_settings",
+      `cannot tell which engine you chose, because ${path} is not JSON`,
+      {
+        evidence: messageOf(error),
+        remedy: "Repair that file, or set DOCKER_HOST.",
+      },
+    );
   }
 }
 
@@ -43,17 +47,21 @@ function contextAddress(env: Environment): EngineAddress | undefined {
   const meta = join(config, "contexts", "meta", digest(name, 64), "meta.json");
   const url = readDockerFile<{ Endpoints?: { docker?: { Host?: string } } }>(meta)?.Endpoints?.docker?.Host;
   if (url) return { url, source: `the Docker context ${name}` };
-  throw new OmhError(`the Docker context ${name} does not exist`, {
+  throw new OmhError("invalid_settings", `the Docker context ${name} does not exist`, {
     remedy: "Choose one: docker context ls",
   });
 }
 
 export function requireLocal(address: EngineAddress): EngineAddress {
   if (/^(unix:\/\/.|tcp:\/\/(localhost|127\.[\d.]+|\[::1\]):\d+\/?$)/.test(address.url)) return address;
-  throw new OmhError(`${address.source} names ${address.url}, which is not an engine on this machine`, {
-    remedy:
-      "A remote engine cannot mount your worktrees. Choose a local one: unset DOCKER_HOST, or docker context use default",
-  });
+  throw new OmhError(
+    "invalid_settings",
+    `${address.source} names ${address.url}, which is not an engine on this machine`,
+    {
+      remedy:
+        "A remote engine cannot mount your worktrees. Choose a local one: unset DOCKER_HOST, or docker context use default",
+    },
+  );
 }
 
 /** The engine that the user picked, in the order that the docker command uses. */

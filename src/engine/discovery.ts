@@ -45,7 +45,7 @@ export class NoEngine extends OmhError {
       runtime === "auto"
         ? "none of the usual sockets exists (Docker, Colima, OrbStack, Podman)"
         : `runtime is "${runtime}", and none of its usual sockets exists`;
-    super("no container engine answers", {
+    super("no_engine", "no container engine answers", {
       evidence: tried.join("\n") || absent,
       remedy: "Find or install one: omh setup",
     });

@@ -1,6 +1,7 @@
 import { Agent, type AgentOptions } from "node:http";
 import { release } from "node:os";
 import Docker from "dockerode";
+import { debugTimer } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { afterSilence } from "../core/patience.ts";
 import { type EngineAddress, PRIVATE_ENGINE, socketPathOf } from "./addresses.ts";
@@ -89,6 +90,7 @@ export class Engine {
     const deadline = Date.now() + patienceMs;
     let timer: NodeJS.Timeout | undefined;
     let open = true;
+    const logEnd = debugTimer("engine", () => action);
     const hung = new Promise<never>((_resolve, reject) => {
       const check = (): void => {
         if (Date.now() > deadline)
@@ -100,9 +102,11 @@ export class Engine {
     try {
       const answer = await Promise.race([request(this.client), hung]);
       heard.add(this.address.url);
+      logEnd("done");
       return answer;
     } catch (error) {
       const status = statusOf(error);
+      logEnd(status ? `status ${status}` : "no answer");
       if (status) throw new EngineRefusal(action, status, error);
       // A request that will never be answered would keep omh from exiting.
       this.connections.destroy();
@@ -131,6 +135,7 @@ export async function probeEngine(address: EngineAddress): Promise<Engine> {
   const isPodman = (version.Components ?? []).some(({ Name }) => Name.includes("Podman"));
   if (security.includes("name=userns")) {
     throw new OmhError(
+      "unsupported",
       `the engine at ${address.url} has userns-remap on, so no agent could write its worktree`,
       {
         remedy: "Use rootless Docker or Podman, which map your own user, or an engine without that setting.",

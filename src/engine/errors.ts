@@ -9,7 +9,7 @@ export class EngineUnreachable extends OmhError {
         ? "Start it again: omh setup"
         : "Start it and run the command again, or look for another: omh setup";
     const denied = messageOf(cause).includes("EACCES");
-    super(`the engine at ${address.url} (${address.source}) does not answer`, {
+    super("engine_unreachable", `the engine at ${address.url} (${address.source}) does not answer`, {
       evidence: messageOf(cause),
       remedy: denied ? 'You may not use its socket. Join its group: sudo usermod -aG docker "$USER"' : start,
       cause,
@@ -43,7 +43,7 @@ export class EngineRefusal extends OmhError {
     cause: unknown,
   ) {
     const words = messageOf(cause).replace(/^\(HTTP code \d+\) [^-]*- /, "");
-    super(`the engine would not ${action}`, {
+    super("engine_refused", `the engine would not ${action}`, {
       evidence: words,
       remedy: remedyFor(words, "Run the command again; if it persists, check the engine: omh doctor"),
       cause,

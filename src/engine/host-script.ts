@@ -32,7 +32,7 @@ export function runHostScript(name: string, args: string[], step: (text: string)
   child.stderr.on("data", (chunk: Buffer) => step(lastLines(chunk.toString(), 1)));
   const finished = exited.then(async (code) => {
     if (code === 0) return;
-    throw new OmhError(`${name} failed`, {
+    throw new OmhError("program_failed", `${name} failed`, {
       evidence: lastLines(await log, 15),
       remedy: "Fix the cause above, then: omh setup",
     });

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
@@ -18,10 +19,10 @@ const WHAT_TO_INSTALL =
 
 async function whenAnswering(): Promise<Engine> {
   for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(100)) {
-    const engine = await probeEngine(PRIVATE_ENGINE).catch(() => undefined);
+    const engine = await probeEngine(PRIVATE_ENGINE).catch(ignored);
     if (engine) return engine;
   }
-  throw new OmhError("omh's own engine did not start", {
+  throw new OmhError("no_engine", "omh's own engine did not start", {
     evidence: lastLines(readText(LOG) ?? "", 15),
     remedy: `The whole log is ${LOG}. ${WHAT_TO_INSTALL}`,
   });
@@ -29,7 +30,8 @@ async function whenAnswering(): Promise<Engine> {
 
 /** For a Linux machine with no engine: one that keeps to its own folders and leaves the firewall alone. */
 export async function startPrivateEngine(absence: NoEngine, reporter: Reporter): Promise<Engine> {
-  const refuse = (remedy: string) => new OmhError(absence.message, { evidence: absence.evidence, remedy });
+  const refuse = (remedy: string) =>
+    new OmhError("no_engine", absence.message, { evidence: absence.evidence, remedy });
   if (process.platform !== "linux") throw refuse(WHAT_TO_INSTALL);
   const agreed = await reporter.confirm(
     "No engine answers. Start a private Docker engine as root, installing Debian's docker.io if need be?",

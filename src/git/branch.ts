@@ -30,19 +30,23 @@ export async function requireOnItsBranch(session: Session): Promise<void> {
   if (await isOnItsBranch(session)) return;
   // A checkout in the worktree would run hooks that the agent can edit. This command touches no file there.
   const back = `git --git-dir ${shellQuote(registrationOf(session))} symbolic-ref HEAD ${branchRef(session)}`;
-  throw new OmhError(`the worktree of ${session.id} has left its branch ${session.branch}`, {
-    remedy: `Put it back: ${back}\nIts files stay as they are, so look at them: omh ${session.id} diff`,
-  });
+  throw new OmhError(
+    "branch_changed",
+    `the worktree of ${session.id} has left its branch ${session.branch}`,
+    {
+      remedy: `Put it back: ${back}\nIts files stay as they are, so look at them: omh ${session.id} diff`,
+    },
+  );
 }
 
 export function branchIsGone(session: Session, tip: string): OmhError {
-  return new OmhError(`the branch ${session.branch} is gone`, {
+  return new OmhError("branch_changed", `the branch ${session.branch} is gone`, {
     remedy: `Make it again where omh left it: git update-ref ${branchRef(session)} ${tip}`,
   });
 }
 
 export function branchMoved(session: Session, evidence?: string): OmhError {
-  return new OmhError(`${session.branch} moved, or was locked, while omh was working`, {
+  return new OmhError("busy", `${session.branch} moved, or was locked, while omh was working`, {
     evidence,
     remedy: "Nothing has landed. Run the command again.",
   });

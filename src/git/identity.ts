@@ -57,10 +57,14 @@ export class Identity {
   /** A commit for the user's repository, with their signature if they sign. `store` must have its tree and parents. */
   async commit(store: Store, commit: Omit<NewCommit, "committer">): Promise<string> {
     if (isStandIn(this.committer)) {
-      throw new OmhError("git does not know who you are, and the commits will be yours", {
-        remedy:
-          'Tell it: git config --global user.name "Your Name" && git config --global user.email you@example.com',
-      });
+      throw new OmhError(
+        "git_not_configured",
+        "git does not know who you are, and the commits will be yours",
+        {
+          remedy:
+            'Tell it: git config --global user.name "Your Name" && git config --global user.email you@example.com',
+        },
+      );
     }
     const { tree, parents, message } = commit;
     const author = isStandIn(commit.author)
@@ -74,7 +78,7 @@ export class Identity {
       env: variablesFor("AUTHOR", author),
     };
     return git({ ...usersRepo(this.repo), objects: store.objects }, args, options).catch((error) => {
-      throw new OmhError("git could not sign the commit", {
+      throw new OmhError("git_not_configured", "git could not sign the commit", {
         evidence: error.evidence,
         remedy:
           "Nothing has landed and nothing is lost. Unlock or repair your signing key, then run the command again.",

@@ -73,9 +73,13 @@ export function writeLedger<T extends AnyLedger>(session: Session, ledger: T): v
 export function requireLedger(session: Session): AnyLedger {
   const ledger = findLedger(session);
   if (ledger) return ledger;
-  throw new OmhError(`${session.ledger} is gone, so omh cannot tell what ${session.id} started from`, {
-    remedy: `Copy what you need from ${session.worktree}, then: omh ${session.id} rm`,
-  });
+  throw new OmhError(
+    "store_damaged",
+    `${session.ledger} is gone, so omh cannot tell what ${session.id} started from`,
+    {
+      remedy: `Copy what you need from ${session.worktree}, then: omh ${session.id} rm`,
+    },
+  );
 }
 
 export const isCurrent = (ledger: AnyLedger): ledger is Ledger => ledger.format === NEW_LEDGER.format;
@@ -87,7 +91,7 @@ export const isFilled = (ledger: AnyLedger): boolean => "isFilled" in ledger || 
 export function readLedger(session: Session): Ledger {
   const ledger = requireLedger(session);
   if (isCurrent(ledger) && ledger.isFilled) return ledger;
-  throw new OmhError(`${session.id} is not fully made yet`, {
+  throw new OmhError("session_unfinished", `${session.id} is not fully made yet`, {
     remedy: `Let its launch finish, or launch it again: omh ${session.id} shell`,
   });
 }

@@ -43,7 +43,7 @@ export async function findRevision(repo: Repo, name: string): Promise<Revision |
 export async function requireRevision(repo: Repo, name: string, config: GitConfig): Promise<Revision> {
   const found = (await findRevision(repo, name)) ?? (await findRevision(repo, `${config.remote}/${name}`));
   if (found) return found;
-  throw new OmhError(`${name} is not a branch, tag or commit of this repository`, {
+  throw new OmhError("not_found", `${name} is not a branch, tag or commit of this repository`, {
     remedy: "Fetch it first (git fetch), or see what there is: git branch -a",
   });
 }

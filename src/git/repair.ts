@@ -59,7 +59,7 @@ export async function repairWorkspace(
   // One that cannot be migrated yet is in use as it is.
   if (!isCurrent(ledger)) return;
   if (!existsSync(session.shadow)) {
-    throw new OmhError(`the sandbox's repository of ${session.id} is gone`, {
+    throw new OmhError("repository_damaged", `the sandbox's repository of ${session.id} is gone`, {
       remedy: `Take its files: omh ${session.id} commit --no-verify -m <message>\nThen carry on in a new session: omh --base ${session.branch} claude`,
     });
   }

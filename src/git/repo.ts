@@ -30,7 +30,7 @@ export function gitDirOf(checkout: string): string {
 export function commonDirOf(checkout: string): string {
   const gitDir = gitDirOf(checkout);
   if (!existsSync(join(gitDir, "HEAD"))) {
-    throw new OmhError(`${join(checkout, ".git")} does not lead to a git repository`, {
+    throw new OmhError("not_a_repository", `${join(checkout, ".git")} does not lead to a git repository`, {
       remedy: "If the repository has moved, run this in its main checkout: git worktree repair",
     });
   }
@@ -61,7 +61,7 @@ export function findRepo(cwd: string): FoundRepo {
   if (ofSession) return ofSession;
   const checkout = checkoutAbove(directory);
   if (!checkout) {
-    throw new OmhError(`${cwd} is not in a git repository`, {
+    throw new OmhError("not_a_repository", `${cwd} is not in a git repository`, {
       remedy: "Change to your project's folder. If that has no repository yet: git init",
     });
   }

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
 import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
+import { debugTimer } from "../core/debug.ts";
 import { codeOf, OmhError } from "../core/errors.ts";
 import { shipped } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
@@ -105,10 +106,17 @@ function invocation(place: Place, args: string[], { config = [], env }: GitOptio
   return [["--no-pager", ...settings, ...args], options] as const;
 }
 
+const described = ({ gitDir }: Place, args: string[]) => `${args.join(" ")} (in ${gitDir})`;
+
 /** For callers that cannot wait: settings are read synchronously. */
 export function gitSync(place: Place, args: string[], env: Record<string, string> = {}): string {
   const [words, options] = invocation(place, args, { env });
-  return execFileSync("git", words, { ...options, encoding: "utf8", stdio: "pipe" });
+  const logEnd = debugTimer("git", () => described(place, args));
+  try {
+    return execFileSync("git", words, { ...options, encoding: "utf8", stdio: "pipe" });
+  } finally {
+    logEnd("ended");
+  }
 }
 
 export class GitError extends OmhError {
@@ -116,12 +124,16 @@ export class GitError extends OmhError {
 
   constructor(verb: string, stderr: string) {
     const isFull = /No space left on device|Disk quota exceeded/.test(stderr);
-    super(isFull ? `git ${verb} failed because the disk is full` : `git ${verb} failed`, {
-      evidence: stderr,
-      remedy: isFull
-        ? "Free some space (omh prune may help), then run the command again."
-        : "Put right what git reports, then run the command again.",
-    });
+    super(
+      isFull ? "disk_full" : "git_failed",
+      isFull ? `git ${verb} failed because the disk is full` : `git ${verb} failed`,
+      {
+        evidence: stderr,
+        remedy: isFull
+          ? "Free some space (omh prune may help), then run the command again."
+          : "Put right what git reports, then run the command again.",
+      },
+    );
     this.isDiskFull = isFull;
   }
 }
@@ -136,6 +148,7 @@ export interface Running {
 /** All of omh's git on the host starts here. Without `input`, the caller ends stdin. */
 export function startGit(place: Place, args: string[], options: GitOptions = {}): Running {
   const { input, allow = [], timeoutMs } = options;
+  const logEnd = debugTimer("git", () => described(place, args));
   const child = spawn("git", ...invocation(place, args, options));
   const timer = timeoutMs ? setTimeout(() => child.kill(), timeoutMs) : undefined;
   let stderr = "";
@@ -150,10 +163,13 @@ export function startGit(place: Place, args: string[], options: GitOptions = {})
     child.on("error", (error) => {
       if (codeOf(error) !== "ENOENT") return reject(error);
       const message = `git cannot be started in ${place.workTree ?? place.gitDir}`;
-      reject(new OmhError(message, { remedy: "Check that git 2.39 or later is on your PATH." }));
+      reject(
+        new OmhError("program_missing", message, { remedy: "Check that git 2.39 or later is on your PATH." }),
+      );
     });
     child.on("close", (code, signal) => {
       clearTimeout(timer);
+      logEnd(`exit ${code ?? signal}`);
       if (typeof input === "object" && !Buffer.isBuffer(input)) input.destroy();
       if (code !== null && (code === 0 || allow.includes(code))) return resolve(code);
       const ending = child.killed ? "it did not finish in time" : `it ended with ${code ?? signal}`;

@@ -22,7 +22,7 @@ export interface Edits {
 
 function requireWorktree(session: Session): void {
   if (existsSync(session.worktree)) return;
-  throw new OmhError(`the worktree of ${session.id} is gone`, {
+  throw new OmhError("branch_changed", `the worktree of ${session.id} is gone`, {
     remedy: `A launch makes it again from the sandbox's commits: omh ${session.id} shell`,
   });
 }
@@ -115,7 +115,7 @@ export async function editsAgainst(
     if (edits) return edits;
     writeAtomic(join(lensOf(scratch.session).gitDir, "HEAD"), "ref: refs/none\n");
   }
-  throw new OmhError(`the files of ${scratch.session.id} could not be compared with its commits`, {
+  throw new OmhError("busy", `the files of ${scratch.session.id} could not be compared with its commits`, {
     remedy: "Run the command again.",
   });
 }

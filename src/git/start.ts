@@ -38,21 +38,22 @@ async function pullRequest(repo: Repo, pr: string, config: GitConfig, dryRun: bo
   if (!number) throw new UsageError(`--pr takes a number, not ${pr}`, "For example: omh --pr 12 claude");
   const { remote } = config;
   if (!remote) {
-    throw new OmhError("this repository has no remote to fetch a pull request from", {
+    throw new OmhError("no_remote", "this repository has no remote to fetch a pull request from", {
       remedy: "Add one: git remote add origin <url>",
     });
   }
   const ref = `refs/pull/${number}/head`;
   const name = `pull request ${number}`;
   const [commit] = (await git(usersRepo(repo), ["ls-remote", "--", remote, ref])).split("\t");
-  if (!commit) throw new OmhError(`${remote} has no ${name}`, { remedy: "Check the number: gh pr list" });
+  if (!commit)
+    throw new OmhError("not_found", `${remote} has no ${name}`, { remedy: "Check the number: gh pr list" });
   if (dryRun) return { name, commit, tree: "" };
   await git(usersRepo(repo), ["fetch", "-q", "--no-tags", "--no-write-fetch-head", "--", remote, ref]);
   return { ...(await requireRevision(repo, commit, config)), name };
 }
 
 function noCommit(): never {
-  throw new OmhError("this repository has no commit for a session to start from", {
+  throw new OmhError("not_found", "this repository has no commit for a session to start from", {
     remedy:
       "Commit the files that the agent should see, and no secrets: git add <files> && git commit -m Start",
   });

@@ -39,7 +39,7 @@ export async function fetchTarget(
   const [config, known] = await Promise.all([readConfig(repo), readRefs(repo)]);
   const label = base ?? trunkName(known, config);
   if (!label) {
-    throw new OmhError("omh cannot tell which branch is trunk", {
+    throw new OmhError("invalid_settings", "omh cannot tell which branch is trunk", {
       remedy: "Name it this once with --base <ref>, or for good: git config omh.trunk <branch>",
     });
   }

@@ -10,7 +10,7 @@ export class GitHubError extends OmhError {
     readonly said: string,
     remedy: string,
   ) {
-    super(message, { evidence: said, remedy });
+    super("github_failed", message, { evidence: said, remedy });
   }
 }
 

@@ -28,9 +28,13 @@ function givenApi(env: Environment): URL | undefined {
   const url = URL.parse(text);
   const isPrivate = url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url));
   if (url && isPrivate && !url.username && !url.password && !url.search && !url.hash) return url;
-  throw new OmhError("GITHUB_API_URL must be an https address with no password or query", {
-    remedy: "For GitHub Enterprise Server: export GITHUB_API_URL=https://HOST/api/v3",
-  });
+  throw new OmhError(
+    "invalid_settings",
+    "GITHUB_API_URL must be an https address with no password or query",
+    {
+      remedy: "For GitHub Enterprise Server: export GITHUB_API_URL=https://HOST/api/v3",
+    },
+  );
 }
 
 function apiOfGhHost(env: Environment): URL | undefined {
@@ -38,7 +42,7 @@ function apiOfGhHost(env: Environment): URL | undefined {
   if (!host) return undefined;
   const site = /^[^/@?#]+$/.test(host) && URL.parse(`https://${host}`);
   if (site) return apiAt(site);
-  throw new OmhError("GH_HOST must be the name of a host", {
+  throw new OmhError("invalid_settings", "GH_HOST must be the name of a host", {
     remedy: "For example: export GH_HOST=github.example.com",
   });
 }
@@ -77,7 +81,11 @@ export async function apiOfAddresses(addresses: string[], env: Environment): Pro
   if (!given) return namedApis(env).find(isOn) ?? apiAt(sites.find(isGitHubCloud) ?? last);
   // The address of a tunnel does not say where it leads, so it is taken to lead to the usual host.
   if (isOn(given) || (isLoopback(given) && isOn(apiOfGhHost(env) ?? GITHUB_COM))) return given;
-  throw new OmhError(`the remote is on ${webHost(last)}, and GITHUB_API_URL is on ${given.host}`, {
-    remedy: "To use the remote's own host: unset GITHUB_API_URL",
-  });
+  throw new OmhError(
+    "no_remote",
+    `the remote is on ${webHost(last)}, and GITHUB_API_URL is on ${given.host}`,
+    {
+      remedy: "To use the remote's own host: unset GITHUB_API_URL",
+    },
+  );
 }

@@ -35,7 +35,7 @@ async function tokenOfGh(api: URL, env: NodeJS.ProcessEnv): Promise<string> {
     return (await promisify(execFile)("gh", args, { env: others, timeout: 10_000 })).stdout;
   } catch (cause) {
     const unused = variables.find((name) => env[name]?.trim());
-    throw new OmhError(`omh has no login for ${webHost(api)}`, {
+    throw new OmhError("no_credential", `omh has no login for ${webHost(api)}`, {
       evidence: unused && `${unused} is for another host, so it was not sent.`,
       remedy: howToLogIn(api),
       cause,
@@ -49,6 +49,6 @@ export async function findLogin(api: URL, env: NodeJS.ProcessEnv): Promise<Login
   const source = variable ?? "gh auth token";
   // fetch would quote a malformed header in its error.
   if (!/^[!-~]+$/.test(token))
-    throw new OmhError(`${source} does not hold a token`, { remedy: howToLogIn(api) });
+    throw new OmhError("invalid_settings", `${source} does not hold a token`, { remedy: howToLogIn(api) });
   return { baseUrl: api.href.replace(/\/+$/, ""), token, source };
 }

@@ -41,7 +41,7 @@ export async function receiveWebhooks(port: number, secret: string, deliver: OnD
     await once(server.listen(port, "127.0.0.1"), "listening");
     return server;
   } catch (error) {
-    throw new OmhError(`the webhook receiver cannot listen on port ${port}`, {
+    throw new OmhError("program_failed", `the webhook receiver cannot listen on port ${port}`, {
       evidence: messageOf(error),
       remedy: "Choose another: omh config set daemon.webhook_port <port>",
     });

@@ -20,7 +20,9 @@ export async function startGraphContainer(
 ): Promise<void> {
   const sandbox = await inspectContainer(engine, session.container);
   if (!sandbox)
-    throw new OmhError(`${session.id} has no sandbox`, { remedy: `Start it: omh ${session.id} shell` });
+    throw new OmhError("sandbox_stopped", `${session.id} has no sandbox`, {
+      remedy: `Start it: omh ${session.id} shell`,
+    });
   await createContainer(engine, {
     ...{ name, command, user, image: sandbox.imageId, env: { HOME: GUEST.home }, network: "none" },
     labels: { ...labels, [LABEL.kind]: "graph" },

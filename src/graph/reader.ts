@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { ignored } from "../core/debug.ts";
 import { removeContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { startExec } from "../engine/exec.ts";
@@ -46,9 +47,6 @@ export async function startReader(engine: Engine, input: PlanInput): Promise<Rea
       }),
     gone: new Promise((resolve) => exec.stdout.on("close", resolve)),
     // The container may be removing itself already.
-    close: () =>
-      removeContainer(engine, name)
-        .catch(() => {})
-        .finally(exec.close),
+    close: () => removeContainer(engine, name).catch(ignored).finally(exec.close),
   };
 }

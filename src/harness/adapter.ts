@@ -40,9 +40,13 @@ function pluginOf(data: AdapterData, file: string): string | undefined {
   const source =
     plugin && (readSource(join(dirname(file), plugin)) ?? readSource(shipped("adapters", plugin)));
   if (source) return source;
-  throw new OmhError(`${file}: \`capabilities.hooks.plugin\` must name a file beside the adapter`, {
-    remedy: REMEDY,
-  });
+  throw new OmhError(
+    "invalid_settings",
+    `${file}: \`capabilities.hooks.plugin\` must name a file beside the adapter`,
+    {
+      remedy: REMEDY,
+    },
+  );
 }
 
 /** The user's adapter of that name, or else the shipped one. */
@@ -53,11 +57,18 @@ export function loadAdapter(name: string): Adapter {
   }
   const text = readSource(file) ?? "";
   const { data, error } = adapterSchema().safeParse(tomlOf(text, file), { reportInput: true });
-  if (error) throw new OmhError(`${file}: ${error.issues.map(describe).join("; ")}`, { remedy: REMEDY });
-  if (data.name !== name) {
-    throw new OmhError(`${file}: \`name\` is ${data.name}, but the file is named for ${name}`, {
-      remedy: `Set name = "${name}", or rename the file to ${data.name}.toml.`,
+  if (error)
+    throw new OmhError("invalid_settings", `${file}: ${error.issues.map(describe).join("; ")}`, {
+      remedy: REMEDY,
     });
+  if (data.name !== name) {
+    throw new OmhError(
+      "invalid_settings",
+      `${file}: \`name\` is ${data.name}, but the file is named for ${name}`,
+      {
+        remedy: `Set name = "${name}", or rename the file to ${data.name}.toml.`,
+      },
+    );
   }
   const pluginSource = pluginOf(data, file);
   return { ...data, file, pluginSource, fingerprint: digest(text + (pluginSource ?? "")) };

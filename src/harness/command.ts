@@ -34,7 +34,7 @@ export function argsFor(
 ): string[] {
   const template = adapter.args[way];
   if (!template) {
-    throw new OmhError(`${adapter.name} has no \`${way}\` arguments`, {
+    throw new OmhError("unsupported", `${adapter.name} has no \`${way}\` arguments`, {
       remedy: `Use another harness, or add \`args.${way}\` to a copy of ${adapter.file}.`,
     });
   }

@@ -73,7 +73,7 @@ function copySkill(skill: Skill, to: string): void {
     rmSync(to, { recursive: true, force: true });
     cpSync(skill.path, to, { recursive: true, dereference: true, filter: (from) => !from.endsWith("/.git") });
   } catch (error) {
-    throw new OmhError(`cannot copy the skill ${skill.name} from ${skill.path}`, {
+    throw new OmhError("file_error", `cannot copy the skill ${skill.name} from ${skill.path}`, {
       evidence: messageOf(error),
       remedy: `Repair that file or link, or leave the skill out with \`omh unuse skills ${skill.name}\`.`,
     });

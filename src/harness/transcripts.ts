@@ -1,5 +1,6 @@
 import { createReadStream, lstatSync, readdirSync } from "node:fs";
 import { posix } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { inFolder, openUntrusted } from "../core/untrusted.ts";
@@ -89,5 +90,5 @@ export class TranscriptFollower {
 /** All that a harness has said and spent in a session, or undefined if that cannot be told. */
 export async function readTranscripts(session: Session, adapter: Adapter): Promise<Report | undefined> {
   if (!adapter.transcripts || adapter.read.transcript.length === 0) return undefined;
-  return new TranscriptFollower(session, adapter).read().catch(() => undefined);
+  return new TranscriptFollower(session, adapter).read().catch(ignored);
 }

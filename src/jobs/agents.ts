@@ -59,7 +59,7 @@ export function requireAgent(store: Store, name: string): Agent {
   const agent = findAgent(store, name);
   if (agent) return agent;
   const names = listAgents(store).map((known) => known.name);
-  throw new OmhError(`there is no agent called ${name}`, {
+  throw new OmhError("not_found", `there is no agent called ${name}`, {
     remedy: `${didYouMean(name, names)}Register one: omh agent start <name> --runtime claude`,
   });
 }
@@ -76,14 +76,18 @@ export const isAllowedOn = (agent: Agent, repo: Repo): boolean =>
 export function requireAble(store: Store, name: string, repo: Repo, action: Action): Agent {
   const agent = requireAgent(store, name);
   if (!isAllowedOn(agent, repo)) {
-    throw new OmhError(`${agent.name} is not allowed on ${repo.root}`, {
+    throw new OmhError("not_allowed", `${agent.name} is not allowed on ${repo.root}`, {
       remedy: `Allow it, from that checkout: omh agent repos ${agent.name} --add .`,
     });
   }
   if (agent.capabilities.includes(action)) return agent;
-  throw new OmhError(`${agent.name} cannot ${action}: it can only ${agent.capabilities.join(" and ")}`, {
-    remedy: `Use another agent (omh agent list), or register one: omh agent start <name> --runtime ${agent.runtime} --capability ${action}`,
-  });
+  throw new OmhError(
+    "not_allowed",
+    `${agent.name} cannot ${action}: it can only ${agent.capabilities.join(" and ")}`,
+    {
+      remedy: `Use another agent (omh agent list), or register one: omh agent start <name> --runtime ${agent.runtime} --capability ${action}`,
+    },
+  );
 }
 
 /** A bare name is a file in the home's templates folder. */
@@ -95,11 +99,11 @@ export function templateOf({ template: path }: Pick<Agent, "template">): Job["te
   if (!path) return undefined;
   const text = readSource(path);
   if (text === undefined)
-    throw new OmhError(`there is no template at ${path}`, {
+    throw new OmhError("invalid_settings", `there is no template at ${path}`, {
       remedy: "Write it there, or name another file.",
     });
   if (Buffer.byteLength(text) > LONGEST_TEMPLATE)
-    throw new OmhError(`the template ${path} is over ${LONGEST_TEMPLATE} bytes`, {
+    throw new OmhError("limit_exceeded", `the template ${path} is over ${LONGEST_TEMPLATE} bytes`, {
       remedy: "Shorten it, or move the detail into a skill.",
     });
   return { name: basename(path, ".md"), text };
@@ -134,7 +138,7 @@ export function registerAgent(store: Store, request: AgentRequest): Agent {
   templateOf(request);
   return store.transaction(() => {
     if (findAgent(store, name))
-      throw new OmhError(`there is already an agent called ${name}`, {
+      throw new OmhError("already_exists", `there is already an agent called ${name}`, {
         remedy: `Choose another name, or first: omh agent remove ${name}`,
       });
     return saveAgent(store, { ...request, policy, capabilities });
@@ -199,7 +203,7 @@ export function restartAgent(store: Store, name: string): Agent {
       (job) => job.agent === agent.name,
     );
     if (busy) {
-      throw new OmhError(`${agent.name} has a job in flight, ${busy.id}`, {
+      throw new OmhError("busy", `${agent.name} has a job in flight, ${busy.id}`, {
         remedy: `Wait for it (omh job watch ${busy.id}), or: omh job cancel ${busy.id}`,
       });
     }

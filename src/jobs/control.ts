@@ -15,7 +15,9 @@ export function cancelJob(store: Store, id: string, code = "cancelled", message 
   return store.transaction(() => {
     const job = requireJob(store, id);
     if (!UNFINISHED.includes(job.state) && !job.awaiting)
-      throw new OmhError(`${job.id} is already ${job.state}`, { remedy: `See it: omh job show ${job.id}` });
+      throw new OmhError("wrong_state", `${job.id} is already ${job.state}`, {
+        remedy: `See it: omh job show ${job.id}`,
+      });
     withdraw(store, job, code, message);
     const state = findTask(store, job.repo, job.task_id)?.state;
     const leftItsTask =
@@ -56,7 +58,7 @@ export function retryJob(store: Store, id: string): Job {
   return store.transaction(() => {
     const job = requireJob(store, id);
     const refuse = (why: string, remedy = `See it: omh job show ${job.id}`) =>
-      new OmhError(`${job.id} ${why}`, { remedy });
+      new OmhError("wrong_state", `${job.id} ${why}`, { remedy });
     if (job.state === "queued" && job.next_retry_at)
       return updateJob(store, job.id, { next_retry_at: undefined }, "retried", "its wait was cut short");
     if (!["failed", "blocked", "cancelled"].includes(job.state))
@@ -119,10 +121,12 @@ export function dismissTask(store: Store, repo: Repo, id: string): Task {
   return store.transaction(() => {
     const task = requireTask(store, repo, id);
     if (isTerminal(task) && task.state !== "stranded")
-      throw new OmhError(`${id} is already ${task.state}`, { remedy: "List the tasks: omh task list" });
+      throw new OmhError("wrong_state", `${id} is already ${task.state}`, {
+        remedy: "List the tasks: omh task list",
+      });
     const [busy] = listJobs(store, { repo, task: id, states: UNFINISHED });
     if (busy)
-      throw new OmhError(`${id} has a job that is ${busy.state}`, {
+      throw new OmhError("busy", `${id} has a job that is ${busy.state}`, {
         remedy: `First: omh job cancel ${busy.id}`,
       });
     return endTask(store, task, { state: "dismissed" });

@@ -48,9 +48,13 @@ export async function writeDiff(
   const base = await requireRevision(repo, against, await readConfig(repo));
   const fork = await git(usersRepo(repo), ["merge-base", base.commit, head], { allow: [1] });
   if (!fork) {
-    throw new OmhError(`${short(head)} shares no history with ${against} in this clone`, {
-      remedy: "If the clone is shallow: git fetch --unshallow",
-    });
+    throw new OmhError(
+      "unrelated_history",
+      `${short(head)} shares no history with ${against} in this clone`,
+      {
+        remedy: "If the clone is shallow: git fetch --unshallow",
+      },
+    );
   }
   await writePatch(session, path, ["-M", fork, head]);
 }

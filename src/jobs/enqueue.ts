@@ -36,7 +36,7 @@ export function requirePrompt(prompt: string, action: Action): void {
 
 export function requireNoFork({ number, fork }: Pick<Pull, "number" | "fork">): void {
   if (!fork) return;
-  throw new OmhError(`pull request ${number} comes from a fork, so it can only be reviewed`, {
+  throw new OmhError("unsupported", `pull request ${number} comes from a fork, so it can only be reviewed`, {
     remedy: "Push its commits to a branch of this repository, and open a pull request from that.",
   });
 }
@@ -64,9 +64,13 @@ function requireLead(store: Store, { agent, lead, repo }: JobRequest, usual = ag
     return requireAble(store, lead ?? usual, repo, "implement").name;
   } catch (error) {
     if (!isOmhError(error)) throw error;
-    throw new OmhError(`a review needs a lead that can make the changes it asks for, and ${error.message}`, {
-      remedy: "Name an agent that can implement here: --lead <name>. List them: omh agent list",
-    });
+    throw new OmhError(
+      "not_allowed",
+      `a review needs a lead that can make the changes it asks for, and ${error.message}`,
+      {
+        remedy: "Name an agent that can implement here: --lead <name>. List them: omh agent list",
+      },
+    );
   }
 }
 
@@ -82,7 +86,7 @@ function existingTask(store: Store, { task: id, repo, pull, action }: JobRequest
     );
   const task = action === "implement" ? findTask(store, repo, id) : requireTask(store, repo, id);
   if (task && action === "implement" && isTerminal(task))
-    throw new OmhError(`the task ${id} is ${task.state}`, {
+    throw new OmhError("wrong_state", `the task ${id} is ${task.state}`, {
       evidence: task.why,
       remedy: "Start another: leave --task out, or give a new name.",
     });

@@ -22,7 +22,7 @@ export class Deferral extends OmhError {
     message: string,
     details: ErrorDetails & { waitMs?: number } = {},
   ) {
-    super(message, details);
+    super("job_deferred", message, details);
     this.waitMs = details.waitMs ?? USUAL_WAIT[blocker]();
   }
 }
@@ -31,16 +31,20 @@ export class Deferral extends OmhError {
 export class JobFault extends OmhError {
   constructor(
     readonly state: "failed" | "blocked",
-    readonly code: string,
+    override readonly code: string,
     message: string,
     details: ErrorDetails = {},
   ) {
-    super(message, details);
+    super("wrong_state", message, details);
   }
 }
 
 /** The engine or cluster cannot be asked. The job stays as it is, and the worker asks again. */
-export class Unanswered extends OmhError {}
+export class Unanswered extends OmhError {
+  constructor(message: string, details?: ErrorDetails) {
+    super("cluster_unreachable", message, details);
+  }
+}
 
 export function endingOf(error: unknown): Ending {
   const { evidence, remedy } = isOmhError(error)

@@ -55,7 +55,7 @@ async function byName(sessions: Session[], adapter: Adapter, word: string): Prom
       if (name.toLowerCase() === word.toLowerCase()) found.push({ session, id });
   }
   if (new Set(found.map(({ id }) => id)).size <= 1) return found[0];
-  throw new OmhError(`several ${adapter.name} sessions are called ${word}`, {
+  throw new OmhError("ambiguous", `several ${adapter.name} sessions are called ${word}`, {
     evidence: found.map(({ session, id }) => `${id}, in ${session.id}`).join("\n"),
     remedy: "Give one of these ids.",
   });
@@ -96,6 +96,7 @@ export async function findConversation(repo: Repo, adapter: Adapter, word: strin
       : ((await byName(sessions, adapter, word)) ?? (await byId(sessions, adapter, word)));
   if (found) return found;
   throw new OmhError(
+    "not_found",
     `no omh session of ${repo.root} holds a ${adapter.name} session${word === "last" ? "" : ` called ${word}`}`,
     {
       remedy: `Give an id from omh s, ${adapter.name}'s own id or name for a conversation in one of those, or last.`,

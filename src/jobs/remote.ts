@@ -22,7 +22,10 @@ export async function fetchBranch(repo: Repo, branch?: string): Promise<Revision
   const name = `${remote}/${branch ?? (await fetchTarget(repo, undefined, true, silentReporter)).label}`;
   // A person who syncs can do with a stale copy and a warning. A job cannot.
   const warn = (evidence: string) => {
-    throw new OmhError(`${name} could not be fetched`, { evidence, remedy: `See why: git fetch ${remote}` });
+    throw new OmhError("git_failed", `${name} could not be fetched`, {
+      evidence,
+      remedy: `See why: git fetch ${remote}`,
+    });
   };
   return { ...(await fetchTarget(repo, name, false, { ...silentReporter, warn })), name };
 }

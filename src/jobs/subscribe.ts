@@ -22,11 +22,14 @@ export async function subscribeAgent(
 ): Promise<Agent> {
   const agent = store.transaction(() => registerAgent(store, request), true);
   if (agent.policy === "read-only")
-    throw new OmhError("a read-only agent works in a seat, which carries no conversation on", {
+    throw new OmhError("unsupported", "a read-only agent works in a seat, which carries no conversation on", {
       remedy: "Use --policy auto, which cannot implement either.",
     });
   const [repo] = agent.repos;
-  if (!repo) throw new OmhError("there is no repository to look in", { remedy: "Name one: --repo <path>" });
+  if (!repo)
+    throw new OmhError("not_a_repository", "there is no repository to look in", {
+      remedy: "Name one: --repo <path>",
+    });
   const adapter = loadAdapter(agent.runtime);
   const { session, id } = await findConversation(repo, adapter, word);
   if (dryRun) return agent;

@@ -114,7 +114,7 @@ export function readFiles(layer: Layer, files: string[]): Reading[] {
  */
 export function writeFile(layer: Layer, file: string, text: string, replace = false): boolean {
   if (Buffer.byteLength(text) > MAX_NOTE_BYTES) {
-    throw new OmhError(`the note would be over ${MAX_NOTE_BYTES / 1024} kB`, {
+    throw new OmhError("limit_exceeded", `the note would be over ${MAX_NOTE_BYTES / 1024} kB`, {
       remedy: "Keep the lines of evidence that matter, and say where the rest is.",
     });
   }

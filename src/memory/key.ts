@@ -20,7 +20,7 @@ export function isKey(text: string): boolean {
 
 export function requireKey(text: string): string {
   if (isKey(text)) return text;
-  throw new OmhError(`"${printableLine(text.slice(0, 200))}" is not a note's key`, {
+  throw new OmhError("invalid_input", `"${printableLine(text.slice(0, 200))}" is not a note's key`, {
     remedy: "A key is letters, digits and . _ - in parts joined by /, such as surprise/tests-need-redis.",
   });
 }

@@ -75,7 +75,7 @@ export class Recaller {
     const isTooLong =
       phrasings.length > ASKED.phrasings || phrasings.some(({ length }) => length > ASKED.letters);
     if (phrasings.length === 0 || isTooLong) {
-      throw new OmhError(isTooLong ? "the question is too long" : "the question is empty", {
+      throw new OmhError("invalid_input", isTooLong ? "the question is too long" : "the question is empty", {
         remedy: `Ask in up to ${ASKED.phrasings} phrasings, each of up to ${ASKED.letters} characters.`,
       });
     }

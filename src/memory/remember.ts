@@ -45,7 +45,7 @@ function bodyOf({ expected, observed, evidence, answers, relates_to = [] }: Surp
   const texts = [expected, observed, evidence, questions.join("\n")].map(asSection);
   const empty = SECTIONS.filter((_, index) => !texts[index]).map((name) => name.toLowerCase());
   if (empty.length > 0) {
-    throw new OmhError(`the note has nothing for ${empty.join(", ")}`, {
+    throw new OmhError("invalid_input", `the note has nothing for ${empty.join(", ")}`, {
       remedy: "Say what was expected, what was observed, the evidence, and a question that the note answers.",
     });
   }
@@ -71,6 +71,6 @@ export function remember(local: Layer, surprise: Surprise, options: RememberOpti
       : writeFile(local, file, text, replace);
     if (written || ifExists === "skip") return { key, file, written };
     if (ifExists !== "suffix")
-      throw new OmhError(`the key ${key} is taken`, { remedy: options.takenRemedy(key) });
+      throw new OmhError("already_exists", `the key ${key} is taken`, { remedy: options.takenRemedy(key) });
   }
 }

@@ -48,7 +48,7 @@ export function pinned(text: string, present: Present): string {
     : kind
       ? "is not known before a launch"
       : "is not understood";
-  throw new OmhError(`invalidated_by "${text}" ${fault}`, {
+  throw new OmhError("invalid_input", `invalidated_by "${text}" ${fault}`, {
     remedy: "Give file:<path in the project>, symbol:<name>, image or base.",
   });
 }

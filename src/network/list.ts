@@ -87,11 +87,11 @@ function requireClosed(repo: Repo, pattern: HostPattern, remaining: string[]): v
   const [name, endpoint] = [formatPattern(pattern), { host: pattern.host, port: pattern.port ?? 443 }];
   const wider = remaining.find((entry) => !pattern.wildcard && isListed([entry], endpoint));
   if (wider)
-    throw new OmhError(`${name} is allowed by ${wider}`, {
+    throw new OmhError("not_allowed", `${name} is allowed by ${wider}`, {
       remedy: `Remove that: omh deny ${shellQuote(wider)}`,
     });
   if (loadSettings(repo).network === "open")
-    throw new OmhError('network is "open", so no host can be denied', {
+    throw new OmhError("not_allowed", 'network is "open", so no host can be denied', {
       remedy: "Keep to the list: omh repo set network listed",
     });
 }

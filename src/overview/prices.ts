@@ -21,9 +21,13 @@ function pricesIn(path: string): [string, Price][] {
   const schema = z.strictObject({ models: z._default(z.record(z.string(), priceSchema()), {}) });
   const { data, error } = schema.safeParse(readToml(path) ?? {});
   if (data) return Object.entries(data.models);
-  throw new OmhError(`${path}: ${error.issues[0]?.path.join(".") || "its top level"} is not a price`, {
-    remedy: 'Under [models], write dollars per million tokens: "my-model" = { input = 3, output = 15 }',
-  });
+  throw new OmhError(
+    "invalid_settings",
+    `${path}: ${error.issues[0]?.path.join(".") || "its top level"} is not a price`,
+    {
+      remedy: 'Under [models], write dollars per million tokens: "my-model" = { input = 3, output = 15 }',
+    },
+  );
 }
 
 let loaded: { prices: Prices; key: string } | undefined;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../core/debug.ts";
 import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { listContainers } from "../engine/containers.ts";
@@ -61,6 +62,6 @@ export async function followSandboxes(
     await followUntilLost(repo, listener, signal).catch((error) =>
       listener.onSandboxes({ trouble: reasonOf(error) }),
     );
-    await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+    await sleep(RETRY_MS, undefined, { signal }).catch(ignored);
   }
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { type Session, SHELL } from "../core/session.ts";
 import { liveHarnesses, sandboxState } from "../session/state.ts";
@@ -19,7 +20,7 @@ export interface Ended {
 async function sandboxOf(session: Session): Promise<"up" | "stopped"> {
   const found = await sandboxState(session);
   if (found.state !== "unknown") return found.state;
-  throw new OmhError(`cannot tell whether ${session.id} is working`, {
+  throw new OmhError("engine_unreachable", `cannot tell whether ${session.id} is working`, {
     evidence: found.reason,
     remedy: "Start the engine, then run the command again: omh setup",
   });
@@ -46,13 +47,13 @@ export async function waitForTurn(session: Session, timeoutMs = Number.POSITIVE_
     wasAtWork ||= agent.state === "working";
     if (Date.now() >= deadline) {
       const remedy = `Wait longer, or look at it: omh ${session.id} resume`;
-      throw new OmhError(`${session.id} is still working`, { remedy, exitCode: TIMED_OUT });
+      throw new OmhError("timed_out", `${session.id} is still working`, { remedy, exitCode: TIMED_OUT });
     }
     await sleep(LOOK_MS);
     let isGone = false;
     if (Date.now() - askedAt > ASK_MS) {
       // A process that the harness left behind can keep its mark of running in place.
-      const live = await liveHarnesses(session).catch(() => undefined);
+      const live = await liveHarnesses(session).catch(ignored);
       isGone = agent.state !== "starting" && live?.every((name) => name === SHELL) === true;
       [sandbox, askedAt] = [await sandboxOf(session), Date.now()];
     }

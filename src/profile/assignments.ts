@@ -47,14 +47,16 @@ function checkName(path: string[], level: Level | undefined, where: string): voi
   const name = path.at(-1) ?? "";
   const help = `${misplaced(path)}See: omh why ${path[0]}`;
   if (level && "names" in level && !level.names.includes(name)) {
-    throw new OmhError(`${where}unknown key ${keyOf(path)}`, {
+    throw new OmhError("invalid_settings", `${where}unknown key ${keyOf(path)}`, {
       remedy: `${didYouMean(name, level.names)}[${keyOf(path.slice(0, -1))}] takes ${level.names.join(", ")}. ${help}`,
     });
   }
   if (UNSAFE_NAMES.includes(name))
-    throw new OmhError(`${where}${keyOf(path)} is a reserved name`, { remedy: help });
+    throw new OmhError("invalid_settings", `${where}${keyOf(path)} is a reserved name`, { remedy: help });
   if (level && "pattern" in level && !level.pattern.test(name)) {
-    throw new OmhError(`${where}the name in ${keyOf(path)} must be ${level.expects}`, { remedy: help });
+    throw new OmhError("invalid_settings", `${where}the name in ${keyOf(path)} must be ${level.expects}`, {
+      remedy: help,
+    });
   }
 }
 
@@ -66,6 +68,7 @@ export function requireDefinition(path: string[], where = ""): Definition {
   const key = keyOf(siblings.length > 0 ? path : path.slice(0, 1));
   const hint = (path.length > 1 && misplaced(path)) || didYouMean(key, Object.keys(DEFINITIONS));
   throw new OmhError(
+    "invalid_settings",
     `${where}${keysBelow(path).length > 0 ? `${key} is a table of keys` : `unknown key ${key}`}`,
     {
       remedy: `${hint}${siblings.length > 0 ? `See its keys: omh why ${path[0]}` : "See every key: omh config --all"}`,
@@ -77,7 +80,7 @@ function checkValue(path: string[], value: unknown, { type, levels }: Definition
   const valid = type.read(value);
   const isVariable = path[0] === "env" || path[0] === "mcp";
   if (isVariable && typeof valid === "string" && Buffer.byteLength(valid) > MAX_VARIABLE_BYTES) {
-    throw new OmhError(`${where}${keyOf(path)} has more than ${MAX_VARIABLE_BYTES} bytes`, {
+    throw new OmhError("limit_exceeded", `${where}${keyOf(path)} has more than ${MAX_VARIABLE_BYTES} bytes`, {
       remedy: "Put it in a file, and give sessions that: omh repo set carry_in <file>",
     });
   }
@@ -85,6 +88,7 @@ function checkValue(path: string[], value: unknown, { type, levels }: Definition
   const items: unknown[] = type.isList && Array.isArray(value) ? value : [];
   const found = items.find((item) => !type.read([item])) ?? value;
   throw new OmhError(
+    "invalid_settings",
     `${where}${keyOf(path)} must be ${type.expects}${isVariable ? "" : `, not ${spell(found).slice(0, 80)}`}`,
     { remedy: `${levels ? misplaced(path) : ""}See: omh why ${path[0]}` },
   );
@@ -100,7 +104,7 @@ function walk(path: string[], value: unknown, where: string): Assignment[] {
     return [{ path, value: checkValue(path, value, definition, where) }];
   }
   if (!isTree(value)) {
-    throw new OmhError(`${where}${keyOf(path)} must be a table`, {
+    throw new OmhError("invalid_settings", `${where}${keyOf(path)} must be a table`, {
       remedy: `Its keys look like ${patternOf(key, definition)}. See: omh why ${path[0]}`,
     });
   }

@@ -64,7 +64,7 @@ export function templateText(template: string, name = ""): string {
 export function editFile({ path, template, name }: Editable): void {
   const editor = process.env.VISUAL || process.env.EDITOR || (process.stdin.isTTY ? "vi" : undefined);
   if (!editor) {
-    throw new OmhError("there is no terminal to run an editor in", {
+    throw new OmhError("needs_terminal", "there is no terminal to run an editor in", {
       remedy: `Set EDITOR, or edit ${path} yourself.`,
     });
   }
@@ -73,7 +73,7 @@ export function editFile({ path, template, name }: Editable): void {
   // Like git, let the shell split the editor's own arguments. The path stays one word.
   const { status, signal } = spawnSync("sh", ["-c", `${editor} "$@"`, "sh", path], { stdio: "inherit" });
   if (status !== 0) {
-    throw new OmhError(`your editor, ${editor}, ended with ${status ?? signal}`, {
+    throw new OmhError("program_failed", `your editor, ${editor}, ended with ${status ?? signal}`, {
       remedy: `Set EDITOR to one that works, or edit ${path} yourself.`,
     });
   }

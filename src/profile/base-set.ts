@@ -42,7 +42,7 @@ export function manifestPaths(): string[] {
 export function readManifest(path: string): BaseSet {
   const document = readToml(path) ?? {};
   if (!Array.isArray(document.entry) || document.entry.length === 0) {
-    throw new OmhError(`${path} declares no base-set entries`, { remedy: REINSTALL });
+    throw new OmhError("internal_error", `${path} declares no base-set entries`, { remedy: REINSTALL });
   }
   const result = manifestSchema().safeParse(document);
   if (result.success) return { ...result.data, path };
@@ -51,14 +51,16 @@ export function readManifest(path: string): BaseSet {
       ? `unknown key ${[...issue.path, issue.keys[0]].join(".")}`
       : `${issue.path.join(".")} is missing or of the wrong kind`,
   );
-  throw new OmhError(`no usable base manifest: ${path}: ${faults[0]}`, { remedy: REINSTALL });
+  throw new OmhError("internal_error", `no usable base manifest: ${path}: ${faults[0]}`, {
+    remedy: REINSTALL,
+  });
 }
 
 /** The newest manifest. */
 export function loadBaseSet(): BaseSet {
   const [newest] = manifestPaths();
   if (newest) return readManifest(newest);
-  throw new OmhError("no usable base manifest: omh's package has none", {
+  throw new OmhError("internal_error", "no usable base manifest: omh's package has none", {
     remedy: "Reinstall omh, then run: omh init",
   });
 }

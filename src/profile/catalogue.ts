@@ -40,16 +40,22 @@ export function refuseShippedHookName({ name, path }: Entry, features: Feature[]
   const feature = featureOwning(features, "hooks", name)?.name;
   if (!feature && !optIn.some((hook) => hook.name === name)) return;
   const off = feature && isSwitchable(feature) ? ` To be rid of omh's: omh repo disable ${feature}` : "";
-  throw new OmhError(`${path}: \`${name}\` is a name omh ships`, { remedy: `Rename the file.${off}` });
+  throw new OmhError("invalid_settings", `${path}: \`${name}\` is a name omh ships`, {
+    remedy: `Rename the file.${off}`,
+  });
 }
 
 function refuseRepoServers(repo: Repo): void {
   const path = inCheckout(repo, "mcp.json");
   if (!statSource(path) || holdsHome(repo)) return;
-  throw new OmhError(`${path}: a repository names servers from your catalogue, it cannot declare one`, {
-    remedy: `Move them to your catalogue, then delete the file: omh config mcp import .omh/mcp.json
+  throw new OmhError(
+    "invalid_settings",
+    `${path}: a repository names servers from your catalogue, it cannot declare one`,
+    {
+      remedy: `Move them to your catalogue, then delete the file: omh config mcp import .omh/mcp.json
 A token for this checkout alone: omh repo set mcp.<name>.env.<VARIABLE> <value>`,
-  });
+    },
+  );
 }
 
 /** `derived` are the checkout's format hooks, which a hook of the same name replaces. */

@@ -28,7 +28,7 @@ export function isInside(repo: Repo, path: string): boolean {
 /** A symlink that came with a clone must not make omh read or write the user's other files. */
 export function requireInside(repo: Repo, path: string): void {
   if (isInside(repo, path)) return;
-  throw new OmhError(`${path} is a symlink that leaves the checkout`, {
+  throw new OmhError("invalid_settings", `${path} is a symlink that leaves the checkout`, {
     remedy: "Replace the link with a copy of what it points to.",
   });
 }

@@ -51,9 +51,13 @@ export function ignoreLocalLayer(repo: Repo, shared = false): void {
 
 function checkDestination(repo: Repo, layer: LayerName): void {
   if (layer === "committed" && holdsHome(repo)) {
-    throw new OmhError("this repository's .omh is omh's home, so it has no committed layer of its own", {
-      remedy: "Set it for this checkout with omh repo set, or for every one with omh config set.",
-    });
+    throw new OmhError(
+      "invalid_settings",
+      "this repository's .omh is omh's home, so it has no committed layer of its own",
+      {
+        remedy: "Set it for this checkout with omh repo set, or for every one with omh config set.",
+      },
+    );
   }
   requireInside(repo, inCheckout(repo));
   requireOwn(repo, layer);

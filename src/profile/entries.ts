@@ -10,7 +10,7 @@ const MAX_SKILL_BYTES = 256 << 20;
 export const MAX_DOCUMENTS_BYTES = 32 << 20;
 
 function tooMany(folder: string): OmhError {
-  return new OmhError(`${folder} has more than ${MAX_FILES} files`, {
+  return new OmhError("limit_exceeded", `${folder} has more than ${MAX_FILES} files`, {
     remedy: "Move what the agent does not need out of it, and look for a symlink to a large folder.",
   });
 }
@@ -96,7 +96,7 @@ export function documentsIn(folder: string, origin: Entry["origin"]): Document[]
   let bytes = 0;
   return documentFiles(folder).files.map(({ name, path, listedAt }) => {
     if (taken.has(name)) {
-      throw new OmhError(`${taken.get(name)} and ${listedAt} are both called ${name}`, {
+      throw new OmhError("invalid_settings", `${taken.get(name)} and ${listedAt} are both called ${name}`, {
         remedy: "Rename one.",
       });
     }

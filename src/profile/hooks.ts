@@ -83,7 +83,7 @@ function timeoutOf({ timeout, when, refuse }: Tree, reject: Reject): Pick<Hook, 
 
 export function parseHook(name: string, value: unknown, path: string, origin: Entry["origin"]): Hook {
   const reject: Reject = (fault, remedy) => {
-    throw new OmhError(`${path}: ${fault}`, { remedy });
+    throw new OmhError("invalid_settings", `${path}: ${fault}`, { remedy });
   };
   if (!isTree(value)) reject("a hook must be one JSON object", EXAMPLE);
   checkFields(value, reject);

@@ -32,7 +32,7 @@ export interface LayerValue extends Assignment {
 export function layerFile(repo: Repo | undefined, layer: LayerName): string {
   if (layer === "yours") return inHome("settings.toml");
   if (repo) return inCheckout(repo, layer === "local" ? LOCAL_FILE : "settings.toml");
-  throw new OmhError(`the ${layer} layer belongs to a checkout, and this is not one`, {
+  throw new OmhError("not_a_repository", `the ${layer} layer belongs to a checkout, and this is not one`, {
     remedy: "Change to a git repository.",
   });
 }
@@ -64,7 +64,9 @@ export function settingsIn(text: string, file: string): Tree {
   const { format, ...settings } = document;
   if (typeof format === "number") requireKnownFormat(file, format, SETTINGS_FORMAT);
   if (keysIn(settings) > MAX_KEYS)
-    throw new OmhError(`${file} has more than ${MAX_KEYS} keys`, { remedy: "Remove some in an editor." });
+    throw new OmhError("limit_exceeded", `${file} has more than ${MAX_KEYS} keys`, {
+      remedy: "Remove some in an editor.",
+    });
   return typeof format === "number" ? settings : document;
 }
 

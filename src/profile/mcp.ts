@@ -24,7 +24,7 @@ function textTable(server: Tree, field: string, reject: Reject): Record<string, 
 
 function parseServer(entry: Entry, server: unknown): McpServer {
   const reject: Reject = (fault, remedy) => {
-    throw new OmhError(`${entry.path}: server ${entry.name}: ${fault}`, { remedy });
+    throw new OmhError("invalid_settings", `${entry.path}: server ${entry.name}: ${fault}`, { remedy });
   };
   if (!/^\w[\w.-]*$/.test(entry.name) || entry.name === "__proto__") {
     reject("that name cannot be part of a tool's name", "Use letters, digits, dots, _ and -.");
@@ -61,7 +61,7 @@ export function parseServers(document: unknown, path: string, origin: Entry["ori
   const unknown = Object.keys(document ?? {}).find((key) => key !== "mcpServers" && key !== "$schema");
   if (!isTree(servers) || unknown !== undefined) {
     const fault = isTree(servers) ? `unknown field \`${unknown}\`` : "`mcpServers` must be an object";
-    throw new OmhError(`${path}: ${fault}`, { remedy: SHAPE });
+    throw new OmhError("invalid_settings", `${path}: ${fault}`, { remedy: SHAPE });
   }
   return Object.entries(servers).map(([name, server]) => parseServer({ name, origin, path }, server));
 }

@@ -27,7 +27,7 @@ function checkOverrides(repo: Repo | undefined, { winners }: Resolution, catalog
   for (const { path, layer } of winners.values()) {
     const fault = path[0] === "mcp" && overrideFault(catalogue, path[1] ?? "");
     if (!fault) continue;
-    throw new OmhError(`${layerFile(repo, layer)}: ${keyOf(path)}: ${fault}`, {
+    throw new OmhError("invalid_settings", `${layerFile(repo, layer)}: ${keyOf(path)}: ${fault}`, {
       remedy: `Add the server with omh config mcp add, or drop the key: ${commandFor(layer, "unset")} ${shellQuote(keyOf(path))}`,
     });
   }

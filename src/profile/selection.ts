@@ -39,11 +39,15 @@ export function requireCapability(word: string): Capability {
 export function refuseFeaturePart(features: Feature[], capability: Capability, name: string): void {
   const feature = featureOwning(features, capability, name)?.name;
   if (!feature) return;
-  throw new OmhError(`${capability}/${name} is omh's, and part of its ${feature} feature`, {
-    remedy: isSwitchable(feature)
-      ? `A feature's parts switch together: omh repo enable ${feature}, or omh repo disable ${feature}`
-      : `See what it is for: omh why ${name}`,
-  });
+  throw new OmhError(
+    "invalid_settings",
+    `${capability}/${name} is omh's, and part of its ${feature} feature`,
+    {
+      remedy: isSwitchable(feature)
+        ? `A feature's parts switch together: omh repo enable ${feature}, or omh repo disable ${feature}`
+        : `See what it is for: omh why ${name}`,
+    },
+  );
 }
 
 export function noSuchEntry(capability: Capability, name: string, known: string[]): OmhError {
@@ -52,6 +56,7 @@ export function noSuchEntry(capability: Capability, name: string, known: string[
       ? `mcp add ${shellQuote(name)} -- <command>`
       : `edit ${capability} ${shellQuote(name)}`;
   return new OmhError(
+    "not_found",
     `your catalogue has no ${capability === "mcp" ? "MCP server" : capability.slice(0, -1)} called ${name}`,
     {
       remedy: `${didYouMean(name, known)}To create it: omh config ${create}`,

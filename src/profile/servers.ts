@@ -36,7 +36,7 @@ async function editServers(dryRun: boolean, change: (existing: Tree) => Tree): P
 
 function checkNew(existing: Tree, name: string, server: unknown, source: string): void {
   if (Object.hasOwn(existing, name)) {
-    throw new OmhError(`your catalogue already has an MCP server called ${name}`, {
+    throw new OmhError("already_exists", `your catalogue already has an MCP server called ${name}`, {
       remedy: `Choose another name, or remove it first: omh config mcp rm ${shellQuote(name)}`,
     });
   }

@@ -38,18 +38,18 @@ function checkMeaning({ repo, layer }: Target, path: string[], value: unknown): 
   const items = Array.isArray(value) ? value.map(String) : [];
   const outside = key === "carry_in" && items.find((item) => /^[/~]|(^|\/)\.\.(\/|$)/.test(item));
   if (outside) {
-    throw new OmhError(`carry_in takes paths inside the checkout, not ${outside}`, {
+    throw new OmhError("invalid_input", `carry_in takes paths inside the checkout, not ${outside}`, {
       remedy: "Copy it into the checkout, have git ignore it, and name the copy.",
     });
   }
   const certificate = key === "ca_cert" && typeof value === "string" && locate(repo, layer, value);
   if (certificate && !readSource(certificate)?.includes("-----BEGIN CERTIFICATE-----")) {
-    throw new OmhError(`there is no PEM certificate at ${certificate}`, {
+    throw new OmhError("invalid_settings", `there is no PEM certificate at ${certificate}`, {
       remedy: "Name a file that has a -----BEGIN CERTIFICATE----- line.",
     });
   }
   const fault = key === "mcp" && overrideFault(loadCatalogue(repo), name);
-  if (fault) throw new OmhError(fault, { remedy: "See your servers: omh config mcp ls" });
+  if (fault) throw new OmhError("invalid_input", fault, { remedy: "See your servers: omh config mcp ls" });
   const capability = key === "use" && CAPABILITIES.find((known) => known === name);
   if (capability) {
     const catalogue = loadCatalogue(repo);
@@ -62,14 +62,22 @@ function refuseCommittedSecret({ repo, layer }: Target, path: string[], value: u
   if (!repo || layer === "yours" || !isSecret(path, value) || hostVariableOf(String(value))) return;
   const orReference = `or set it to a reference to each person's own variable: '$${path.at(-1)}'`;
   if (layer === "committed" && path[0] === "mcp") {
-    throw new OmhError(`${keyOf(path)} looks like a secret, and --shared would put it in the repository`, {
-      remedy: `Leave out --shared, ${orReference}`,
-    });
+    throw new OmhError(
+      "secret_found",
+      `${keyOf(path)} looks like a secret, and --shared would put it in the repository`,
+      {
+        remedy: `Leave out --shared, ${orReference}`,
+      },
+    );
   }
   if (layer === "local" && isTracked(repo, LOCAL_FILE)) {
-    throw new OmhError(`${keyOf(path)} looks like a secret, and git tracks .omh/${LOCAL_FILE}`, {
-      remedy: `Untrack it with git rm --cached .omh/${LOCAL_FILE}, ${orReference}`,
-    });
+    throw new OmhError(
+      "secret_found",
+      `${keyOf(path)} looks like a secret, and git tracks .omh/${LOCAL_FILE}`,
+      {
+        remedy: `Untrack it with git rm --cached .omh/${LOCAL_FILE}, ${orReference}`,
+      },
+    );
   }
 }
 
@@ -122,6 +130,7 @@ export async function unsetSetting(target: Target, key: string): Promise<Setting
     const other = layersIn(repo).findLast(holds);
     if (other) {
       throw new OmhError(
+        "not_found",
         `${keyOf(path)} is set in ${layerFile(repo, other)}, not in ${layerFile(repo, layer)}`,
         {
           remedy: `Remove it there: ${commandFor(other, "unset")} ${shellQuote(keyOf(path))}`,
@@ -142,7 +151,7 @@ export async function switchFeature(target: Target, name: string, on: boolean): 
     owner && isSwitchable(owner)
       ? `It is part of ${owner}, whose parts switch together. `
       : didYouMean(name, SWITCHABLE_FEATURES);
-  throw new OmhError(`${name} is not a feature that can be switched`, {
+  throw new OmhError("unsupported", `${name} is not a feature that can be switched`, {
     remedy: `${hint}The features are ${SWITCHABLE_FEATURES.join(", ")}. For a catalogue entry: omh use, omh unuse`,
   });
 }

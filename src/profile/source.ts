@@ -15,7 +15,7 @@ export function reading<T>(path: string, read: () => T): T {
     return read();
   } catch (error) {
     if (isOmhError(error)) throw error;
-    throw new OmhError(`cannot read ${path}`, {
+    throw new OmhError("file_error", `cannot read ${path}`, {
       evidence: messageOf(error),
       remedy: "Fix its permissions or move it aside, then run the command again.",
       cause: error,
@@ -29,7 +29,7 @@ export function statSource(path: string): Stats | undefined {
     const found = statSync(path, { throwIfNoEntry: false });
     if (found) return found;
     if (lstatSync(path, { throwIfNoEntry: false })) {
-      throw new OmhError(`${path} is a symlink to ${readlinkSync(path)}, which is not there`, {
+      throw new OmhError("file_error", `${path} is a symlink to ${readlinkSync(path)}, which is not there`, {
         remedy: "Restore what it points to, or remove the link.",
       });
     }
@@ -40,9 +40,13 @@ export function statSource(path: string): Stats | undefined {
 
 export function requireSize(path: string, bytes: number, limit = MAX_SOURCE_BYTES): void {
   if (bytes <= limit) return;
-  throw new OmhError(`${path} is too large: ${bytes} bytes, and the limit is ${limit} (${limit >> 20} MiB)`, {
-    remedy: "Shorten it, or split it into several entries.",
-  });
+  throw new OmhError(
+    "limit_exceeded",
+    `${path} is too large: ${bytes} bytes, and the limit is ${limit} (${limit >> 20} MiB)`,
+    {
+      remedy: "Shorten it, or split it into several entries.",
+    },
+  );
 }
 
 /** A file that a person writes, exactly as it is. */
@@ -50,13 +54,15 @@ export function readVerbatim(path: string, limit?: number): string | undefined {
   const stats = statSource(path);
   if (!stats) return undefined;
   if (!stats.isFile()) {
-    throw new OmhError(`${path} is not a file`, { remedy: "Move it aside, then run the command again." });
+    throw new OmhError("file_error", `${path} is not a file`, {
+      remedy: "Move it aside, then run the command again.",
+    });
   }
   requireSize(path, stats.size, limit);
   const bytes = reading(path, () => readFileSync(path));
   const text = bytes.toString("utf8");
   if (text.includes("\0") || (text.includes("\ufffd") && !bytes.equals(Buffer.from(text)))) {
-    throw new OmhError(`${path} is not UTF-8 text`, { remedy: "Save it as UTF-8." });
+    throw new OmhError("invalid_settings", `${path} is not UTF-8 text`, { remedy: "Save it as UTF-8." });
   }
   return text;
 }
@@ -80,13 +86,15 @@ export function syntaxError(
   column: number,
   fault: string,
 ): OmhError {
-  return new OmhError(`${path}:${line}:${column}: not valid ${format}: ${fault}`, {
+  return new OmhError("invalid_settings", `${path}:${line}:${column}: not valid ${format}: ${fault}`, {
     remedy: `Fix line ${line}, then run the command again.`,
   });
 }
 
 const tooDeep = (path: string) =>
-  new OmhError(`${path} nests more than ${MAX_DEPTH} deep`, { remedy: "Correct it, or move it aside." });
+  new OmhError("limit_exceeded", `${path} nests more than ${MAX_DEPTH} deep`, {
+    remedy: "Correct it, or move it aside.",
+  });
 
 /** Whatever walks a document does so by recursion. */
 function shallow<T>(document: T, path: string, depth = 0): T {

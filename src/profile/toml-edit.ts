@@ -69,7 +69,11 @@ export function withValue(text: string, change: Assignment, file: string): strin
     const edited = attempt().replace(/[^\n]$/, "$&\n");
     if (meaning(parsed(edited)) === wanted) return edited;
   }
-  throw new OmhError(`cannot change ${keyOf(path)} in ${file} without changing something else`, {
-    remedy: "The file is as it was. Make this change in an editor.",
-  });
+  throw new OmhError(
+    "invalid_settings",
+    `cannot change ${keyOf(path)} in ${file} without changing something else`,
+    {
+      remedy: "The file is as it was. Make this change in an editor.",
+    },
+  );
 }

@@ -49,6 +49,7 @@ async function askToAccept(pending: PendingInput[], reporter: Reporter, dryRun: 
   const answer = dryRun ? undefined : await reporter.confirm(questionAbout(pending));
   if (answer) return;
   throw new OmhError(
+    "untrusted_settings",
     `this repository has ${plural(pending.length, "committed input")} that you have not accepted`,
     {
       evidence: answer === undefined ? pending.map(({ name }) => printableLine(name)).join("\n") : undefined,
@@ -106,7 +107,7 @@ export async function trustRepo(
   const pending = pendingTrust(repo, inputsOf(extra));
   if (pending.length === 0 || dryRun) return pending;
   if (!yes && (await reporter.confirm(questionAbout(pending))) === false) {
-    throw new OmhError("not accepted", { remedy: OVERRIDE });
+    throw new OmhError("needs_consent", "not accepted", { remedy: OVERRIDE });
   }
   await accept(repo, pending);
   return [...pending, ...(await trustRepo(repo, extra, reporter, { yes }))];

@@ -15,9 +15,13 @@ import type { Entry } from "./types.ts";
 function sharedList(repo: Repo, capability: Capability): string[] {
   const isList = ({ path }: Assignment) => path[0] === "use" && path[1] === capability;
   if (resolveSettings(repo).withheld.some(isList)) {
-    throw new OmhError(`this repository's use.${capability} selects entries that you have not accepted`, {
-      remedy: "Review it first: omh repo trust",
-    });
+    throw new OmhError(
+      "not_allowed",
+      `this repository's use.${capability} selects entries that you have not accepted`,
+      {
+        remedy: "Review it first: omh repo trust",
+      },
+    );
   }
   const committed = readLayer(repo, "committed").find(isList);
   return (committed?.value as string[] | undefined) ?? resolveSettings(undefined).settings.use[capability];
@@ -73,11 +77,15 @@ export function unuseEntries(
     for (const name of names.filter((wanted) => !list.includes(wanted) && !selected.includes(wanted))) {
       refuseFeaturePart(catalogue.features, capability, name);
       const isLocal = resolveSettings(repo).settings.use[capability].includes(name);
-      throw new OmhError(`this repository ${isLocal ? "itself " : ""}does not use ${capability}/${name}`, {
-        remedy: isLocal
-          ? `Your local layer selects it. To drop that list: omh repo unset ${shellQuote(`use.${capability}`)}`
-          : "See what it uses: omh repo",
-      });
+      throw new OmhError(
+        "not_found",
+        `this repository ${isLocal ? "itself " : ""}does not use ${capability}/${name}`,
+        {
+          remedy: isLocal
+            ? `Your local layer selects it. To drop that list: omh repo unset ${shellQuote(`use.${capability}`)}`
+            : "See what it uses: omh repo",
+        },
+      );
     }
     const rest = list.filter((name) => !names.includes(name));
     if (!selectedBy(catalogue, capability, rest).some((name) => names.includes(name))) return rest;

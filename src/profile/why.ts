@@ -216,7 +216,7 @@ export function explainName(
   const found = all.filter(({ name, kind }) => query === name || query === `${kind}/${name}`);
   if (found.length > 0) return found;
   const known = [...Object.keys(DEFINITIONS), ...all.map(({ name }) => name)];
-  throw new OmhError(`omh knows nothing called ${query}`, {
+  throw new OmhError("not_found", `omh knows nothing called ${query}`, {
     remedy: `${didYouMean(query, known)}See what there is: omh info, omh config --all`,
   });
 }

@@ -28,7 +28,9 @@ export interface Request {
 
 function requireOpen(pull: Pull | undefined): void {
   if (pull && pull.state !== "open")
-    throw new OmhError(`this pull request is ${pull.state}`, { remedy: "Write the command on an open one." });
+    throw new OmhError("wrong_state", `this pull request is ${pull.state}`, {
+      remedy: "Write the command on an open one.",
+    });
 }
 
 /** A comment cannot name a lead, so it is the first of these that can implement here. */
@@ -66,7 +68,9 @@ function startJob(watch: Watch, request: Request, action: Action, agent: string,
 function ownJob({ store, repo }: Watch, { comment }: Request, id: string): string {
   const job = findJob(store, id);
   if (job?.repo.key === repo.key && threadOf(store, job) === comment.thread) return job.id;
-  throw new OmhError(`this pull request has no job ${id}`, { remedy: "`/omh status` lists its jobs." });
+  throw new OmhError("not_found", `this pull request has no job ${id}`, {
+    remedy: "`/omh status` lists its jobs.",
+  });
 }
 
 /** Runs inside the comment's transaction. A refusal is an OmhError. */

@@ -34,7 +34,7 @@ const MOST_DEFERRALS = 24;
 function requireSession(job: Job): Session {
   const session = sessionOfJob(job);
   if (session) return session;
-  throw new OmhError(`the session of ${job.id} was removed before its commits were pushed`);
+  throw new OmhError("wrong_state", `the session of ${job.id} was removed before its commits were pushed`);
 }
 
 async function push({ repo, slug }: Watch, session: Session, branch: string, seenAt?: string): Promise<void> {
@@ -55,6 +55,7 @@ async function requireNothingRestored({ store, repo }: Watch, job: Job, session:
     (await lostStart(job, session, head));
   if (!restored) return head;
   throw new OmhError(
+    "would_lose_work",
     `${short(restored)} was taken off pull request ${pull.number}, and this push would put it back`,
     {
       remedy: `To start again from the pull request, and keep ${session.branch}: omh ${session.id} rm`,
@@ -67,9 +68,13 @@ async function requirePublishedStart({ repo }: Watch, first: Job | undefined, ba
   if (!first?.head || first.base) return;
   const { name, commit } = await fetchBranch(repo, base);
   if (await isAncestor(repo, first.head, commit)) return;
-  throw new OmhError(`this work is on top of commits of yours that ${name} lacks, and would publish them`, {
-    remedy: `Push those first, or start another task, which will begin at ${name}.`,
-  });
+  throw new OmhError(
+    "not_allowed",
+    `this work is on top of commits of yours that ${name} lacks, and would publish them`,
+    {
+      remedy: `Push those first, or start another task, which will begin at ${name}.`,
+    },
+  );
 }
 
 async function update(watch: Watch, job: Job, number: number): Promise<number> {
@@ -132,7 +137,9 @@ export async function deliver(watch: Watch, job: Job): Promise<Sequel> {
     };
   } catch (error) {
     if (defers(store, job, error)) throw error;
-    const { message, evidence, remedy } = isOmhError(error) ? error : new OmhError(messageOf(error));
+    const { message, evidence, remedy } = isOmhError(error)
+      ? error
+      : new OmhError("internal_error", messageOf(error));
     return () => void blockJob(store, job.id, { code: "delivery_failed", message, evidence, remedy });
   }
 }

@@ -45,7 +45,7 @@ export async function pushAndOpenPull(
   const hosted = async (remote = "origin") => {
     const slug = slugOfRemote(config.get(`remote.${remote}.url`) ?? "");
     if (slug) return { remote, slug, api: await apiOfRemote(session.repo, remote) };
-    throw new OmhError(`the remote ${remote} does not name a repository on GitHub`, {
+    throw new OmhError("no_remote", `the remote ${remote} does not name a repository on GitHub`, {
       remedy: "See the remotes: git remote -v",
     });
   };
@@ -54,7 +54,7 @@ export async function pushAndOpenPull(
     hosted(requireLedger(session).pushed?.remote ?? config.get("remote.pushdefault") ?? config.remote),
   ]);
   if (source.api.href !== api.href) {
-    throw new OmhError(`${source.remote} and ${remote} are on different hosts`, {
+    throw new OmhError("no_remote", `${source.remote} and ${remote} are on different hosts`, {
       remedy: `A pull request cannot cross hosts. To push without one: omh ${session.id} push <name>`,
     });
   }
@@ -62,7 +62,7 @@ export async function pushAndOpenPull(
   const base = await baseFor(github, slug, requireLedger(session).base.name);
   const { owner } = at(source.slug);
   if (owner === at(slug).owner && (wanted ?? requireLedger(session).pushed?.name) === base) {
-    throw new OmhError(`a pull request into ${base} needs a branch of its own`, {
+    throw new OmhError("invalid_input", `a pull request into ${base} needs a branch of its own`, {
       remedy: `For example: omh ${session.id} push fix-parser --pr`,
     });
   }

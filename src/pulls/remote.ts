@@ -14,7 +14,7 @@ export async function remoteOf(repo: Repo, slug: string): Promise<string> {
   const config = await readConfig(repo);
   const url = config.get(`remote.${config.remote}.url`) ?? "";
   if (config.remote && (slugOfRemote(url) === slug || isAbsolute(url))) return config.remote;
-  throw new OmhError(`${repo.root} is not a clone of ${slug}`, {
+  throw new OmhError("no_remote", `${repo.root} is not a clone of ${slug}`, {
     evidence: config.remote
       ? `${config.remote} is ${slugOfRemote(url) ?? "somewhere else"}`
       : "It has no remote.",
@@ -41,7 +41,7 @@ export async function baseFor(github: GitHub, slug: string, forkedFrom = ""): Pr
 
 export function requirePushable({ number, state, isFork, branch }: Pull, defaultBranch: string): void {
   const refuse = (why: string) =>
-    new OmhError(`pull request ${number} ${why}, so omh will not push to it`, {
+    new OmhError("wrong_state", `pull request ${number} ${why}, so omh will not push to it`, {
       remedy: "Open a pull request from another branch of this repository, and ask there.",
     });
   if (state !== "open") throw refuse(`is ${state}`);

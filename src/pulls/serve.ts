@@ -60,6 +60,7 @@ async function listen({ store }: Daemon, port: number, services: Services) {
   const secret = process.env.OMH_WEBHOOK_SECRET?.trim();
   if (!secret)
     throw new OmhError(
+      "invalid_settings",
       "OMH_WEBHOOK_SECRET is not set: set it to the webhook's secret, and restart the daemon",
     );
   return receiveWebhooks(port, secret, (slug, comment) => {

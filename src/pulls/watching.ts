@@ -40,14 +40,16 @@ export function watchedApis(store: Store): (NamedRepo & { api: string })[] {
 export function requireWatched(store: Store, slug: string): NamedRepo {
   const named = namedRepos(store).find(({ name }) => name === slug);
   if (named) return named;
-  throw new OmhError(`${slug} is not watched`, { remedy: `In its checkout: omh watch add ${slug}` });
+  throw new OmhError("not_found", `${slug} is not watched`, {
+    remedy: `In its checkout: omh watch add ${slug}`,
+  });
 }
 
 /** Comments count from this moment. Repeating it for a repository that is being watched loses none. */
 export async function startWatching(store: Store, slug: string, repo: Repo, dryRun: boolean): Promise<void> {
   const github = await connectGitHub(await apiOfRemote(repo, await remoteOf(repo, slug)));
   if ((await readRepository(github, slug)).mayPush === false) {
-    throw new OmhError(`the login from ${github.login.source} may only read ${slug}`, {
+    throw new OmhError("not_allowed", `the login from ${github.login.source} may only read ${slug}`, {
       remedy: "omh replies, pushes and merges, so give it a login with write access.",
     });
   }

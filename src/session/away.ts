@@ -6,7 +6,7 @@ import { readRecord } from "./records.ts";
 export function requireHere(session: Session): void {
   const job = readRecord(session)?.away;
   if (!job) return;
-  throw new OmhError(`${session.id}'s files are in a Kubernetes pod until ${job} ends`, {
+  throw new OmhError("session_away", `${session.id}'s files are in a Kubernetes pod until ${job} ends`, {
     remedy: `Follow it: omh job watch ${job}\nOr stop it, which brings its work here: omh job cancel ${job}`,
   });
 }

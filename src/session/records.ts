@@ -71,9 +71,15 @@ export function findSession(repo: Repo, idOrName: string | undefined): Session {
   const ids = sessionsOf(repo).map(({ id }) => id);
   if (ids.length === 0) {
     const which = idOrName === undefined ? "no sessions" : `no session ${idOrName}, nor any other`;
-    throw new OmhError(`this checkout has ${which}`, { remedy: "Start one: omh claude" });
+    throw new OmhError("session_not_found", `this checkout has ${which}`, {
+      remedy: "Start one: omh claude",
+    });
   }
-  throw new OmhError(`this checkout has no session ${idOrName}; it has ${ids.join(", ")}`, {
-    remedy: "List them: omh s",
-  });
+  throw new OmhError(
+    "session_not_found",
+    `this checkout has no session ${idOrName}; it has ${ids.join(", ")}`,
+    {
+      remedy: "List them: omh s",
+    },
+  );
 }

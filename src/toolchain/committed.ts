@@ -12,7 +12,7 @@ export function insideCheckout(repo: Repo, from: string, path: string, namedBy: 
   if (absolute === repo.root) return absolute;
   const fault = absolute.startsWith(repo.root + sep) ? "is not there" : "is outside the checkout";
   if (fault === "is outside the checkout" || !existsSync(absolute)) {
-    throw new OmhError(`${namedBy} names ${path}, which ${fault}`, {
+    throw new OmhError("invalid_settings", `${namedBy} names ${path}, which ${fault}`, {
       remedy: "Name a path inside the checkout. To see where a setting comes from: omh repo",
     });
   }
@@ -35,7 +35,7 @@ const COMPOSE_FILES = ["compose.yaml", "compose.yml", "docker-compose.yaml", "do
 export function composeFile(repo: Repo): TrustInput {
   const name = firstPresent(repo, COMPOSE_FILES);
   if (name) return committedFile(repo, join(repo.root, name));
-  throw new OmhError("`services` is set, and the checkout has no compose file", {
+  throw new OmhError("invalid_settings", "`services` is set, and the checkout has no compose file", {
     remedy: `Add one of ${COMPOSE_FILES.join(", ")}, or: omh repo set services '[]'`,
   });
 }

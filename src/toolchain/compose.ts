@@ -120,17 +120,24 @@ export function composeService(file: TrustInput, name: string, variables: Map<st
   try {
     document = parse(file.content, { merge: true, logLevel: "error" });
   } catch (error) {
-    throw new OmhError(`${file.name} is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}`);
+    throw new OmhError(
+      "invalid_settings",
+      `${file.name} is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}`,
+    );
   }
   const services = isTree(document) && isTree(document.services) ? document.services : {};
   const [names, raw] = [Object.keys(services), services[name]];
   if (!names.includes(name) || !isTree(raw)) {
-    throw new OmhError(`${file.name} has no service called ${name}`, {
+    throw new OmhError("invalid_settings", `${file.name} has no service called ${name}`, {
       remedy: `${didYouMean(name, names)}It has: ${names.join(", ") || "none"}.`,
     });
   }
   if (typeof raw.image === "string") return serviceOf(name, raw, variables);
-  throw new OmhError(`${file.name}: ${name} has no \`image\`, and omh does not build services`, {
-    remedy: "Build it yourself, and name the result as its `image`.",
-  });
+  throw new OmhError(
+    "invalid_settings",
+    `${file.name}: ${name} has no \`image\`, and omh does not build services`,
+    {
+      remedy: "Build it yourself, and name the result as its `image`.",
+    },
+  );
 }

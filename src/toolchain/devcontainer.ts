@@ -78,7 +78,7 @@ export function readDevcontainer(repo: Repo, setting: true | string): Devcontain
   const path = locate(repo, setting);
   const file = committedFile(repo, path);
   const refuse = (fault: string): never => {
-    throw new OmhError(`${file.name}: ${fault}`, {
+    throw new OmhError("invalid_settings", `${file.name}: ${fault}`, {
       remedy: "Correct it, or do without it: omh repo set devcontainer false",
     });
   };

@@ -47,15 +47,21 @@ function trackedAmong(repo: Repo, context: string, sources: string[]): string[] 
     return listed.map((name) => relative(context, join(repo.root, name)));
   } catch (error) {
     if (codeOf(error) === "ENOBUFS") throw tooMuch("the Dockerfile");
-    throw new OmhError(`git could not list the files in ${context}`, { evidence: messageOf(error) });
+    throw new OmhError("git_failed", `git could not list the files in ${context}`, {
+      evidence: messageOf(error),
+    });
   }
 }
 
 function tooMuch(name: string): OmhError {
-  return new OmhError(`${name} copies more than ${MOST_FILES} files or ${MOST_BYTES >> 20} MiB`, {
-    remedy:
-      "A sandbox has the project at /work already. Use a Dockerfile that copies only what its build needs.",
-  });
+  return new OmhError(
+    "limit_exceeded",
+    `${name} copies more than ${MOST_FILES} files or ${MOST_BYTES >> 20} MiB`,
+    {
+      remedy:
+        "A sandbox has the project at /work already. Use a Dockerfile that copies only what its build needs.",
+    },
+  );
 }
 
 /** The digest of each file that the build can see, by its name in the context. */

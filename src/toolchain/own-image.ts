@@ -17,9 +17,13 @@ export interface OwnImage {
 /** `base_image` and `dockerfile` outrank a devcontainer's image, whose other keys still count. */
 export function ownImage(repo: Repo, settings: Settings): OwnImage {
   if (settings.base_image && settings.dockerfile) {
-    throw new OmhError("`base_image` and `dockerfile` are both set, and a sandbox has one image", {
-      remedy: "See where each is set with omh repo, then unset one of them.",
-    });
+    throw new OmhError(
+      "invalid_settings",
+      "`base_image` and `dockerfile` are both set, and a sandbox has one image",
+      {
+        remedy: "See where each is set with omh repo, then unset one of them.",
+      },
+    );
   }
   const devcontainer = settings.devcontainer ? readDevcontainer(repo, settings.devcontainer) : undefined;
   const inputs = devcontainer ? [devcontainer.file] : [];

@@ -13,7 +13,7 @@ const REMEDY = "Correct the file; docs/toolchains.md describes every key.";
 
 export function parseStack(name: string, path: string): Stack {
   const { data, error } = stackSchema().safeParse(tomlOf(readSource(path) ?? "", path));
-  const refuse = (fault: string) => new OmhError(`${path}: ${fault}`, { remedy: REMEDY });
+  const refuse = (fault: string) => new OmhError("invalid_settings", `${path}: ${fault}`, { remedy: REMEDY });
   if (error) {
     const faults = error.issues.map((issue) =>
       issue.code === "unrecognized_keys"
@@ -41,9 +41,13 @@ function stackFiles(repo: Repo): Map<string, string> {
   const files = dataFiles("stacks");
   for (const { name, path } of repoStackFiles(repo)) {
     if (files.has(name)) {
-      throw new OmhError(`${path}: a repository can add a stack, but not replace ${name}`, {
-        remedy: "Give it another name. To leave out one of the other's tools, use [provision].",
-      });
+      throw new OmhError(
+        "invalid_settings",
+        `${path}: a repository can add a stack, but not replace ${name}`,
+        {
+          remedy: "Give it another name. To leave out one of the other's tools, use [provision].",
+        },
+      );
     }
     files.set(name, path);
   }

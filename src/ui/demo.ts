@@ -28,7 +28,7 @@ export function demoStage(out: Output): Stage {
         "exit",
       );
       if (code !== 0)
-        throw new OmhError(`${shellCommand(command)} failed`, {
+        throw new OmhError("program_failed", `${shellCommand(command)} failed`, {
           remedy: "Check this machine: omh doctor claude",
         });
     },

@@ -29,7 +29,7 @@ export function gitEditor(repo: Repo): Editor {
       });
       const [code] = await once(editor, "close");
       if (code === 0) return (readText(file) ?? "").replaceAll("\r\n", "\n");
-      throw new OmhError(`your editor (${command}) ended with ${code}`, {
+      throw new OmhError("program_failed", `your editor (${command}) ended with ${code}`, {
         remedy: "Nothing has landed. To choose another: git config --global core.editor <command>",
       });
     } finally {

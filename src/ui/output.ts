@@ -29,6 +29,11 @@ function escapeHighControls(json: string): string {
   return json.replace(/[\u007f-\u009f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
 }
 
+let isAnswered = false;
+
+/** Whether this process has printed its JSON. */
+export const hasAnswered = (): boolean => isAnswered;
+
 export function outputTo(stream: NodeJS.WriteStream, flags: { color: ColorChoice; json: boolean }): Output {
   const color = wantsColor(stream, flags.color);
   const write = (text: string) => void stream.write(`${text}\n`);
@@ -42,6 +47,7 @@ export function outputTo(stream: NodeJS.WriteStream, flags: { color: ColorChoice
       color ? styleText(style, printable(text), { validateStream: false }) : printable(text),
     line,
     answer(data, human) {
+      isAnswered ||= flags.json;
       if (flags.json) return write(escapeHighControls(maskedJson(data, { indent: 2 })));
       const lines = [human()].flat();
       if (lines.length > 0) line(lines.join("\n"));

@@ -22,9 +22,9 @@ function lockLines(out: Output, store: Store, locks: Lock[]): string[] {
 function branchLock(store: Store, repo: Repo, branch: string, owner: string | undefined): Lock {
   const lock = listLocks(store, repo).find(({ kind, name }) => kind === "branch" && name === branch);
   const remedy = "List the locks: omh lock list";
-  if (!lock) throw new OmhError(`${branch} is not locked in ${repo.root}`, { remedy });
+  if (!lock) throw new OmhError("not_found", `${branch} is not locked in ${repo.root}`, { remedy });
   if (owner !== undefined && owner !== lock.owner)
-    throw new OmhError(`${branch} is locked by ${lock.owner}, not by ${owner}`, { remedy });
+    throw new OmhError("busy", `${branch} is locked by ${lock.owner}, not by ${owner}`, { remedy });
   return lock;
 }
 

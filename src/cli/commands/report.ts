@@ -30,12 +30,12 @@ async function file({ out, reporter }: Cli, report: BugReport, options: Options)
   const { job, yes } = options;
   const { repo, ...draft } = report;
   if (!repo) {
-    throw new OmhError(`the repository of ${job} is not on GitHub`, {
+    throw new OmhError("no_remote", `the repository of ${job} is not on GitHub`, {
       remedy: `Say where to file it: omh report bug --job ${job} --create --to owner/repo`,
     });
   }
   if (!yes && !(await reporter.confirm(`${shown(report)}\n\nFile this in ${repo}?`))) {
-    throw new OmhError(`nothing was filed in ${repo}`, {
+    throw new OmhError("needs_consent", `nothing was filed in ${repo}`, {
       remedy: `Read it first (omh report bug --job ${job} --preview), then add --yes.`,
     });
   }

@@ -36,7 +36,7 @@ const attachCommand: DefineCommand = (command, cli) => {
       out.answer(ways, () => recipeLines(ways));
       const missing = `editors need "${INCLUDE_LINE}" at the top of ${userConfig()}`;
       const remedy = `Let omh add it: omh ${session.id} attach ${named ? `${named} ` : ""}--yes`;
-      if (named) throw new OmhError(missing, { remedy });
+      if (named) throw new OmhError("program_missing", missing, { remedy });
       if (!ways.included) reporter.notice(`${missing}. ${remedy}`);
     });
 };

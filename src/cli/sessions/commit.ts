@@ -17,7 +17,7 @@ interface Options extends HarvestOptions {
 
 function editorFor(session: Session, what: string, remedy: string): Editor {
   if (process.stdin.isTTY && process.stdout.isTTY) return gitEditor(session.repo);
-  throw new OmhError(`${what} needs a terminal for your editor`, { remedy });
+  throw new OmhError("needs_terminal", `${what} needs a terminal for your editor`, { remedy });
 }
 
 function harvest(cli: Cli, { message, keep, edit, verify, ...rest }: Options): Promise<Harvest> {

@@ -14,7 +14,7 @@ function target(cli: Cli, argument: string | undefined): Session {
   const named = argument ?? cli.namedSession;
   const ids = sessionsOf(cli.repo()).map(({ id }) => id);
   if (named !== undefined || ids.length < 2) return findSession(cli.repo(), named);
-  throw new OmhError(`say which session to remove: there are ${ids.join(", ")}`, {
+  throw new OmhError("ambiguous", `say which session to remove: there are ${ids.join(", ")}`, {
     remedy: `For example: omh ${ids[0]} rm`,
   });
 }

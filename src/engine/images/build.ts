@@ -70,7 +70,7 @@ export async function runBuild(
     if (error instanceof OmhError) throw error;
     writeSync(file, `${messageOf(error)}\n`);
     const evidence = lastLines((readText(log) ?? "").replaceAll("\r", ""), SHOWN_LINES);
-    throw new OmhError(`building ${tag} failed`, {
+    throw new OmhError("image_failed", `building ${tag} failed`, {
       evidence,
       remedy: `The whole log is ${log}\n${remedyFor(evidence, "Fix the cause, then run the command again.")}`,
     });

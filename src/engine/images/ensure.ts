@@ -34,7 +34,9 @@ async function makeOnce(
   };
   const image = await withLock(digest(tag), work, lock);
   if (image) return image;
-  throw new OmhError(`the engine stopped before it had made ${tag}`, { remedy: "Run the command again." });
+  throw new OmhError("image_failed", `the engine stopped before it had made ${tag}`, {
+    remedy: "Run the command again.",
+  });
 }
 
 /** The recipe's last image, making whichever of its layers are missing. */

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { ignored } from "../../core/debug.ts";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { readText } from "../../core/files.ts";
 import type { Engine } from "../engine.ts";
@@ -60,7 +61,7 @@ export async function pushImage(engine: Engine, local: string, reference: string
     );
   } catch (error) {
     if (error instanceof EngineUnreachable) throw error;
-    throw new OmhError(`${reference} could not be pushed`, {
+    throw new OmhError("image_failed", `${reference} could not be pushed`, {
       evidence:
         error instanceof SyntaxError
           ? "Docker's config.json is damaged"
@@ -68,6 +69,6 @@ export async function pushImage(engine: Engine, local: string, reference: string
       remedy: `Check jobs.kubernetes.registry, and log in: docker login ${serverOf(reference)}`,
     });
   } finally {
-    await removeImage(engine, reference).catch(() => {});
+    await removeImage(engine, reference).catch(ignored);
   }
 }

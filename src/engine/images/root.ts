@@ -17,7 +17,7 @@ export async function pullImage(engine: Engine, reference: string, reporter: Rep
     )
     .catch((error) => {
       if (error instanceof EngineUnreachable) throw error;
-      throw new OmhError(`could not pull ${reference}`, {
+      throw new OmhError("image_failed", `could not pull ${reference}`, {
         evidence: (error instanceof OmhError && error.evidence) || messageOf(error),
         remedy: `Check the name, or fetch it with your own login: docker pull ${reference}`,
       });
@@ -26,7 +26,7 @@ export async function pullImage(engine: Engine, reference: string, reporter: Rep
 
 async function bootstrap(engine: Engine, whyNotPulled: string, reporter: Reporter): Promise<void> {
   const refuse = (remedy: string) =>
-    new OmhError("omh has no base image yet", { evidence: whyNotPulled, remedy });
+    new OmhError("image_failed", "omh has no base image yet", { evidence: whyNotPulled, remedy });
   const question =
     "Make the base image from Debian's packages instead, as root, installing debootstrap if need be?";
   reporter.notice(whyNotPulled);

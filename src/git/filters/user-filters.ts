@@ -139,7 +139,7 @@ export class Filters {
 
   private failed(paths: string[], error: unknown): OmhError {
     const names = [...new Set(paths.map((path) => this.names.get(path)))].join(", ");
-    return new OmhError(`your git filter ${names} failed, or its program is missing`, {
+    return new OmhError("git_not_configured", `your git filter ${names} failed, or its program is missing`, {
       evidence: error instanceof GitError ? error.evidence : messageOf(error),
       remedy:
         "Install or repair it, then run the command again. To see it: git config --get-regexp '^filter'",

@@ -13,7 +13,7 @@ import { listObjects, missingFrom, not, packInto, release } from "../transfer.ts
 
 export class Damaged extends OmhError {
   constructor(session: Session, evidence: string | undefined) {
-    super(`the sandbox's repository of ${session.id} has missing or damaged objects`, {
+    super("repository_damaged", `the sandbox's repository of ${session.id} has missing or damaged objects`, {
       evidence,
       remedy: `Nothing has landed. You can still ${takeFilesInstead(session)}`,
     });

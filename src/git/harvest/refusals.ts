@@ -10,13 +10,17 @@ export const pathList = (secrets: Secrets, paths: readonly string[]): string => 
 
 export function nestedRepositories(session: Session, secrets: Secrets, paths: string[]): OmhError {
   const [first = ""] = paths.map(secrets.show);
-  return new OmhError(`${session.id} has a git repository inside its worktree, whose files would not land`, {
-    evidence: pathList(secrets, paths),
-    remedy: [
-      `Make its files ordinary ones: ${inSandbox(session, `rm -rf -- ${shellQuote(`${first}/.git`)}`)}`,
-      `Or move it away, or list it in .gitignore. If it was committed, then ${takeFilesInstead(session)}`,
-    ].join("\n"),
-  });
+  return new OmhError(
+    "cannot_land",
+    `${session.id} has a git repository inside its worktree, whose files would not land`,
+    {
+      evidence: pathList(secrets, paths),
+      remedy: [
+        `Make its files ordinary ones: ${inSandbox(session, `rm -rf -- ${shellQuote(`${first}/.git`)}`)}`,
+        `Or move it away, or list it in .gitignore. If it was committed, then ${takeFilesInstead(session)}`,
+      ].join("\n"),
+    },
+  );
 }
 
 function secretsRefusal(secrets: Secrets, hits: Hit[], message: string, wayOut: string): OmhError {
@@ -29,7 +33,7 @@ function secretsRefusal(secrets: Secrets, hits: Hit[], message: string, wayOut: 
   );
   const key = hits.find(({ clearedBy }) => clearedBy && secrets.redact(clearedBy) === clearedBy)?.clearedBy;
   const clear = `omh repo set scan_ignore ${[...secrets.cleared, key ?? ""].map(shellQuote).join(" ")}`;
-  return new OmhError(message, {
+  return new OmhError("secret_found", message, {
     evidence: listed([...findings].map(rawOf), 20),
     remedy: key ? `${wayOut}\nIf ${key} is no secret: ${clear}` : wayOut,
   });

@@ -20,7 +20,7 @@ export class Conflict extends OmhError {
     readonly commit: Commit,
     readonly paths: string[],
   ) {
-    super(`${commit.id} conflicts with the branch`);
+    super("conflict", `${commit.id} conflicts with the branch`);
   }
 }
 

@@ -41,6 +41,7 @@ export function readGiven(session: Session): Given {
   const given = findGiven(session);
   if (given) return given;
   throw new OmhError(
+    "store_damaged",
     `${recordOf(session)} is gone, so omh cannot tell which commits ${session.id} was given`,
     {
       remedy: `Restore it from a backup, or copy the work out of ${session.worktree} yourself.`,

@@ -18,7 +18,7 @@ export interface Original {
 }
 
 function refused(entry: string, why: string): OmhError {
-  return new OmhError(`carry_in cannot take ${entry}: ${why}`, {
+  return new OmhError("invalid_settings", `carry_in cannot take ${entry}: ${why}`, {
     remedy: "List only untracked paths inside the checkout. To see where it is set: omh repo",
   });
 }
@@ -66,6 +66,7 @@ export function listOriginals(
     bytes += size;
     if (files.size <= MAX_FILES && bytes <= MAX_MEGABYTES << 20) return;
     throw new OmhError(
+      "limit_exceeded",
       `carry_in is over its limit of ${MAX_FILES} files and ${MAX_MEGABYTES} MB, at ${path}`,
       {
         remedy: "Carry only secrets and local settings, and let setup make the rest: omh why setup",

@@ -48,6 +48,7 @@ export const writeCarried = (session: Session, carried: Carried): void =>
 
 function cannotScan(session: Session, evidence: string): OmhError {
   return new OmhError(
+    "store_damaged",
     `omh has lost its record of what it carried into ${session.id}, so it cannot scan for secrets`,
     {
       evidence,

@@ -28,9 +28,13 @@ export function takeFilesInstead({ id }: Session): string {
 }
 
 function unreadable(session: Session, why: string): OmhError {
-  return new OmhError(`the sandbox's repository of ${session.id} cannot be read: ${why}`, {
-    remedy: `You can still ${takeFilesInstead(session)}`,
-  });
+  return new OmhError(
+    "repository_damaged",
+    `the sandbox's repository of ${session.id} cannot be read: ${why}`,
+    {
+      remedy: `You can still ${takeFilesInstead(session)}`,
+    },
+  );
 }
 
 export function packedRefs(session: Session): Map<string, string> {

@@ -60,6 +60,7 @@ export function requireHooksKept({ files, key, canDrop }: ProjectGuards, work: s
     const declared = declaredIn(join(work, file), key);
     if (declared === undefined || isTree(declared)) continue;
     throw new OmhError(
+      "invalid_settings",
       `\`${key}\` in the project's ${file} is not a table, which would switch off your hooks`,
       {
         remedy: "Remove it in `omh shell`, or make it {}.",

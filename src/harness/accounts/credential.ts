@@ -180,11 +180,15 @@ function unheld(
   if (!login || login.kept.inside || login.routes.length > 0) return undefined;
   const reader =
     place === "seat" ? "in a seat the code under review" : `in the ${place ?? "sandbox"} the agent`;
-  return new OmhError(`the gateway cannot hold ${name}'s login ${account}, and ${reader} could read it`, {
-    remedy: place
-      ? `Store a key: omh auth set ${name} reviews\nThen use it here: omh repo set account reviews`
-      : `Store a key: omh auth set ${name} ${account}\nOr let the agent read it: omh auth edit ${name} ${account} --inside`,
-  });
+  return new OmhError(
+    "unsupported",
+    `the gateway cannot hold ${name}'s login ${account}, and ${reader} could read it`,
+    {
+      remedy: place
+        ? `Store a key: omh auth set ${name} reviews\nThen use it here: omh repo set account reviews`
+        : `Store a key: omh auth set ${name} ${account}\nOr let the agent read it: omh auth edit ${name} ${account} --inside`,
+    },
+  );
 }
 
 /** Why a stored key may be meant for another host than it would go to, if there is a reason to think so. */
@@ -200,14 +204,22 @@ function doubtAbout(
   const edit = `omh auth edit ${adapter.name} ${account} --base-url`;
   if (!readAccount(adapter.name, account)?.baseUrl && (other || looksIssuedBy(adapter, key) === "no")) {
     const reason = other || `it does not look like one of ${hostOf(key.baseUrl)}`;
-    return new OmhError(`${adapter.name}'s key ${account} was stored without its host, and ${reason}`, {
-      remedy: `Say once where it goes: ${edit} <url>\nFor the usual provider: ${edit} ${key.provider["base-url"]}`,
-    });
+    return new OmhError(
+      "credential_mismatch",
+      `${adapter.name}'s key ${account} was stored without its host, and ${reason}`,
+      {
+        remedy: `Say once where it goes: ${edit} <url>\nFor the usual provider: ${edit} ${key.provider["base-url"]}`,
+      },
+    );
   }
   if (!other || request.account !== undefined) return undefined;
-  return new OmhError(`${adapter.name}'s key ${account} is for ${hostOf(key.baseUrl)}, and ${other}`, {
-    remedy: `Use it there: omh -a ${account} ${adapter.name}\nOr move it to the other: ${edit} <url>`,
-  });
+  return new OmhError(
+    "credential_mismatch",
+    `${adapter.name}'s key ${account} is for ${hostOf(key.baseUrl)}, and ${other}`,
+    {
+      remedy: `Use it there: omh -a ${account} ${adapter.name}\nOr move it to the other: ${edit} <url>`,
+    },
+  );
 }
 
 function choose(adapter: Adapter, request: CredentialRequest): Credential {
@@ -223,6 +235,7 @@ function choose(adapter: Adapter, request: CredentialRequest): Credential {
     if (Object.keys(named).some(isPaired)) return fromEnvironment(adapter, request);
     if (!required) return NO_CREDENTIAL;
     throw new OmhError(
+      "ambiguous",
       `${adapter.name} has several accounts, and none is chosen: ${[account, ...more].join(", ")}`,
       {
         remedy: `For this launch: omh -a ${account} ${adapter.name}\nFor this checkout: omh repo set account ${account}`,

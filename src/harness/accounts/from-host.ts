@@ -80,6 +80,7 @@ export async function loginOnHost(adapter: Adapter, hints: Hints, reporter: Repo
   if (key) return bound(adapter, { variable: key.variable, value: key.value }, hints, redirections);
   const hasRotating = loginIn(adapter, readHost) && !loginIn(adapter, readHost, withoutRotating);
   throw new OmhError(
+    "no_credential",
     hasRotating
       ? `${name}'s login on this machine has a single-use refresh token, so a copy would log one of the two out`
       : `${name} has no login or key on this machine that omh can copy`,

@@ -26,7 +26,7 @@ export function isSubscription({ variable, value }: StoredKey): boolean {
 export function providerOf({ name, providers }: Adapter, variable: string, account = ""): Provider {
   const provider = providers.find(({ keys }) => keys.includes(variable));
   if (provider) return provider;
-  throw new OmhError(`${name} takes no key called ${variable}`, {
+  throw new OmhError("unsupported", `${name} takes no key called ${variable}`, {
     remedy: `Store another: omh auth set ${name} ${account}`,
   });
 }
@@ -44,7 +44,9 @@ export function looksIssuedBy(adapter: Adapter, { variable, value }: StoredKey):
 function variableFor({ name, providers }: Adapter, value: string, named: string | undefined): string {
   const variables = providers.flatMap(({ keys }) => keys);
   if (variables.length === 0) {
-    throw new OmhError(`${name}'s adapter lists no key variable`, { remedy: `Log in: omh auth ${name}` });
+    throw new OmhError("unsupported", `${name}'s adapter lists no key variable`, {
+      remedy: `Log in: omh auth ${name}`,
+    });
   }
   const choose = `Say which with --as, one of: ${variables.join(", ")}`;
   if (named !== undefined) {
@@ -63,12 +65,17 @@ function variableFor({ name, providers }: Adapter, value: string, named: string 
 export function parseKey(adapter: Adapter, text: string, named?: string): StoredKey {
   const value = text.trim();
   const remedy = `Give the key alone: omh auth set ${adapter.name} < key.txt`;
-  if (value === "") throw new OmhError("no key was given", { remedy });
-  if (value.length > MAX_KEY_BYTES) throw new OmhError("that is too long to be a key", { remedy });
+  if (value === "") throw new OmhError("invalid_input", "no key was given", { remedy });
+  if (value.length > MAX_KEY_BYTES)
+    throw new OmhError("limit_exceeded", "that is too long to be a key", { remedy });
   if (/[^!-~]|["']|^[A-Z_]+_(KEY|TOKEN)=/.test(value)) {
-    throw new OmhError("that is not a key: a key is one word of ASCII, with no quotes and no NAME=", {
-      remedy,
-    });
+    throw new OmhError(
+      "invalid_input",
+      "that is not a key: a key is one word of ASCII, with no quotes and no NAME=",
+      {
+        remedy,
+      },
+    );
   }
   return { variable: variableFor(adapter, value, named), value };
 }

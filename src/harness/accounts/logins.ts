@@ -19,7 +19,7 @@ export function serverLoginFolder(repo: Repo, harness: string): string {
 export async function removeServerLogins(repo: Repo, harness: string, dryRun: boolean): Promise<void> {
   const folder = serverLoginFolder(repo, harness);
   if (!existsSync(join(folder, ACCOUNT_FILE))) {
-    throw new OmhError(`${harness} has no MCP login for this repository`, {
+    throw new OmhError("not_found", `${harness} has no MCP login for this repository`, {
       remedy: "See what is stored: omh auth status",
     });
   }

@@ -36,7 +36,7 @@ export function requireAccount(harness: string, name: string): Account {
   const account = readAccount(harness, name);
   if (account) return account;
   const others = accountNames(harness);
-  throw new OmhError(`${harness} has no account called ${name}`, {
+  throw new OmhError("not_found", `${harness} has no account called ${name}`, {
     remedy: `Log in: omh auth ${harness} ${name}${others.length > 0 ? `\nOr choose one of ${others.join(", ")}.` : ""}`,
   });
 }

@@ -19,7 +19,7 @@ const MAX_DEPTH = 4;
 function readDocument(path: string): string {
   const text = readSource(path) ?? "";
   if (extname(realpathSync(path)) === extname(path)) return text;
-  throw new OmhError(`${path} is a symlink to another kind of file`);
+  throw new OmhError("invalid_settings", `${path} is a symlink to another kind of file`);
 }
 
 /** Writes in the Markdown files that lines of `@path` name, since a sandbox has none of them. */
@@ -47,7 +47,7 @@ function asMarkdown(binding: Binding<"commands">, path: string): string {
     const field = (slot: string) =>
       native[Object.keys(binding.fields).find((key) => slotOf(binding.fields[key]) === slot) ?? ""];
     const [description, body] = [field("description"), field("body")];
-    if (typeof body !== "string") throw new OmhError(`${path} has no instructions`);
+    if (typeof body !== "string") throw new OmhError("invalid_settings", `${path} has no instructions`);
     text = `${description ? `---\ndescription: ${JSON.stringify(description)}\n---\n\n` : ""}${body.trim()}\n`;
   }
   return binding.arguments ? text.replaceAll(binding.arguments, () => "$ARGUMENTS") : text;

@@ -34,10 +34,16 @@ function destination(named: string, repo: Repo | undefined): string {
   const to = realPath(resolve(named));
   const remedy = "Give --to a new folder outside the checkout.";
   if (repo && `${to}/`.startsWith(`${repo.root}/`)) {
-    throw new OmhError(`${to} is in the checkout, where your servers' tokens could be committed`, { remedy });
+    throw new OmhError(
+      "secret_found",
+      `${to} is in the checkout, where your servers' tokens could be committed`,
+      { remedy },
+    );
   }
   if (existsSync(to) && (!statSync(to).isDirectory() || listNames(to).length > 0)) {
-    throw new OmhError(`${to} is not an empty folder, and eject overwrites nothing`, { remedy });
+    throw new OmhError("already_exists", `${to} is not an empty folder, and eject overwrites nothing`, {
+      remedy,
+    });
   }
   return to;
 }

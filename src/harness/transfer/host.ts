@@ -51,7 +51,7 @@ async function parsed(path: string): Promise<unknown> {
 export async function readNative(path: string): Promise<Tree | undefined> {
   const tree = await parsed(path);
   if (!tree || isTree(tree)) return tree ? (tree as Tree) : undefined;
-  throw new OmhError(`${path} does not hold a table of settings`, {
+  throw new OmhError("invalid_settings", `${path} does not hold a table of settings`, {
     remedy: "Correct it, then import again.",
   });
 }

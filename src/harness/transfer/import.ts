@@ -47,12 +47,12 @@ const labelled = (results: Result[], kind: Kind, { adapter }: Importing): Outcom
 export async function importKind(kind: Kind, importing: Importing, from?: string): Promise<Outcome[]> {
   const { adapter } = importing;
   if (kind !== "settings" && !adapter.capabilities[kind]) {
-    throw new OmhError(`${adapter.name} has no ${kind}`, {
+    throw new OmhError("unsupported", `${adapter.name} has no ${kind}`, {
       remedy: `Import what it has: omh import ${adapter.name}`,
     });
   }
   if (from && !statSource(resolve(from))) {
-    throw new OmhError(`there is nothing at ${from}`, {
+    throw new OmhError("not_found", `there is nothing at ${from}`, {
       remedy: "Correct --from, or leave it out.",
     });
   }
@@ -110,7 +110,7 @@ export async function importAll({ kind, harness, from, repo, dryRun }: ImportReq
     );
   const home = from && resolve(from);
   if (home && !statSource(home)?.isDirectory()) {
-    throw new OmhError(`${from} is not a folder`, {
+    throw new OmhError("invalid_input", `${from} is not a folder`, {
       remedy: "Name a copy of a home folder, or say what the file holds: omh import mcp claude --from <file>",
     });
   }

@@ -18,7 +18,8 @@ export class Room {
 
   /** Counts one more entry, or throws. */
   take(bytes = 0): void {
-    const past = (limit: string) => new OmhError(`${this.folder} would pass its limit of ${limit}`);
+    const past = (limit: string) =>
+      new OmhError("limit_exceeded", `${this.folder} would pass its limit of ${limit}`);
     if (this.files >= MAX_FILES) throw past(`${MAX_FILES} files`);
     if (this.bytes + bytes > MAX_DOCUMENTS_BYTES) throw past(`${MAX_DOCUMENTS_BYTES >> 20} MiB`);
     this.files++;

@@ -34,11 +34,11 @@ function filesOf(skill: string): string[] {
         !roots.some((root) => `${real}/`.startsWith(`${root}/`)) &&
         !real.endsWith(`/${basename(skill)}/${path}`)
       ) {
-        throw new OmhError(`its ${path} is a symlink that leads out of the skill`);
+        throw new OmhError("invalid_settings", `its ${path} is a symlink that leads out of the skill`);
       }
       if (stats?.isDirectory() && !above.includes(real)) walk(path, [...above, real]);
       if (stats?.isFile() && files.push(path) > MAX_FILES) {
-        throw new OmhError(`it has more than ${MAX_FILES} files`);
+        throw new OmhError("limit_exceeded", `it has more than ${MAX_FILES} files`);
       }
     }
   };

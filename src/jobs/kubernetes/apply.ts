@@ -34,7 +34,10 @@ const CHANGES = z.array(
 const LARGEST_COMPARED = 16 << 20;
 
 const notAllowed = (path: string) =>
-  new OmhError(`the pod sent a path that it may not write: ${JSON.stringify(textOf(path).slice(0, 200))}`);
+  new OmhError(
+    "unsafe_file",
+    `the pod sent a path that it may not write: ${JSON.stringify(textOf(path).slice(0, 200))}`,
+  );
 
 function isAllowed(root: Root, path: string): boolean {
   const names = path.split("/");
@@ -94,7 +97,8 @@ function moveAside(entry: Buffer, aside: string, path: string): void {
  */
 export function applyChanges(dock: string, roots: HostRoot[], sent: Sent, aside: string): string[] {
   const read = CHANGES.safeParse(JSON.parse(`${readUntrusted(dock, POD.changes) ?? "null"}`));
-  if (!read.success) throw new OmhError("the pod sent no list of its changes that omh can read");
+  if (!read.success)
+    throw new OmhError("unsafe_file", "the pod sent no list of its changes that omh can read");
   const steps = read.data.map((change, number) => {
     const root = roots.find(({ index }) => index === change.root);
     if (!root || !isAllowed(root, change.path)) throw notAllowed(change.path);

@@ -35,7 +35,7 @@ export class ClusterRefusal extends OmhError {
     readonly words: string,
   ) {
     const remedy = "`omh daemon manifests` prints the namespace and the rights that omh needs.";
-    super(`the cluster would not ${action}`, { evidence: words, remedy });
+    super("cluster_refused", `the cluster would not ${action}`, { evidence: words, remedy });
   }
 }
 
@@ -57,14 +57,18 @@ function loadConfig(context: string | undefined): Client.Config {
     config.loadFromDefault();
   } catch (error) {
     // A parser's message goes on to quote the file, which holds credentials.
-    throw new OmhError("the kubeconfig cannot be read", {
+    throw new OmhError("invalid_settings", "the kubeconfig cannot be read", {
       evidence: messageOf(error).split("\n")[0],
       remedy,
     });
   }
   if (context) config.setCurrentContext(context);
   if (config.getCurrentContext() !== MADE_UP_CONTEXT && config.getCurrentCluster()) return config;
-  throw new OmhError(`no kubeconfig names ${context ? `the context ${context}` : "a cluster"}`, { remedy });
+  throw new OmhError(
+    "invalid_settings",
+    `no kubeconfig names ${context ? `the context ${context}` : "a cluster"}`,
+    { remedy },
+  );
 }
 
 const configs = new Map<string | undefined, { config: Client.Config; at: number }>();

@@ -57,7 +57,7 @@ export async function startPodExec(
   });
   if (socket.protocol !== PROTOCOL) {
     socket.terminate();
-    throw new OmhError("the cluster is too old to stream files into a pod", {
+    throw new OmhError("unsupported", "the cluster is too old to stream files into a pod", {
       remedy: "Use Kubernetes 1.30 or later.",
     });
   }
@@ -107,10 +107,9 @@ export async function runInPod(
 
 /** A step that was killed went with its container. */
 export function stepFailure({ pod }: Target, code: number, stderr: string): OmhError {
-  const Failure = code > 128 ? Unanswered : OmhError;
-  return new Failure(`a step in the pod ${pod} failed with exit code ${code}`, {
-    evidence: lastLines(stderr, 10),
-  });
+  const message = `a step in the pod ${pod} failed with exit code ${code}`;
+  const details = { evidence: lastLines(stderr, 10) };
+  return code > 128 ? new Unanswered(message, details) : new OmhError("sandbox_failed", message, details);
 }
 
 /** A door that stays shut says nothing yet: opening the job again finds out what became of the pod. */

@@ -15,7 +15,7 @@ import { rootsOf } from "./roots.ts";
 import { withDock } from "./send.ts";
 
 const tooLarge = ({ place }: Cluster, { pod, container }: Target) =>
-  new OmhError(`the work in ${pod} is too large to fetch`, {
+  new OmhError("limit_exceeded", `the work in ${pod} is too large to fetch`, {
     evidence: `omh fetches at most ${LIMITS.bytes / 1024 ** 3} GiB and ${LIMITS.entries} files`,
     remedy: `Delete or ignore what you do not need: kubectl exec -it -n ${place.namespace} ${pod} -c ${container} -- bash`,
   });

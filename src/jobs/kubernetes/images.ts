@@ -17,9 +17,13 @@ const receiptOf = (reference: string) => inHome("kubernetes", "pushed", `${diges
 
 export function registryOf({ jobs }: Settings): string {
   if (jobs.kubernetes.registry) return jobs.kubernetes.registry.replace(/\/+$/, "");
-  throw new OmhError("the Kubernetes runner needs a registry that the cluster can pull from", {
-    remedy: "omh repo set jobs.kubernetes.registry <host/path>",
-  });
+  throw new OmhError(
+    "invalid_settings",
+    "the Kubernetes runner needs a registry that the cluster can pull from",
+    {
+      remedy: "omh repo set jobs.kubernetes.registry <host/path>",
+    },
+  );
 }
 
 /** Builds an image here and pushes it, once. Its `tag` is the name by which the cluster pulls it. */

@@ -52,7 +52,10 @@ export function bringHome(id: string, reporter: Reporter): Promise<void> {
     const record = readPod(id);
     if (!record) throw lostPod("was stopped");
     if (!hasSession(record))
-      throw new OmhError(`${record.session.id} was removed while its job ran, so the work has nowhere to go`);
+      throw new OmhError(
+        "session_not_found",
+        `${record.session.id} was removed while its job ran, so the work has nowhere to go`,
+      );
     const cluster = new Cluster(record.place);
     if (!(await watching(cluster, (watch) => isThere(watch, record))))
       throw lostPod("went before its work was fetched");

@@ -65,7 +65,9 @@ export function send(
       .split("\n")
       .every((line) => /^$|(changed as|removed before) we read it/.test(line));
     if (code !== 0 && !(code === 1 && onlyChanged))
-      throw new OmhError("the session's files could not be packed", { evidence: lastLines(complaints, 10) });
+      throw new OmhError("file_error", "the session's files could not be packed", {
+        evidence: lastLines(complaints, 10),
+      });
   });
 }
 

@@ -76,7 +76,7 @@ export function reasonToWait(refusal: string): string {
   if (quota) return `quota: ${quota.replace(/^exceeded quota: /, "")}`;
   if (/serviceaccount .* not found|Operation cannot be fulfilled|timeout|Internal error/i.test(refusal))
     return `the cluster is not ready for its pod: ${refusal}`;
-  throw new OmhError("the cluster would not admit its pod", {
+  throw new OmhError("cluster_refused", "the cluster would not admit its pod", {
     evidence: refusal,
     remedy: "Change [jobs.kubernetes] to fit the namespace's rules, then check with: omh doctor",
   });

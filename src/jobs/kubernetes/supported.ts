@@ -10,13 +10,14 @@ export function requireSupported({ input: { profile, network } }: Sandbox): void
   const local = network.grant.routes.find(({ kind, url }) => kind === "provider" && isLocal(url));
   if (local)
     throw new OmhError(
+      "unsupported",
       `the model's address, ${local.url}, is on this machine's loopback, which no pod can reach`,
       {
         remedy: `Give it an address that the cluster can reach, ${orDocker}`,
       },
     );
   if (profile.settings.services.length > 0)
-    throw new OmhError("the Kubernetes runner does not start `services`", {
+    throw new OmhError("unsupported", "the Kubernetes runner does not start `services`", {
       remedy: `Unset them, ${orDocker}`,
     });
 }

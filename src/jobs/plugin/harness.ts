@@ -28,7 +28,7 @@ export function programOf(harness: PluginHarness): string | undefined {
 export function requireProgram(harness: PluginHarness): string {
   const program = programOf(harness);
   if (program) return program;
-  throw new OmhError(`${harness} is not on your PATH`, {
+  throw new OmhError("program_missing", `${harness} is not on your PATH`, {
     remedy: `The plugin is for a ${harness} on this machine; sandboxes need none. Install ${harness}, then: omh plugin install ${harness}`,
   });
 }
@@ -39,7 +39,7 @@ export async function runPluginCommand(harness: PluginHarness, args: string[]): 
   const running = promisify(execFile)(requireProgram(harness), ["plugin", ...args], options);
   running.child.stdin?.end();
   const { stdout } = await running.catch((cause) => {
-    throw new OmhError(`${shellCommand([harness, "plugin", ...args])} failed`, {
+    throw new OmhError("program_failed", `${shellCommand([harness, "plugin", ...args])} failed`, {
       evidence: cause.stderr || cause.stdout || messageOf(cause),
       remedy: `Check that ${harness} is recent and has plugins switched on. Otherwise start afresh: omh plugin install ${harness} --force`,
       cause,
@@ -60,7 +60,7 @@ export async function installedIn(harness: PluginHarness): Promise<Installed | u
     const plugins: (Installed & { id?: string; pluginId?: string })[] = list.installed ?? list;
     return plugins.find(({ id, pluginId }) => (id ?? pluginId) === PLUGIN_ID);
   } catch (cause) {
-    throw new OmhError(`${harness}'s list of plugins cannot be read`, {
+    throw new OmhError("program_failed", `${harness}'s list of plugins cannot be read`, {
       remedy: `Upgrade ${harness}.`,
       cause,
     });

@@ -30,7 +30,7 @@ export interface Installation {
 export function harnessesHere(): PluginHarness[] {
   const found = PLUGIN_HARNESSES.filter(programOf);
   if (found.length > 0) return found;
-  throw new OmhError(`neither ${PLUGIN_HARNESSES.join(" nor ")} is on your PATH`, {
+  throw new OmhError("program_missing", `neither ${PLUGIN_HARNESSES.join(" nor ")} is on your PATH`, {
     remedy:
       "The plugin is for a harness on this machine; sandboxes need none. Install one, then: omh plugin install",
   });

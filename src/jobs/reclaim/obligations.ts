@@ -34,7 +34,7 @@ export function dropObligation(store: Store, id: string): void {
 /** The next pass starts again on a quarantined worktree, with all of its checks. */
 export function reopen(store: Store, id: string): void {
   if (readObligations(store).get(id)?.state !== "quarantined") {
-    throw new OmhError(`the worktree of ${id} is not quarantined`, {
+    throw new OmhError("wrong_state", `the worktree of ${id} is not quarantined`, {
       remedy: "List those that are: omh job cleanup list --state quarantined",
     });
   }

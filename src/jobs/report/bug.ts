@@ -58,6 +58,7 @@ export async function draftBugReport(store: Store, id: string): Promise<BugRepor
   const { state, action, runtime, fault, result } = job;
   if (!REPORTABLE.includes(state)) {
     throw new OmhError(
+      "wrong_state",
       `${job.id} is ${state}, and only a job that failed, is blocked or was cancelled has a report`,
       {
         remedy: "Find one: omh job list --state failed",

@@ -47,7 +47,7 @@ async function download(sandbox: Sandbox): Promise<void> {
     const bounded = ["timeout", `${LIMIT_SECONDS}`, "bash", "-c", command];
     const { code, stdout, stderr } = await runInSandbox(sandbox, bounded, { env: FETCH_ONLY });
     if (code !== 0)
-      throw new OmhError(`${command} failed with status ${code}`, {
+      throw new OmhError("program_failed", `${command} failed with status ${code}`, {
         evidence: lastLines(stderr || stdout, 5),
       });
   }

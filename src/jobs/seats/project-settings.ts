@@ -20,7 +20,7 @@ async function replace(sandbox: Sandbox, pathspecs: string[]): Promise<void> {
   const patch = `${GUEST_SEAT.evidence}/${EVIDENCE.settings}`;
   const { code, stderr } = await runInSandbox(sandbox, [SEAT_PROGRAM, "replace", patch, ...pathspecs]);
   if (code === 0) return;
-  throw new OmhError("the project's harness settings could not be replaced in the seat", {
+  throw new OmhError("sandbox_failed", "the project's harness settings could not be replaced in the seat", {
     evidence: stderr,
     remedy: "Retry the job. If it fails again, review this change by hand.",
   });

@@ -61,7 +61,7 @@ async function requireReady(sandbox: Sandbox): Promise<void> {
   }
   const { code, stderr } = await runInSandbox(sandbox, ["true"]);
   if (code !== 0)
-    throw new OmhError("the seat's copy of the checkout could not be made", {
+    throw new OmhError("sandbox_failed", "the seat's copy of the checkout could not be made", {
       evidence: stderr,
       remedy: "If the disk is full: omh prune",
     });

@@ -126,7 +126,7 @@ export async function openStore({ create = true } = {}): Promise<Store> {
     return store;
   } catch (error) {
     if (isOmhError(error)) throw error;
-    throw new OmhError(`cannot open the job store, ${path}`, {
+    throw new OmhError("file_error", `cannot open the job store, ${path}`, {
       evidence: messageOf(error),
       remedy:
         "If it is damaged, restore it from a backup or move it aside. The jobs' work is in their sessions: omh s",

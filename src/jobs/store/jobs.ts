@@ -16,7 +16,7 @@ export function findJob(store: Store, id: string): Job | undefined {
 export function requireJob(store: Store, id: string): Job {
   const job = findJob(store, id);
   if (job) return job;
-  throw new OmhError(`there is no job ${id}`, { remedy: "List them: omh job list" });
+  throw new OmhError("not_found", `there is no job ${id}`, { remedy: "List them: omh job list" });
 }
 
 export interface JobFilter {

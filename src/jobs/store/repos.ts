@@ -42,7 +42,7 @@ export async function resolveRepo(store: Store, word: string, cwd: string): Prom
   if (existsSync(resolve(cwd, word))) return findRepo(resolve(cwd, word));
   const here = checkoutAbove(cwd) && findRepo(cwd);
   if (here && (await hasRemote(here, word))) return here;
-  throw new OmhError(`${word} is neither a checkout's path nor a repository that omh knows`, {
+  throw new OmhError("not_found", `${word} is neither a checkout's path nor a repository that omh knows`, {
     remedy: `Give the path, or run this in its checkout: omh watch add ${word}`,
   });
 }

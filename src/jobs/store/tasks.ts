@@ -41,7 +41,7 @@ export function findTask(store: Store, repo: Repo, id: string | undefined): Task
 export function requireTask(store: Store, repo: Repo, id: string): Task {
   const task = findTask(store, repo, id);
   if (task) return task;
-  throw new OmhError(`${repo.root} has no task ${id}`, { remedy: "List them: omh task list" });
+  throw new OmhError("not_found", `${repo.root} has no task ${id}`, { remedy: "List them: omh task list" });
 }
 
 export function taskOfPull(store: Store, repo: Repo, pull: number): Task | undefined {

@@ -26,12 +26,12 @@ export function killTree(store: Store, id: string): Job {
   return store.transaction(() => {
     const root = requireJob(store, id);
     if (root.root_job_id !== root.id)
-      throw new OmhError(`${root.id} is not the root of its tree`, {
+      throw new OmhError("wrong_state", `${root.id} is not the root of its tree`, {
         remedy: `omh job kill ${root.root_job_id}`,
       });
     const last = lastOf(store, root);
     if (!last.awaiting && !IN_FLIGHT.includes(last.state))
-      throw new OmhError(`nothing is left to run in ${root.id}'s tree`, {
+      throw new OmhError("wrong_state", `nothing is left to run in ${root.id}'s tree`, {
         remedy: `omh job show ${last.id}`,
       });
     if (last.id === root.id && !root.awaiting) return cancelJob(store, root.id);
@@ -72,7 +72,7 @@ export function resumeJob(store: Store, id: string, word: string, typed = ""): J
     const [{ pause }, verb] = [job, word.toLowerCase()];
     if (!pause) {
       const [paused] = pausedIn(store, job);
-      throw new OmhError(`${job.id} is not waiting for a person`, {
+      throw new OmhError("wrong_state", `${job.id} is not waiting for a person`, {
         remedy: paused
           ? `Its tree is paused at ${paused.id}: ${paused.fault?.remedy}`
           : `See where it is: omh job show ${job.id}`,

@@ -1,3 +1,4 @@
+import { ignored } from "../../core/debug.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 const AFTER_MS = 60_000;
@@ -9,7 +10,7 @@ const AFTER_MS = 60_000;
 export async function indexingBase<T>({ engine, input }: Sandbox, work: Promise<T>): Promise<T> {
   if (!input.adapter) return work;
   const index = () =>
-    import("../../graph/base-index.ts").then(({ indexBase }) => indexBase(engine, input)).catch(() => {});
+    import("../../graph/base-index.ts").then(({ indexBase }) => indexBase(engine, input)).catch(ignored);
   const timer = setTimeout(index, AFTER_MS);
   const result = await work.finally(() => clearTimeout(timer));
   await index();

@@ -1,4 +1,5 @@
 import { askInBackground, serveInBackground } from "../../core/background.ts";
+import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { withLock } from "../../core/lock.ts";
 import type { Reporter } from "../../core/reporter.ts";
@@ -15,13 +16,13 @@ import { engineFor, sandboxState } from "../state.ts";
 
 async function requireViewable(session: Session): Promise<void> {
   if (!loadProfile(session.repo).features.includes("codegraph")) {
-    throw new OmhError("the code graph is off in this repository", {
+    throw new OmhError("not_allowed", "the code graph is off in this repository", {
       remedy: "To switch it on: omh repo enable codegraph",
     });
   }
   const state = await sandboxState(session);
   if (state.state !== "unknown") return;
-  throw new OmhError(`cannot tell whether ${session.id} is running`, {
+  throw new OmhError("engine_unreachable", `cannot tell whether ${session.id} is running`, {
     evidence: state.reason,
     remedy: "Start the container engine, or see what is wrong with it: omh doctor",
   });
@@ -33,12 +34,12 @@ async function bringUpToDate(session: Session, reporter: Reporter): Promise<void
     runInSandbox(sandbox, [GRAPH_PROGRAM, "update"]),
   );
   if (code !== 0) {
-    throw new OmhError(`${session.id} could not be indexed`, {
+    throw new OmhError("sandbox_failed", `${session.id} could not be indexed`, {
       evidence: lastLines(stderr, 8),
       remedy: `If it was started with the graph off, restart it: omh ${session.id} down\nOtherwise: omh doctor`,
     });
   }
-  await indexBase(sandbox.engine, sandbox.input).catch(() => {});
+  await indexBase(sandbox.engine, sandbox.input).catch(ignored);
 }
 
 /** Indexes the session as it is now, and returns the address of its page. A dry run gives none. */

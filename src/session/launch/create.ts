@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { ignored } from "../../core/debug.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Repo, type Session, SHELL, sessionOf } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
@@ -103,7 +104,7 @@ async function furnish(
 export async function abandon(sandbox: Sandbox): Promise<void> {
   const { engine, session } = sandbox;
   closeDoor(sandbox);
-  await dismantle(engine, session).catch(() => {});
+  await dismantle(engine, session).catch(ignored);
   await discardWorkspace(session);
   await forgetSession(session);
 }

@@ -14,7 +14,7 @@ export function requireFreeName(repo: Repo, name: string | undefined): void {
   }
   const holder = sessionCalled(repo, name);
   if (holder) {
-    throw new OmhError(`${holder.id} is already called ${name}`, {
+    throw new OmhError("already_exists", `${holder.id} is already called ${name}`, {
       remedy: `Choose another name, or rejoin it: omh ${name} resume`,
     });
   }

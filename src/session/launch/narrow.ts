@@ -97,6 +97,7 @@ export function seatCredential(
 ): Credential {
   if (needsLogin && !credential.login && !credential.keys?.length && needsKey(adapter, credential, seat)) {
     throw new OmhError(
+      "no_credential",
       `a seat needs a key or login for ${adapter.name} that stays in the gateway, and there is none`,
       {
         remedy: `Log in: omh auth ${adapter.name}\nOr store a key: omh auth set ${adapter.name}`,

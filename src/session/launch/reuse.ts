@@ -20,6 +20,7 @@ export type Step =
 function refusal({ session, plan }: Sandbox, live: string[], because: string): OmhError {
   const { id } = session;
   return new OmhError(
+    "sandbox_in_use",
     `${id} is running ${live.join(" and ")}, and its sandbox would have to restart: ${because}`,
     {
       remedy: `Stop it, which keeps its work: omh ${id} down\nOr leave it be: omh --new ${plan.stamp.facts.harness}`,
@@ -72,7 +73,9 @@ const joinsAsItIs = ({ action }: Step) => action === "reuse" || action === "rejo
 async function rebuild(sandbox: Sandbox, keepRunning: boolean, reporter: Reporter): Promise<Step> {
   const { engine, session, input } = sandbox;
   if (!readRecord(session))
-    throw new OmhError(`${session.id} has just been removed`, { remedy: "List the others: omh s" });
+    throw new OmhError("session_not_found", `${session.id} has just been removed`, {
+      remedy: "List the others: omh s",
+    });
   const look = async () => {
     closeDoor(sandbox);
     return nextStep(sandbox, await approach(engine, session), keepRunning);

@@ -144,7 +144,8 @@ export async function probeAccounts(
   const wanted = new Map(
     payers.map((source) => [`${source.harness} ${source.account ?? "(environment)"}`, source]),
   );
-  if (wanted.size === 0) throw new OmhError("there is no login or key to test", { remedy: NOTHING_STORED });
+  if (wanted.size === 0)
+    throw new OmhError("no_credential", "there is no login or key to test", { remedy: NOTHING_STORED });
   const probes = [];
   for (const [title, { harness, account }] of wanted) {
     reporter.notice(`${dryRun ? "would ask" : "asking"} one short question through ${title}`);

@@ -47,7 +47,7 @@ function homeReader({ session }: Sandbox, adapter: Adapter): HomeReader {
 export class LoginFailed extends OmhError {}
 
 function failure(adapter: Adapter, fault: string, retry: string): OmhError {
-  return new LoginFailed(`${adapter.name}'s login ${fault}, so nothing was stored`, {
+  return new LoginFailed("login_failed", `${adapter.name}'s login ${fault}, so nothing was stored`, {
     remedy: `Try again: ${retry}`,
   });
 }
@@ -137,7 +137,7 @@ export function remoteServer(repo: Repo, adapter: Adapter, name: string): McpSer
     );
   }
   if (adapter.auth.mcp) return server;
-  throw new OmhError(`${adapter.name} has no command that logs in to an MCP server`, {
+  throw new OmhError("unsupported", `${adapter.name} has no command that logs in to an MCP server`, {
     remedy: "Give the server a token as a header: omh config mcp add --help",
   });
 }

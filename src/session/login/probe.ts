@@ -1,3 +1,4 @@
+import { ignored } from "../../core/debug.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
@@ -44,7 +45,7 @@ export function probeAccount(
     });
     let stopping: Promise<void> | undefined;
     const onOutput = (text: string) => {
-      if (REFUSAL.test(text)) stopping ??= running.kill("SIGTERM").catch(() => {});
+      if (REFUSAL.test(text)) stopping ??= running.kill("SIGTERM").catch(ignored);
     };
     const { code, stdout, stderr } = await finish(running, { onOutput });
     await stopping;

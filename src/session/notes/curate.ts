@@ -49,11 +49,14 @@ function localNote(found: (StoredNote | Fault)[], key: string): StoredNote {
   const [note, twin] = found.filter(isNote).filter((one) => one.key === key);
   if (note && !twin) return note;
   const broken = faults.find(({ file }) => file === `${key}.md`);
-  if (!twin && !broken) throw new OmhError(`there is no local note ${key}`, { remedy: LIST_THEM });
+  if (!twin && !broken)
+    throw new OmhError("not_found", `there is no local note ${key}`, { remedy: LIST_THEM });
   const fault = broken
     ? `${nameOf(broken)} is no valid note: ${broken.fault}`
     : `two local notes have the key ${key}`;
-  throw new OmhError(fault, { remedy: "Nothing was promoted. To see what to mend: omh memory lint" });
+  throw new OmhError("invalid_input", fault, {
+    remedy: "Nothing was promoted. To see what to mend: omh memory lint",
+  });
 }
 
 /** `known` has the team's notes with one of their keys, and every note that they link to. */
@@ -64,7 +67,9 @@ function requirePromotable(repo: Repo, known: StoredNote[], chosen: StoredNote[]
   const [teamKeys, localKeys, teamFiles] = [keysIn("team"), keysIn("local"), listFiles(team).files];
   const secrets = checkoutSecrets(repo, sessionsOf(repo));
   const refuse = (fault: string, next: string) =>
-    new OmhError(secrets.redact(fault), { remedy: secrets.redact(`Nothing was promoted. ${next}`) });
+    new OmhError("secret_found", secrets.redact(fault), {
+      remedy: secrets.redact(`Nothing was promoted. ${next}`),
+    });
   for (const note of chosen) {
     const { key } = note;
     const secret = secrets.foundIn(note.text);
@@ -117,7 +122,7 @@ export function promote(
     try {
       for (const { key, text } of chosen) {
         if (!writeFile(team, `${key}.md`, printable(text.replace(/\r\n?/g, "\n")))) {
-          throw new OmhError(`${pathOf(team, `${key}.md`)} is in the way`, {
+          throw new OmhError("already_exists", `${pathOf(team, `${key}.md`)} is in the way`, {
             remedy: "Nothing was promoted. Move it aside.",
           });
         }
@@ -150,9 +155,11 @@ export function removeNote(repo: Repo, name: string, layer: LayerName | undefine
   const matches = byFile.length > 0 ? byFile : all.filter((one) => keyOf(one) === name);
   const [found, other] = matches;
   if (!found)
-    throw new OmhError(`there is no ${layer ? `${layer} ` : ""}note ${name}`, { remedy: LIST_THEM });
+    throw new OmhError("not_found", `there is no ${layer ? `${layer} ` : ""}note ${name}`, {
+      remedy: LIST_THEM,
+    });
   if (other) {
-    throw new OmhError(`${matches.length} notes have the key ${name}`, {
+    throw new OmhError("ambiguous", `${matches.length} notes have the key ${name}`, {
       remedy: `Name one of their files instead: ${matches.map(nameOf).join(", ")}`,
     });
   }

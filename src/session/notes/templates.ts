@@ -13,12 +13,12 @@ export function keyTemplates(repo: Repo): Templates {
   const path = join(repo.root, ".omh", "memory.toml");
   const misnamed = join(repo.root, ".omh", "keys.toml");
   if (existsSync(misnamed)) {
-    throw new OmhError(`${misnamed} is not read: key templates belong in memory.toml`, {
+    throw new OmhError("invalid_settings", `${misnamed} is not read: key templates belong in memory.toml`, {
       remedy: "Rename it: git mv .omh/keys.toml .omh/memory.toml",
     });
   }
   const refuse = (fault: string) =>
-    new OmhError(`${path}: ${fault}`, {
+    new OmhError("invalid_settings", `${path}: ${fault}`, {
       remedy: `It may hold:\n[keys]\nsurprise = "${DEFAULT_TEMPLATES.surprise}"\nstub = "${DEFAULT_TEMPLATES.stub}"`,
     });
   const { keys = {}, ...rest } = readToml(path) ?? {};

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../../core/debug.ts";
 import { digest } from "../../core/digest.ts";
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
@@ -75,7 +76,7 @@ async function isReady(sandbox: Sandbox, service: Service, ports: number[]): Pro
   const check = startExec(engine, containerName(sandbox, service.name), service.healthcheck);
   const exec = await check.catch(() => undefined);
   const giveUp = setTimeout(() => exec?.close(), 5000);
-  const outcome = await (exec && finish(exec).catch(() => undefined));
+  const outcome = await (exec && finish(exec).catch(ignored));
   clearTimeout(giveUp);
   return outcome?.code === 0;
 }
@@ -92,7 +93,7 @@ async function awaitReady(sandbox: Sandbox, service: Service): Promise<void> {
     const fault = container?.running
       ? `it was not ready within ${READY_WITHIN_MS / 1000} s`
       : `it exited with status ${container?.exitCode}`;
-    throw new OmhError(fault, { evidence: await lastOutput(engine, name, SHOWN_LINES) });
+    throw new OmhError("program_failed", fault, { evidence: await lastOutput(engine, name, SHOWN_LINES) });
   }
 }
 

@@ -43,7 +43,7 @@ async function startOrJoin(
   const [, how, name] = /^(started|joined) ([\w+.-]+)\n$/.exec(await readLine(exec.stdout)) ?? [];
   if (name) return { exec, name, rejoined: how === "joined" };
   const { id } = sandbox.session;
-  throw new OmhError(`${program.name} could not start in ${id}`, {
+  throw new OmhError("sandbox_failed", `${program.name} could not start in ${id}`, {
     evidence: (await finish(exec)).stderr,
     remedy: `Stop the sandbox, which keeps the work, and try again: omh ${id} down`,
   });

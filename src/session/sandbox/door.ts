@@ -42,10 +42,14 @@ export function readLine(stream: Readable): Promise<string> {
 }
 
 export function cannotEnter(session: Session, words: string): OmhError {
-  return new OmhError(`could not tell whether ${session.id}'s sandbox is still usable`, {
-    evidence: words,
-    remedy: `Run the command again, or stop the sandbox, which keeps the work: omh ${session.id} down`,
-  });
+  return new OmhError(
+    "engine_unreachable",
+    `could not tell whether ${session.id}'s sandbox is still usable`,
+    {
+      evidence: words,
+      remedy: `Run the command again, or stop the sandbox, which keeps the work: omh ${session.id} down`,
+    },
+  );
 }
 
 /** Starts the way in. The engine then takes tens of milliseconds, which the caller can spend on other work. */
@@ -93,7 +97,7 @@ async function settledState(engine: Engine, container: string) {
 async function explained(engine: Engine, { id, container }: Session, error: unknown): Promise<unknown> {
   const found = error instanceof EngineUnreachable ? undefined : await settledState(engine, container);
   if (!found || found.running) return error;
-  return new OmhError(`${id}'s sandbox has stopped, with status ${found.exitCode}`, {
+  return new OmhError("sandbox_stopped", `${id}'s sandbox has stopped, with status ${found.exitCode}`, {
     evidence: found.outOfMemory ? "it ran out of memory" : await lastOutput(engine, container, 8),
     remedy:
       "Run the command again. If it stops again, check its image, limits and [env]: omh --dry-run shell",

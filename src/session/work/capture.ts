@@ -137,7 +137,11 @@ export async function captureConsistently(
   // An engine that cannot be asked must not keep the work from the user. Two equal readings will do.
   const [one, two] = [await capture(), await capture()];
   if (one.files === two.files && one.tree === two.tree) return two;
-  throw new OmhError(`the files of ${context.session.id} keep changing, and its sandbox cannot be paused`, {
-    remedy: "Let the agent finish its turn, then run the command again.",
-  });
+  throw new OmhError(
+    "busy",
+    `the files of ${context.session.id} keep changing, and its sandbox cannot be paused`,
+    {
+      remedy: "Let the agent finish its turn, then run the command again.",
+    },
+  );
 }

@@ -50,10 +50,14 @@ async function withCopy(
       input: nulSeparated(passedOver),
     });
     if (code === 0) return await work();
-    throw new OmhError("the checks need a copy of the files that would land, and it could not be made", {
-      evidence: secrets.redact(stderr),
-      remedy: `If the sandbox is older than this omh, stop it (omh ${sandbox.session.id} down) and try again.\n${SKIP}`,
-    });
+    throw new OmhError(
+      "sandbox_failed",
+      "the checks need a copy of the files that would land, and it could not be made",
+      {
+        evidence: secrets.redact(stderr),
+        remedy: `If the sandbox is older than this omh, stop it (omh ${sandbox.session.id} down) and try again.\n${SKIP}`,
+      },
+    );
   } finally {
     await runInSandbox(sandbox, ["rm", "-rf", COPY]);
   }
@@ -75,7 +79,10 @@ export async function runChecks(
     (await startSandbox(session, reporter).catch((error) => {
       if (!isOmhError(error)) throw error;
       const remedy = [error.remedy, SKIP].filter(Boolean).join("\n");
-      throw new OmhError(`the checks cannot run: ${error.message}`, { evidence: error.evidence, remedy });
+      throw new OmhError("sandbox_failed", `the checks cannot run: ${error.message}`, {
+        evidence: error.evidence,
+        remedy,
+      });
     }));
   const check = (command: string) =>
     reporter.progress(`Checking: ${command}`, async () => {
@@ -90,7 +97,7 @@ export async function runChecks(
       );
       if (code === 0) return;
       recordChecks(session, { passed: false, failed: command });
-      throw new ChecksFailed(`the check \`${command}\` failed with exit code ${code}`, {
+      throw new ChecksFailed("checks_failed", `the check \`${command}\` failed with exit code ${code}`, {
         evidence: secrets.redact(stripVTControlCharacters(lastLines(`${stdout}`, 40))),
         remedy: `Have the agent fix it: omh ${session.id} resume\n${SKIP}`,
       });

@@ -164,6 +164,7 @@ async function proposePicks(
     const { number } = pending.find(({ id }) => id === error.commit.id) ?? {};
     const where = error.paths.slice(0, 1).map((path) => `: ${secrets.show(path)} conflicts`);
     throw new OmhError(
+      "conflict",
       `commit ${number} (${short(error.commit.id)}) does not apply to ${session.branch}${where}`,
       {
         remedy: `The branch is untouched. Include the commits that it builds on (omh ${session.id} log),\nor ${takeFilesInstead(session)}`,
@@ -208,9 +209,13 @@ async function keep(
 }
 
 function unfinishedMerge(session: Session): OmhError {
-  return new OmhError(`the sandbox of ${session.id} has a merge that is resolved, but not committed`, {
-    remedy: `Commit it first: ${inSandbox(session, "git commit --no-edit")}`,
-  });
+  return new OmhError(
+    "unresolved",
+    `the sandbox of ${session.id} has a merge that is resolved, but not committed`,
+    {
+      remedy: `Commit it first: ${inSandbox(session, "git commit --no-edit")}`,
+    },
+  );
 }
 
 /** `commit --keep`: moves the session's branch to the sandbox's commits. */

@@ -74,7 +74,9 @@ async function sidesOf(context: WorkContext, { commit, turn, base }: DiffRequest
     ? await mergeBase(place, (await requireRevision(session.repo, base, config)).commit, top)
     : await forkOf(place, ledger, await readHistory(place, ledger, branch, top), top);
   if (!fork)
-    throw new OmhError(`${base} shares no history with ${session.branch}`, { remedy: "Leave --base out." });
+    throw new OmhError("unrelated_history", `${base} shares no history with ${session.branch}`, {
+      remedy: "Leave --base out.",
+    });
   if (uncommitted.inSubmodules.length === 0)
     return { place, sides: [fork, found.files], nested: uncommitted.nested };
   const sides = [await withSubmodules(scratch, place, fork, submodules), await shownFiles(context, found)];

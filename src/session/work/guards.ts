@@ -25,9 +25,13 @@ export function requireCarriedSkipped({ secrets, settings }: WorkContext, skipCa
   const listed = settings.carry_in.map(normalEntry);
   const tracked = trackedEntries(secrets.carried).filter((entry) => listed.includes(entry));
   if (tracked.length === 0 || skipCarried) return tracked.map(rawOf);
-  throw new OmhError(`carry_in lists ${tracked.join(", ")} as secret, but the repository tracks it`, {
-    remedy: "To land everything but changes to it, add --skip-carried.\nOr take it off the list: omh repo",
-  });
+  throw new OmhError(
+    "invalid_settings",
+    `carry_in lists ${tracked.join(", ")} as secret, but the repository tracks it`,
+    {
+      remedy: "To land everything but changes to it, add --skip-carried.\nOr take it off the list: omh repo",
+    },
+  );
 }
 
 /** Nothing lands from a conflict. A merge whose conflicts have all been resolved only lacks its commit. */
@@ -40,21 +44,25 @@ export function requireResolved({ session, secrets }: WorkContext, { operation, 
   const finish = unmerged.length > 0 ? "resolve them and stage them with git add" : "finish it";
   const doing = operation && `is in the middle of a ${operation}`;
   const conflicts = unmerged.length > 0 && `has ${plural(unmerged.length, "unresolved conflict")}`;
-  throw new OmhError(`the sandbox of ${id} ${[doing, conflicts].filter(Boolean).join(", and ")}`, {
-    evidence: unmerged.length > 0 ? pathList(secrets, unmerged) : undefined,
-    remedy: `Have the agent ${finish}: omh ${id} resume\nOr go back: ${abort}`,
-  });
+  throw new OmhError(
+    "unresolved",
+    `the sandbox of ${id} ${[doing, conflicts].filter(Boolean).join(", and ")}`,
+    {
+      evidence: unmerged.length > 0 ? pathList(secrets, unmerged) : undefined,
+      remedy: `Have the agent ${finish}: omh ${id} resume\nOr go back: ${abort}`,
+    },
+  );
 }
 
 export function requireOnBranch(session: Session, head: Head): string {
   if (head.ref) return head.ref;
-  throw new OmhError(`the sandbox of ${session.id} has a detached HEAD`, {
+  throw new OmhError("not_on_branch", `the sandbox of ${session.id} has a detached HEAD`, {
     remedy: `Go back to its branch: ${inSandbox(session, `git switch ${session.branch}`)}\nOr make a branch where it is: ${inSandbox(session, "git switch -c rescued")}`,
   });
 }
 
 export function unrelatedHistory(session: Session): OmhError {
-  return new OmhError(`the sandbox's commits share no history with ${session.branch}`, {
+  return new OmhError("unrelated_history", `the sandbox's commits share no history with ${session.branch}`, {
     remedy: `The branch is untouched. You can still ${takeFilesInstead(session)}`,
   });
 }
@@ -75,6 +83,7 @@ export async function requireAllCanLand(
   if (nested.length > 0) throw nestedRepositories(session, secrets, nested);
   if (inSubmodules.length > 0 && !skipSubmodules) {
     throw new OmhError(
+      "cannot_land",
       `${session.id} has changes inside a submodule, which this repository's commits cannot hold`,
       {
         evidence: pathList(secrets, inSubmodules),
@@ -89,10 +98,15 @@ export async function requireAllCanLand(
   const isEdited = underAny([...edited]);
   const replaced = hidden.filter((path) => isEdited(path) || folders.has(path));
   if (replaced.length === 0) return;
-  throw new OmhError("the uncommitted files would replace a file that the session was not shown", {
-    evidence: pathList(secrets, replaced),
-    remedy: "Have the agent move its own out of the way. If it means to replace it: git add --sparse <path>",
-  });
+  throw new OmhError(
+    "cannot_land",
+    "the uncommitted files would replace a file that the session was not shown",
+    {
+      evidence: pathList(secrets, replaced),
+      remedy:
+        "Have the agent move its own out of the way. If it means to replace it: git add --sparse <path>",
+    },
+  );
 }
 
 export async function requireNoneStranded(
@@ -106,6 +120,7 @@ export async function requireNoneStranded(
   const stranded = asides.find(({ isStranded }) => isStranded)?.commit;
   if (stranded) {
     throw new OmhError(
+      "cannot_land",
       `the sandbox of ${session.id} has commits that no branch reaches, such as ${short(stranded)}`,
       {
         remedy: [
@@ -125,6 +140,7 @@ export async function requireNoneStranded(
 export function lacksCommits({ session }: WorkContext, { foreign }: Dropped, evidence?: string): OmhError {
   const { id, branch } = session;
   return new OmhError(
+    "behind",
     `${branch} has ${plural(foreign.length, "commit")} that the sandbox lacks, and that omh did not land from it`,
     {
       evidence,
@@ -141,6 +157,7 @@ export function requireMayDrop(context: WorkContext, head: Head, dropped: Droppe
   if (countDropped(dropped) === 0 || [branchRef(session), landedFrom].includes(head.ref ?? "")) return;
   const here = head.ref ? `is on ${shortName(head.ref)}` : "has a detached HEAD";
   throw new OmhError(
+    "not_on_branch",
     secrets.redact(
       `the sandbox ${here}, which lacks ${plural(countDropped(dropped), "commit")} of ${session.branch}`,
     ),
@@ -162,9 +179,13 @@ export async function requireLandedWork(
   const { session } = context;
   const land = `omh ${session.id} commit --keep`;
   if (!hasLanded(context.ledger, context.branch)) {
-    throw new OmhError(`nothing has landed on ${session.branch}, so there is nothing to ${verb}`, {
-      remedy: `Land the work first: ${land}`,
-    });
+    throw new OmhError(
+      "nothing_to_do",
+      `nothing has landed on ${session.branch}, so there is nothing to ${verb}`,
+      {
+        remedy: `Land the work first: ${land}`,
+      },
+    );
   }
   const { state, reason } = await readWork(session);
   if (state === "uncommitted")

@@ -1,3 +1,4 @@
+import type { ErrorCode } from "../../core/error-codes.ts";
 import { OmhError } from "../../core/errors.ts";
 import { allDone } from "../../core/settled.ts";
 import { diffTrees, isGitlink, pathsOf } from "../../git/changes.ts";
@@ -70,9 +71,9 @@ export async function inspect(
     ownChanges(commit, changesOf).filter(({ path, after }) => after && !isLeftOut(path)),
   );
   const changes = added.flat();
-  const refuseAny = (found: string[], message: string, remedy: string) => {
+  const refuseAny = (code: ErrorCode, found: string[], message: string, remedy: string) => {
     if (found.length > 0)
-      throw new OmhError(message, { evidence: pathList(secrets, [...new Set(found)]), remedy });
+      throw new OmhError(code, message, { evidence: pathList(secrets, [...new Set(found)]), remedy });
   };
 
   const gitlinks = pathsOf(changes.filter(({ after }) => isGitlink(after)));
@@ -101,22 +102,26 @@ export async function inspect(
     (path) => !filters.isInstalled(filters.names.get(path) ?? ""),
   );
   refuseAny(
+    "git_not_configured",
     lacking,
     `these files need the git filter ${filters.names.get(lacking[0] ?? "")}, which is not set up here`,
     "Set it up in your checkout (git lfs install, git-crypt unlock or the like), then run the command again.",
   );
   refuseAny(
+    "secret_found",
     copies,
     "these files are copies of ones that your git filter stores in another form, and would land in the clear",
     `Take them out, or give them names that the filter covers. If they were committed, then ${takeFilesInstead(session)}`,
   );
 
   refuseAny(
+    "unresolved",
     conflicted,
     "these files still have conflict markers",
     "Have the agent resolve them. If they are meant to be there, add --allow-conflicts.",
   );
   refuseAny(
+    "cannot_land",
     overwritten,
     "these files have a [secret:NAME] mark where they had real content",
     "The model was shown the mark, and wrote it back. Restore those lines in the session, then run the command again.",

@@ -33,10 +33,14 @@ async function requireUntouched(checkout: Checkout, changes: Change[]): Promise<
     isUncommitted(path) || above.has(path) || (!before && kindAt(checkout.workTree, path) === "file");
   const touched = changes.filter(isInTheWay).map(({ path }) => path);
   if (touched.length === 0) return;
-  throw new OmhError("the merge would touch files in your checkout that you have not committed", {
-    evidence: listed(touched),
-    remedy: "Commit them, stash them (git stash -u) or move them aside, then run the command again.",
-  });
+  throw new OmhError(
+    "would_lose_work",
+    "the merge would touch files in your checkout that you have not committed",
+    {
+      evidence: listed(touched),
+      remedy: "Commit them, stash them (git stash -u) or move them aside, then run the command again.",
+    },
+  );
 }
 
 /** Settings under which checking the merge out runs no program that the agent chose or changed. */
@@ -64,10 +68,14 @@ async function safeFilterSettings(
     used.has(after.get(path) ?? "") && after.get(path) !== before.get(path);
   const suspect = paths.filter((path) => isProgram(path) || isNewlyFiltered(path));
   if (suspect.length > 0) {
-    throw new OmhError(`${session.branch} changes one of your git filters, or what it is run on`, {
-      evidence: listed(suspect),
-      remedy: `omh never runs what an agent chose. Review it (omh ${session.id} diff -p), and merge it with git if you trust it.`,
-    });
+    throw new OmhError(
+      "unsafe_file",
+      `${session.branch} changes one of your git filters, or what it is run on`,
+      {
+        evidence: listed(suspect),
+        remedy: `omh never runs what an agent chose. Review it (omh ${session.id} diff -p), and merge it with git if you trust it.`,
+      },
+    );
   }
   const off = ["clean=", "smudge=", "process=", "required=false"];
   const isChosenAnew = paths.some((path) => /(^|\/)\.gitattributes$/.test(path));
@@ -108,7 +116,7 @@ export function mergeSession(
       "",
     );
     if (!into)
-      throw new OmhError("your checkout is not on a branch", {
+      throw new OmhError("not_on_branch", "your checkout is not on a branch", {
         remedy: "Switch to the one to merge into: git switch <branch>",
       });
     await requireLandedWork(context, "merge", reporter);
@@ -119,7 +127,7 @@ export function mergeSession(
 
     const { tree, conflicts, isClean } = await mergeCommits(store, head, tip);
     if (!isClean) {
-      throw new OmhError(`${branch} conflicts with ${into}`, {
+      throw new OmhError("conflict", `${branch} conflicts with ${into}`, {
         evidence: listed(conflicts),
         remedy: `Your checkout is untouched. Let the agent resolve it: omh ${id} sync --base ${shellQuote(into)}`,
       });

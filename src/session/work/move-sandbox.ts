@@ -24,7 +24,7 @@ import type { WorkContext } from "./context.ts";
 
 export class Busy extends OmhError {
   constructor({ id }: Session, evidence?: string) {
-    super(`git in ${id} was at work while omh needed its repository`, {
+    super("busy", `git in ${id} was at work while omh needed its repository`, {
       evidence,
       remedy: `Nothing has changed. Let the agent finish its turn, or stop it (omh ${id} down), then run the command again.`,
     });
@@ -107,10 +107,14 @@ async function requireRoom(
     } else if ((kind && kind !== "folder") || isBlocked) taken.push(path);
   }
   if (taken.length === 0) return;
-  throw new OmhError(`this would overwrite files in ${session.id} that git does not keep there`, {
-    evidence: pathList(secrets, [...new Set(taken)]),
-    remedy: `Move them aside (omh ${session.id} shell), or take them off carry_in, then run the command again.`,
-  });
+  throw new OmhError(
+    "would_lose_work",
+    `this would overwrite files in ${session.id} that git does not keep there`,
+    {
+      evidence: pathList(secrets, [...new Set(taken)]),
+      remedy: `Move them aside (omh ${session.id} shell), or take them off carry_in, then run the command again.`,
+    },
+  );
 }
 
 /** The step from the captured files to `tree`, once it is known to overwrite nothing. */

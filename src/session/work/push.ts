@@ -75,12 +75,17 @@ async function refusal(context: WorkContext, pushed: Pushed, error: unknown): Pr
   if (!(error instanceof GitError)) return error;
   const isBehind = /non-fast-forward|fetch first|stale info/.test(error.evidence ?? "");
   if (isBehind && (await leaseFor(context, pushed).catch(() => undefined))) {
-    return new OmhError(`${remote}/${name} has commits of this session's that have been rewritten since`, {
-      remedy: `Replace them: omh ${session.id} push --force`,
-    });
+    return new OmhError(
+      "behind",
+      `${remote}/${name} has commits of this session's that have been rewritten since`,
+      {
+        remedy: `Replace them: omh ${session.id} push --force`,
+      },
+    );
   }
   const sync = ledger.pushed?.name === name ? "sync" : `sync --base ${shellQuote(`${remote}/${name}`)}`;
   return new OmhError(
+    isBehind ? "behind" : "git_failed",
     isBehind ? `${remote}/${name} has commits that ${session.branch} lacks` : `the push to ${remote} failed`,
     {
       evidence: error.evidence,
@@ -104,7 +109,7 @@ export function pushSession(
     const users = usersRepo(repo);
     const name = wanted ?? ledger.pushed?.name;
     if (!name)
-      throw new OmhError(`${id} has not been pushed before, so it needs a name`, {
+      throw new OmhError("invalid_input", `${id} has not been pushed before, so it needs a name`, {
         remedy: `For example: omh ${id} push fix-parser`,
       });
     if (name.startsWith("-") || !(await gitSays(users, ["check-ref-format", `refs/heads/${name}`]))) {
@@ -115,7 +120,9 @@ export function pushSession(
     }
     const remote = chosen ?? ledger.pushed?.remote ?? config.get("remote.pushdefault") ?? config.remote;
     if (!remote)
-      throw new OmhError("this repository has no remote", { remedy: "Add one: git remote add origin <url>" });
+      throw new OmhError("no_remote", "this repository has no remote", {
+        remedy: "Add one: git remote add origin <url>",
+      });
     await requireLandedWork(context, "push", reporter);
 
     const pushed = { id, remote, name, commit: context.branch };

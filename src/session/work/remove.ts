@@ -96,10 +96,14 @@ async function requireConsent(
     `${question}:\n${losses.map((loss) => `  ${loss}\n`).join("")}Discard this?`,
   );
   if (answer) return;
-  throw new OmhError(answer === false ? `${id} stays` : `${id} holds work that exists nowhere else`, {
-    evidence: answer === false ? undefined : losses.join("\n"),
-    remedy: `See it: omh ${id} log\nOr discard it: omh ${id} rm --yes`,
-  });
+  throw new OmhError(
+    answer === false ? "needs_consent" : "would_lose_work",
+    answer === false ? `${id} stays` : `${id} holds work that exists nowhere else`,
+    {
+      evidence: answer === false ? undefined : losses.join("\n"),
+      remedy: `See it: omh ${id} log\nOr discard it: omh ${id} rm --yes`,
+    },
+  );
 }
 
 function turnInProgress(session: Session): Promise<string[]> {
@@ -140,7 +144,7 @@ export function removeSession(
     const proof = tip ? await prove(tip) : undefined;
     const failure = await discardTree(session.worktree).then(() => "", messageOf);
     if (existsSync(session.worktree)) {
-      throw new OmhError(`${session.worktree} could not be removed`, {
+      throw new OmhError("file_error", `${session.worktree} could not be removed`, {
         evidence: failure,
         remedy: `Remove it yourself, then: omh ${id} rm --yes`,
       });

@@ -15,7 +15,7 @@ export function parseSelection(text: string): Range[] {
 }
 
 const refused = ({ id }: Session, message: string) =>
-  new OmhError(message, { remedy: `See the numbers: omh ${id} log` });
+  new OmhError("not_found", message, { remedy: `See the numbers: omh ${id} log` });
 
 /** A function that finds a commit by the number that `s log` gives it. */
 export function numbering(session: Session, { commits }: History): (wanted: number) => Numbered {

@@ -27,6 +27,7 @@ function headBefore(session: Session, { head, operation, staging }: Capture): He
     if (commit) return { commit, ref: ref?.startsWith("refs/heads/") ? ref : undefined };
   }
   throw new OmhError(
+    "nothing_to_do",
     `${session.id} is not in the middle of a merge or a rebase, so there is nothing to abort`,
     {
       remedy: `See its commits: omh ${session.id} log`,

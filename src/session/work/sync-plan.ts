@@ -47,6 +47,7 @@ async function requireBuiltOnTrunk({ session, ledger }: WorkContext, trunk: Sync
   const [other] = await gitLines(users, args);
   if (!other) return;
   throw new OmhError(
+    "ambiguous",
     `${session.id} started from ${ledger.base.name}, which is built on ${other} and not only on ${trunk.label}`,
     {
       remedy: `Say which it follows: omh ${session.id} sync --base ${shellQuote(other)}`,
@@ -62,7 +63,7 @@ export async function chooseTarget(context: WorkContext, base: string | undefine
   const isGone = async () =>
     !follows || !(await followedTip(session.repo, follows, await readRefs(session.repo), config));
   if (base === undefined && own && (await isGone())) {
-    throw new OmhError(`${session.id} started from ${own}, which is gone`, {
+    throw new OmhError("not_found", `${session.id} started from ${own}, which is gone`, {
       remedy: `Say what it follows now: omh ${session.id} sync --base <branch>`,
     });
   }

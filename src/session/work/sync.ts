@@ -66,7 +66,7 @@ interface Plan {
 export async function stopForSync(session: Session): Promise<void> {
   const stopping = await stopSandbox(session);
   if (!("reason" in stopping)) return;
-  throw new OmhError(`the sandbox of ${session.id} ${stopping.outcome}`, {
+  throw new OmhError("engine_unreachable", `the sandbox of ${session.id} ${stopping.outcome}`, {
     evidence: stopping.reason,
     remedy: "Start the engine, then run the command again.",
   });
@@ -261,7 +261,7 @@ export function syncSession(
     ]);
     requireRelated(session, history, head);
     if (!fork) {
-      throw new OmhError(`${target.name} shares no history with ${session.branch}`, {
+      throw new OmhError("unrelated_history", `${target.name} shares no history with ${session.branch}`, {
         remedy: "In a shallow clone, fetch more of it: git fetch --unshallow",
       });
     }

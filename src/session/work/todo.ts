@@ -22,7 +22,7 @@ const VERBS = ["pick", "reword", "squash", "fixup", "drop"];
 const SCISSORS = "# ------------------------ >8 ------------------------";
 
 const abandoned = (why: string) =>
-  new OmhError(why, { remedy: "Nothing has landed. Run the command again." });
+  new OmhError("invalid_input", why, { remedy: "Nothing has landed. Run the command again." });
 
 /** Only what is below the line is a comment, so a message may have lines that start with `#`. */
 export async function editMessage(editor: Editor, proposed: string, notes: string[] = []): Promise<string> {

@@ -12,7 +12,7 @@ export async function busyHarness(session: Session): Promise<string | undefined>
 export async function requireNoTurn(session: Session, wayOut: string): Promise<void> {
   const harness = await busyHarness(session);
   if (!harness) return;
-  throw new OmhError(`${harness} is in the middle of a turn in ${session.id}`, {
+  throw new OmhError("turn_running", `${harness} is in the middle of a turn in ${session.id}`, {
     remedy: `Let it finish, or stop it: ${wayOut}`,
   });
 }

@@ -30,7 +30,7 @@ export function noSuchTurn({ id }: Session, back: number, count: number): never 
     count === 0
       ? `${id} has no snapshots yet`
       : `there is no ~${back}: ${id} has ${plural(count, "snapshot")}`;
-  throw new OmhError(message, {
+  throw new OmhError("nothing_to_do", message, {
     remedy: `One is taken when a turn that changed files ends. See them: omh ${id} log --turns`,
   });
 }
@@ -71,6 +71,7 @@ export function undo(
     const { store, files, operation } = found;
     if (operation) {
       throw new OmhError(
+        "unresolved",
         `the sandbox of ${session.id} is in the middle of a ${operation}, whose changes undo would take out`,
         {
           remedy: `Have the agent finish it, or go back: ${inSandbox(session, `git ${operation} --abort`)}`,
@@ -85,6 +86,7 @@ export function undo(
     const to = start ? "the start" : `~${back}`;
     if (await hasMergedSince(context, found, base)) {
       throw new OmhError(
+        "would_lose_work",
         `${to} is from before the last sync, and going back to it would undo the changes that came with that too`,
         {
           remedy: `Bring back single files: ${inSandbox(session, `git restore --source ${short(id)} -- <path>`)}`,
@@ -96,7 +98,7 @@ export function undo(
       const command = [`${GUEST.bin}/git-undo`, id, `Undo to ${start ? to : short(id)}`];
       const { code, stderr } = await runInSandbox(await startSandbox(session, reporter), command);
       if (code !== 0) {
-        throw new OmhError("the sandbox could not put the files back", {
+        throw new OmhError("sandbox_failed", "the sandbox could not put the files back", {
           evidence: secrets.redact(`${stderr}`),
           remedy: `Put right what git reports there: omh ${session.id} shell`,
         });

@@ -32,7 +32,7 @@ export async function newSession(
   lastUsed: string | undefined,
   { ask, readers }: Means,
 ): Promise<Order> {
-  if (!repo) throw new OmhError("a session needs a repository: start omh in one");
+  if (!repo) throw new OmhError("not_a_repository", "a session needs a repository: start omh in one");
   const harnesses = [...readers.harnesses(), SHELL];
   const chosen = choiceDialog(
     "New session: harness",
@@ -64,7 +64,8 @@ const keep: Action = async (entry, { ask, readers }) => {
   const { session } = entry;
   const { commits, uncommitted } = await readers.log(session);
   const pending = commits.filter(({ landedAs }) => !landedAs);
-  if (pending.length === 0 && uncommitted === 0) throw new OmhError(`${session.id} has nothing to keep`);
+  if (pending.length === 0 && uncommitted === 0)
+    throw new OmhError("nothing_to_do", `${session.id} has nothing to keep`);
   if (pending.length === 0) {
     const hint = `It made no commit. Give a message for its ${plural(uncommitted, "changed file")}.`;
     const message = await ask(textDialog(`Keep the files of ${titleOf(entry)}`, hint));
@@ -87,7 +88,7 @@ const keep: Action = async (entry, { ask, readers }) => {
       now.some((each) => each.number === number && each.commit === commit),
     )
   )
-    throw new OmhError(`${session.id} rewrote its commits meanwhile, so none was kept: choose again`);
+    throw new OmhError("busy", `${session.id} rewrote its commits meanwhile, so none was kept: choose again`);
   return { words: [session.id, "commit", "--keep", chosen.map(({ number }) => number).join(",")] };
 };
 
@@ -115,7 +116,7 @@ const push: Action = async (entry, { ask }) => {
 };
 
 const allow: Action = async ({ session, blocked }, { ask }) => {
-  if (blocked.length === 0) throw new OmhError(`${session.id} has no blocked host`);
+  if (blocked.length === 0) throw new OmhError("not_found", `${session.id} has no blocked host`);
   const host = blocked[await ask(choiceDialog("Allow a blocked host", "", rowsOf(blocked)))] ?? "";
   const text = `Every session of this checkout can then send it your code. To take it back: omh deny ${host}`;
   return (await ask(confirmDialog(`Allow ${host}?`, text))) ? { words: ["allow", "--", host] } : undefined;
@@ -124,12 +125,13 @@ const allow: Action = async ({ session, blocked }, { ask }) => {
 const undo: Action = async (entry, { ask, readers }) => {
   const { session } = entry;
   const turns = await readers.turns(session);
-  if (turns.length === 0) throw new OmhError(`no turn of ${session.id} has changed files yet`);
+  if (turns.length === 0)
+    throw new OmhError("nothing_to_do", `no turn of ${session.id} has changed files yet`);
   const rows = aligned([...turns.map(turnRow), [[`~${turns.length}`], [], [], ["The start"]]]);
   const hint = "Put the files back as they were after this turn. Commits stay, and u undoes the undo.";
   const back = await ask(choiceDialog(`Undo in ${titleOf(entry)}`, hint, rows, 1));
   if ((await readers.turns(session))[0]?.commit !== turns[0]?.commit)
-    throw new OmhError(`another turn of ${session.id} ended meanwhile: choose again`);
+    throw new OmhError("busy", `another turn of ${session.id} ended meanwhile: choose again`);
   return { words: [session.id, "undo", `~${back}`] };
 };
 
@@ -150,7 +152,7 @@ const remove: Action = async (entry, { ask, readers }) => {
   const text = `${isMidTurn(entry) ? "It may be in the middle of a turn. " : ""}${lost}`;
   if (!(await ask(confirmDialog(`Remove ${titleOf(entry)}?`, text)))) return undefined;
   if ((await readers.losses(session)).fingerprint !== fingerprint)
-    throw new OmhError(`${session.id} has done more meanwhile, so it was not removed`);
+    throw new OmhError("busy", `${session.id} has done more meanwhile, so it was not removed`);
   return { words: [session.id, "rm", ...(losses.length > 0 ? [`--agreed=${fingerprint}`] : [])] };
 };
 

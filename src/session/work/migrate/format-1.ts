@@ -53,6 +53,7 @@ export interface OldLedger extends AnyLedger {
 export class MustStop extends OmhError {
   constructor({ id }: Session) {
     super(
+      "sandbox_in_use",
       `${id} is from an earlier omh and has filtered files, so it cannot be migrated while its sandbox runs`,
       {
         remedy: `Stop it, which keeps its work: omh ${id} down`,

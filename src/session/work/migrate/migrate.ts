@@ -46,6 +46,7 @@ async function startOf(scratch: Scratch, users: Store, old: OldLedger, branch: s
   const start = candidates.find((id) => present.has(id));
   if (start) return start;
   throw new OmhError(
+    "store_damaged",
     `your repository no longer has the commit that ${session.id} started from, so the session cannot be migrated`,
     {
       remedy: `Fetch ${candidates.at(-1)} again, or copy what you need from ${session.worktree}.`,
