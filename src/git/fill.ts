@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { killPoint } from "../core/kill-point.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { allDone } from "../core/settled.ts";
@@ -137,6 +138,7 @@ export async function fill(
       tip: commit,
     };
     await placeIndexes(scratch, ledger);
+    killPoint("files-placed");
     const start = await placeChanges(scratch, ledger, preparation, carry_in);
     writeFiles(session.shadow, { [branchRef(session)]: `${commit}\n`, [START_REF]: `${start}\n` });
     writeLedger(session, { ...ledger, hookHelpers: copyHookHelpers(session, config), isFilled: true });

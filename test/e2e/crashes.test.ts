@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
-import { expectToSurviveKills } from "../support/crashes.ts";
+import { atEachPoint, expectToSurviveKills } from "../support/crashes.ts";
 import { newWorld } from "../support/world.ts";
 
-test("killed during a launch, a harvest, a sync or a removal, omh loses nothing", { timeout: 600_000 }, () =>
-  expectToSurviveKills(2, 1),
+test(
+  "killed at each named point of a launch, a landing, a sync or a removal, omh loses nothing",
+  { timeout: 600_000 },
+  () => expectToSurviveKills(4, atEachPoint),
 );
 
 test("twenty commands at once on one checkout all succeed, and each commit lands once", async () => {
@@ -18,7 +20,7 @@ test("twenty commands at once on one checkout all succeed, and each commit lands
       .flat(),
   ];
   const results = await Promise.all(commands.map((args) => world.omh(args)));
-  expect(results.filter(({ code, stderr }) => code !== 0 && !/nothing/i.test(stderr))).toEqual([]);
+  expect(results.filter(({ code }) => code !== 0)).toEqual([]);
   expect(world.git(["log", "--format=%s", "main..omh/s01"])).toBe("Work3\nWork2\nWork1");
   expect((await world.json(["s"])).sessions.map(({ id }) => id)).toEqual(["s01", "s02", "s03", "s04"]);
   world.git(["fsck", "--strict"]);

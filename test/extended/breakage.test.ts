@@ -8,20 +8,25 @@ import { removeTree } from "../../src/core/remove.ts";
 import { probeEngine } from "../../src/engine/engine.ts";
 import { removeHoldings } from "../../src/engine/holdings.ts";
 import { writeBashAdapter } from "../support/adapters.ts";
-import { expectToSurviveKills, killDuring } from "../support/crashes.ts";
+import { atSeededMoments, expectToSurviveKills, killDuring } from "../support/crashes.ts";
 import { testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
 
 // These need root: they mount a small disk and run a second engine.
 const LONG = { timeout: 1_200_000 };
 
-test("a hundred kills at seeded moments lose nothing", LONG, () => expectToSurviveKills(25, 2));
+test("a hundred kills at seeded moments lose nothing", LONG, async () => {
+  const { interrupt, kills } = atSeededMoments(2, 100);
+  await expectToSurviveKills(26, interrupt);
+  expect(new Set(kills).size).toBe(4);
+  expect(kills.length).toBeGreaterThan(50);
+});
 
 test("after a kill during a build, the next launch builds", LONG, async () => {
   const world = newWorld();
   await world.sh("true");
   writeBashAdapter(world, "slow", `sleep 3; echo ${world.dir} > /built`);
-  await killDuring(world, ["slow", "-c", "true"], 2500);
+  expect(await killDuring(world, ["slow", "-c", "true"], 2500)).toBe(true);
   expect(await world.ok(["slow", "-c", "cat /built"])).toBe(`${world.dir}\n`);
 });
 

@@ -1,8 +1,8 @@
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { KILL_POINTS } from "../../src/core/kill-point.ts";
 import { registrationOf } from "../../src/git/layout.ts";
-import { readLedger, writeLedger } from "../../src/git/ledger.ts";
 import { readWork } from "../../src/session/work/state.ts";
 import { newRig, refusalOf } from "./rig.ts";
 
@@ -137,20 +137,15 @@ test("commits are signed if the user signs, and a failed signature or a moved br
   expect((await rig.keep()).commits.map(({ subject }) => subject)).toEqual(["c4"]);
 });
 
-test.each(["branch", "ledger"])(
-  "a landing that was killed before it wrote the %s lands once",
-  async (step) => {
-    const rig = await newRig().start();
-    rig.agent(`${THREE}; echo loose > loose`);
-    const { tip } = readLedger(rig.session);
-    await rig.keep();
-    writeLedger(rig.session, { ...readLedger(rig.session), tip, hasLanded: false });
-    if (step === "branch") rig.user(`git update-ref refs/heads/omh/s01 ${tip}`);
-    expect((await rig.keep()).commits).toHaveLength(step === "branch" ? 4 : 0);
-    expect(rig.subjects()).toEqual(["c1", "c2", "c3", "Work in progress"]);
-    expect(await readWork(rig.session)).toMatchObject({ state: "unpushed" });
-  },
-);
+test.each(KILL_POINTS.commit)("a landing that was killed at %s lands once", async (point) => {
+  const rig = await newRig().start();
+  rig.agent(`${THREE}; echo loose > loose`);
+  const { stderr } = await rig.world.omh(["s", "commit", "--keep"], { env: { OMH_TEST_KILL_AT: point } });
+  expect(stderr).toBe(`killed at ${point}\n`);
+  expect((await rig.keep()).commits).toHaveLength(point === "branch-moved" ? 0 : 4);
+  expect(rig.subjects()).toEqual(["c1", "c2", "c3", "Work in progress"]);
+  expect(await readWork(rig.session)).toMatchObject({ state: "unpushed" });
+});
 
 test("an object that is not what its id says never enters, and -m takes the real file", async () => {
   const rig = await newRig().start();

@@ -204,16 +204,7 @@ test("sync overwrites no file that git ignores", async () => {
 
 test("a sync that was killed between the files and the refs is finished, not taken for the agent's edits", async () => {
   const rig = await beforeConflict();
-  const killer = join(rig.world.dir, "bin/git");
-  const real = rig.user("command -v git");
-  rig.world.write(
-    killer,
-    `#!/bin/sh\n${real} "$@"; status=$?\ncase "$*" in *"read-tree -m -u"*) kill -9 $PPID;; esac\nexit $status\n`,
-    0o755,
-  );
-  const killed = await rig.world.omh(["s", "sync"], {
-    env: { PATH: `${rig.world.dir}/bin:${process.env.PATH}` },
-  });
+  const killed = await rig.world.omh(["s", "sync"], { env: { OMH_TEST_KILL_AT: "files-written" } });
   expect([killed.code, rig.agent("git status --short")]).toEqual([-1, " M a.txt"]);
   expect(await readWork(rig.session)).toMatchObject({ operation: "merge", conflicts: ["a.txt"] });
   expect(rig.agent("git status --short")).toBe("UU a.txt");

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { killPoint } from "../../core/kill-point.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
 import { writeUntrusted } from "../../core/untrusted.ts";
@@ -79,6 +80,7 @@ async function writeFiles(
     await git(place, ["checkout-index", "-f", "--ignore-skip-worktree-bits", "-z", "--stdin"], { input });
   }
   makeSubmoduleFolders(session, ledger.submodules);
+  killPoint("files-written");
   return place.index;
 }
 
@@ -123,10 +125,12 @@ export async function applyUpdate(
   const index = await makeIndex(scratch, store, update, await writeFiles(scratch, store, update));
   beforeWrites();
   if (index) installIndex(session, index);
+  killPoint("index-installed");
   for (const [path, content] of update.writes) {
     if (content === null) removeFromShadow(session, path);
     else writeUntrusted(session.shadow, path, bytesOf(content));
   }
+  killPoint("refs-written");
   writeLedger(session, update.ledger);
 }
 
@@ -135,6 +139,7 @@ const journals = jsonStore<Update>(1);
 /** Half of an update would look like the agent's own edits, so it is written down first. Only while the sandbox cannot run. */
 export async function applyWhole(scratch: Scratch, store: Store, update: Update): Promise<void> {
   journals.write(journalOf(scratch.session), update);
+  killPoint("update-recorded");
   await applyUpdate(scratch, store, update);
   rmSync(journalOf(scratch.session));
 }

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { ignored } from "../../core/debug.ts";
+import { killPoint } from "../../core/kill-point.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Repo, type Session, SHELL, sessionOf } from "../../core/session.ts";
 import { allDone } from "../../core/settled.ts";
@@ -86,6 +87,7 @@ async function furnish(
     const isAttended = !job && !seat && !sandbox.remote;
     const settings = { ...input.profile.settings, isAttended, ...(scratch && { history: "none" as const }) };
     await fill(session, start, settings, reporter);
+    killPoint("workspace-filled");
     if (isAttended && settings.history === "trunk") announceHistory(session.repo, reporter);
     await equip(sandbox, reporter);
     updateRecord(session, { unfinished: undefined });
@@ -164,6 +166,7 @@ export async function createSession(
     return beginMaking(sandbox, async (claimed) => {
       await claim(sandbox, start, request);
       claimed();
+      killPoint("session-claimed");
       return furnish(sandbox, start, image, reporter);
     });
   });

@@ -1,3 +1,4 @@
+import { killPoint } from "../../core/kill-point.ts";
 import { allDone } from "../../core/settled.ts";
 import { moveBranch, replacedRef, updateRegisteredIndex } from "../../git/branch.ts";
 import { editTree, pathsOf } from "../../git/changes.ts";
@@ -196,10 +197,13 @@ export async function land(landing: Landing, proposal: Proposal): Promise<Harves
 
   // The sandbox comes first. If omh is killed before the branch has moved, the same commits are simply pending there.
   const agreed = await agreeOn(landing, proposal, { tip, made, ledger, stores: [quarantine] });
+  killPoint("sandbox-moved");
   giveObjects(session, quarantine);
   for (const store of [quarantine, ...(pruned ? [pruned] : [])]) release(store, usersObjects(session));
   await noteLanded(session, tip, boundary);
+  killPoint("objects-released");
   await moveBranch(session, branch, tip, lost > 0);
+  killPoint("branch-moved");
   writeLedger(session, { ...agreed, tip, hasLanded: hasLanded(agreed, branch) || commits.length > 0 });
   // The work has landed, and an index that the user's editor holds locked must not say otherwise.
   await updateRegisteredIndex(scratch, agreed.sparse, tip, commits.find(({ id }) => id === tip)?.tree).catch(

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { messageOf, OmhError } from "../../core/errors.ts";
+import { killPoint } from "../../core/kill-point.ts";
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { discardTree } from "../../core/trash.ts";
@@ -140,6 +141,7 @@ export function removeSession(
   };
   let branchKept: string | undefined;
   const removeWork = async () => {
+    killPoint("container-removed");
     const tip = await branchCommit(session);
     const proof = tip ? await prove(tip) : undefined;
     const failure = await discardTree(session.worktree).then(() => "", messageOf);
@@ -150,8 +152,10 @@ export function removeSession(
       });
     }
     unregister(session);
+    killPoint("worktree-removed");
     if (tip && proof)
       branchKept = "kept" in proof ? proof.kept : await deleteBranch(session, tip, proof.holders);
+    killPoint("branch-deleted");
     for (const path of [session.shadow, session.ledger]) await discardTree(path);
   };
 
