@@ -79,6 +79,10 @@ export function wrap(text: string, width: number): string[] {
   });
 }
 
+/** Wrapped text in one style. Empty text has no lines. */
+export const paragraphs = (text: string, width: number, style?: Style): Line[] =>
+  text ? wrap(text, width).map((line) => [styled(style, line)]) : [];
+
 const GAP = "  ";
 
 /** Rows of cells in aligned columns. The widest columns are cut until a row takes no more than `most`. */

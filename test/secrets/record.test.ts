@@ -135,7 +135,7 @@ describe("text that leaves omh", () => {
     // These write fixed text, masked text or a program's own stream. Anything else goes through `Output`.
     expect(files.sort()).toEqual([
       ...["cli/commands/ssh-proxy.ts", "cli/failure.ts", "ui/launcher/stage.ts", "ui/reporter.ts"],
-      ...["ui/screens/settings.tsx", "ui/secret.ts"],
+      ...["ui/screens/components/open-screen.tsx", "ui/secret.ts"],
     ]);
   });
 });

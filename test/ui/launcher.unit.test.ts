@@ -4,13 +4,11 @@ import fc from "fast-check";
 import { render } from "ink-testing-library";
 import { createElement } from "react";
 import stringWidth from "string-width";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { sessionOf } from "../../src/core/session.ts";
-import { frameOf } from "../../src/ui/launcher/frame.ts";
-import { keyHandler } from "../../src/ui/launcher/keys.ts";
 import { Launcher } from "../../src/ui/launcher/launcher.ts";
-import { Screen } from "../../src/ui/screens/launcher.tsx";
-import { draw } from "../../src/ui/spans.ts";
+import { TerminalContext } from "../../src/ui/screens/components/terminal.tsx";
+import { LauncherScreen } from "../../src/ui/screens/launcher.tsx";
 
 const repo = { root: "/code/app", commonDir: "/code/app/.git", key: "app-12345678" };
 const ESC = "\x1b";
@@ -37,9 +35,18 @@ function open(entries: object[], { readers = {}, jobs = {}, outcome = { code: 0,
   const host = { repo, detachKey: "]", readers, openBoard: () => board, openJobs: async () => jobs, run };
   const stage = { redraw() {}, notify() {}, quit() {}, lend: (work) => work() };
   const launcher = new Launcher(host as any, stage);
-  const lines = (width = 80, height = 23, color = false) =>
-    frameOf(launcher, width, height).map((line) => draw(line, color));
-  const { stdin } = render(createElement(Screen, { lines: [], onKey: keyHandler(launcher) }));
+  const tree = (width = 80, height = 23, color = false) =>
+    createElement(
+      TerminalContext,
+      { value: { width, height, color } },
+      createElement(LauncherScreen, { launcher }),
+    );
+  const { stdin, rerender, lastFrame, unmount } = render(tree());
+  onTestFinished(unmount);
+  const lines = (...terminal: Parameters<typeof tree>) => {
+    rerender(tree(...terminal));
+    return lastFrame()!.split("\n");
+  };
   const text = () => lines().join("\n");
   const press = async (keys: string, then: string | RegExp) => {
     await expect.poll(() => stdin.listenerCount("readable")).toBeGreaterThan(0);

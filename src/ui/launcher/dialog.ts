@@ -1,85 +1,73 @@
 import type { Key } from "ink";
-import { type Asking, afterKey, answerSoFar, begin } from "../screens/settings/asking.ts";
-import { dim, type Line, styled, wrap } from "../spans.ts";
-import { selectable } from "./list.ts";
+import type { Line } from "../spans.ts";
+import type { KeyHint } from "../terminal/keystrokes.ts";
+import { startTyping, type Typing, typeKey } from "../terminal/typing.ts";
+import { Viewport } from "../viewport.ts";
 
-export type KeyHint = [key: string, meaning: string];
+type TextBody = { kind: "text"; text: string; typing: Typing };
+type ChoiceBody = { kind: "choice"; text: string; choices: Line[]; at: number; picked?: boolean[] };
+type MessageBody = { kind: "message"; text: string; view: Viewport };
+export type DialogBody = TextBody | ChoiceBody | MessageBody;
 
-/** A question that takes the place of the pane. `press` returns something once it is answered. */
+/** A question that takes the place of the pane. `press` changes its body, and returns something once it is answered. */
 export interface Dialog<T> {
   title: string;
   keys: KeyHint[];
-  /** `focus` is the line that must be in view. */
-  view(width: number): { lines: Line[]; focus: number };
+  body: DialogBody;
   press(input: string, key: Key): { answer: T } | undefined;
-  /** Whether it takes a run of characters whole. */
-  takesText?: true;
 }
 
 const CANCEL: KeyHint = ["esc", "cancel"];
-const paragraphs = (text: string, width: number): Line[] =>
-  text ? wrap(text, width).map((line) => [line]) : [];
+const SCROLL_ROWS = 5;
 
 export function stepOf(input: string, key: Key): number {
   return Number(key.downArrow || input === "j") - Number(key.upArrow || input === "k");
 }
 
-export function textDialog(title: string, hint: string, initial = ""): Dialog<string> {
-  let asking: Asking = begin({ kind: "text", label: title, initial, answer: () => asking.step });
+function move(body: ChoiceBody, input: string, key: Key): void {
+  body.at = Math.max(0, Math.min(body.choices.length - 1, body.at + stepOf(input, key)));
+}
+
+export function textDialog(title: string, text: string): Dialog<string> {
+  const body: TextBody = { kind: "text", text, typing: startTyping("") };
   return {
     title,
+    body,
     keys: [["enter", "accept"], CANCEL],
-    takesText: true,
-    view(width) {
-      const above = wrap(hint, width).map((line) => [dim(line)]);
-      const typed = wrap(`> ${asking.typed.toSpliced(asking.at, 0, "▏").join("")}`, width);
-      const focus = above.length + typed.findIndex((line) => line.includes("▏"));
-      return { lines: [...above, ...typed.map((line) => [line])], focus };
-    },
     press(input, key) {
-      if (key.return) return { answer: answerSoFar(asking).trim() };
-      asking = afterKey(asking, input, key);
+      if (key.return) return { answer: body.typing.typed.join("").trim() };
+      body.typing = typeKey(body.typing, input, key);
       return undefined;
     },
   };
 }
 
 /** Its answer is the index of the chosen line. */
-export function choiceDialog(title: string, hint: string, choices: Line[], initial = 0): Dialog<number> {
-  let at = Math.max(0, initial);
+export function choiceDialog(title: string, text: string, choices: Line[], initial = 0): Dialog<number> {
+  const body: ChoiceBody = { kind: "choice", text, choices, at: Math.max(0, initial) };
   return {
     title,
+    body,
     keys: [["↑↓", "move"], ["enter", "choose"], CANCEL],
-    view(width) {
-      const above = paragraphs(hint, width);
-      const lines = [...above, ...choices.map((choice, index) => selectable(choice, index === at, width))];
-      return { lines, focus: above.length + at };
-    },
     press(input, key) {
-      at = Math.max(0, Math.min(choices.length - 1, at + stepOf(input, key)));
-      return key.return ? { answer: at } : undefined;
+      move(body, input, key);
+      return key.return ? { answer: body.at } : undefined;
     },
   };
 }
 
 /** All are picked at first. Its answer is the indexes of those that still are. */
-export function pickDialog(title: string, hint: string, choices: Line[]): Dialog<number[]> {
-  let picked = choices.map(() => true);
-  let at = 0;
+export function pickDialog(title: string, text: string, choices: Line[]): Dialog<number[]> {
+  const picked = choices.map(() => true);
+  const body: ChoiceBody = { kind: "choice", text, choices, at: 0, picked };
   return {
     title,
+    body,
     keys: [["↑↓", "move"], ["space", "pick or drop"], ["a", "all or none"], ["enter", "go ahead"], CANCEL],
-    view(width) {
-      const above = paragraphs(hint, width);
-      const rows = choices.map((choice, index) =>
-        selectable([picked[index] ? styled("green", "[x] ") : "[ ] ", ...choice], index === at, width),
-      );
-      return { lines: [...above, ...rows], focus: above.length + at };
-    },
     press(input, key) {
-      at = Math.max(0, Math.min(choices.length - 1, at + stepOf(input, key)));
-      if (input === " ") picked[at] = !picked[at];
-      if (input === "a") picked = picked.map((_, __, all) => !all.every(Boolean));
+      move(body, input, key);
+      if (input === " ") picked[body.at] = !picked[body.at];
+      if (input === "a") picked.fill(!picked.every(Boolean));
       const answer = picked.flatMap((isPicked, index) => (isPicked ? index : []));
       return key.return && answer.length > 0 ? { answer } : undefined;
     },
@@ -88,18 +76,13 @@ export function pickDialog(title: string, hint: string, choices: Line[]): Dialog
 
 /** Only `yes` agrees, so that an Enter too many does nothing. */
 export function confirmDialog(title: string, text: string, yes: KeyHint = ["y", "yes"]): Dialog<boolean> {
-  let focus = 0;
-  let length = 0;
+  const view = new Viewport();
   return {
     title,
+    body: { kind: "message", text, view },
     keys: [yes, yes[0] === "y" ? ["n", "no"] : ["enter", "close"]],
-    view(width) {
-      const lines = paragraphs(text, width);
-      length = lines.length;
-      return { lines, focus };
-    },
     press(input, key) {
-      focus = Math.max(0, Math.min(length - 1, focus + 5 * stepOf(input, key)));
+      view.top += SCROLL_ROWS * stepOf(input, key);
       if (input === yes[0]) return { answer: true };
       return input === "n" || input === "q" || key.return ? { answer: false } : undefined;
     },

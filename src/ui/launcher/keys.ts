@@ -1,11 +1,11 @@
 import type { Key } from "ink";
+import { needsUser } from "../../overview/agent.ts";
 import { styled } from "../spans.ts";
-import { keystrokes, type OnKey } from "../terminal/keystrokes.ts";
+import type { KeyHandlers, OnKey } from "../terminal/keystrokes.ts";
+import { Viewport } from "../viewport.ts";
 import { ACTIONS, newSession } from "./actions.ts";
 import { stepOf } from "./dialog.ts";
 import type { Launcher } from "./launcher.ts";
-import { Viewport } from "./pane.ts";
-import { isWaiting } from "./sessions-page.ts";
 
 const FAR = 1e9;
 
@@ -18,7 +18,7 @@ function scrollOf(input: string, key: Key, page: number): number {
 }
 
 function selectNextWaiting({ board, sessions }: Launcher): void {
-  const waiting = board.entries.flatMap((entry, index) => (isWaiting(entry) ? index : []));
+  const waiting = board.entries.flatMap(({ agent }, index) => (agent && needsUser(agent) ? index : []));
   sessions.select(waiting.find((index) => index > sessions.at) ?? waiting[0] ?? sessions.at);
 }
 
@@ -48,7 +48,7 @@ function pressOnPage(launcher: Launcher, input: string, key: Key): void {
   else if (step) place.select(place.at + step);
   else if (scroll) place.scroll(scroll);
   else if (sideways) place.showTab(place.tab + sideways);
-  else if (/^[1-9]$/.test(input) && Number(input) <= place.page.tabs.length) place.showTab(Number(input) - 1);
+  else if (/^[1-9]$/.test(input) && Number(input) <= place.tabs.length) place.showTab(Number(input) - 1);
   else if (input === "z" || key.escape) launcher.isZoomed = !key.escape && !launcher.isZoomed;
   else if (input === "?") launcher.help = new Viewport();
   else if (input === "o") void launcher.act(undefined, () => launcher.toggleJobs());
@@ -60,7 +60,9 @@ function pressOne(launcher: Launcher, input: string, key: Key): void {
   const { dialog, help } = launcher;
   if (dialog) {
     const isCancel = key.escape || (key.ctrl && input === "c");
-    const given = isCancel ? undefined : dialog.press(key.ctrl && !dialog.takesText ? "" : input, key);
+    const given = isCancel
+      ? undefined
+      : dialog.press(key.ctrl && dialog.body.kind !== "text" ? "" : input, key);
     if (given || isCancel) dialog.settle(given);
   } else if (key.ctrl) {
     if (input === "c") launcher.stage.quit();
@@ -74,13 +76,16 @@ function pressOne(launcher: Launcher, input: string, key: Key): void {
   }
 }
 
-export function keyHandler(launcher: Launcher): OnKey {
-  const onKey = keystrokes({
-    press: (input, key) => pressOne(launcher, input, key),
-    paste: (text, key) => launcher.dialog?.takesText && launcher.dialog.press(text, key),
-  });
-  return (input, key) => {
-    onKey(input, key);
-    launcher.stage.redraw();
-  };
+function paste({ dialog }: Launcher, text: string, key: Key): void {
+  if (dialog?.body.kind === "text") dialog.press(text, key);
+}
+
+export function keyHandlers(launcher: Launcher): KeyHandlers {
+  const thenRedraw =
+    (handle: typeof paste): OnKey =>
+    (input, key) => {
+      handle(launcher, input, key);
+      launcher.stage.redraw();
+    };
+  return { press: thenRedraw(pressOne), paste: thenRedraw(paste) };
 }

@@ -3,13 +3,13 @@ import { type Repo, SHELL } from "../../core/session.ts";
 import { shellCommand } from "../../core/text.ts";
 import type { Entry } from "../../overview/entry.ts";
 import { dim, type Line, styled } from "../spans.ts";
+import type { Viewport } from "../viewport.ts";
 import type { Means, Order } from "./actions.ts";
 import { confirmDialog, type Dialog } from "./dialog.ts";
-import type { Host, LiveBoard, RunCommand } from "./host.ts";
-import { JobsPage } from "./jobs-page.ts";
-import { Place } from "./page.ts";
-import type { Viewport } from "./pane.ts";
-import { SessionsPage } from "./sessions-page.ts";
+import type { Host, LiveBoard, LiveJobs, RunCommand } from "./host.ts";
+import { JOB_TABS, SESSION_TABS } from "./panes.ts";
+import { Place } from "./place.ts";
+import { SlowPane } from "./slow-pane.ts";
 
 type Outcome = Awaited<ReturnType<RunCommand>>;
 
@@ -41,7 +41,7 @@ function gistOf([first]: string[], output: string): string {
 export class Launcher {
   board: LiveBoard;
   sessions: Place;
-  jobs: Place | undefined;
+  jobs: { feed: LiveJobs; place: Place } | undefined;
   dialog: (Dialog<unknown> & { settle(answer: { answer: unknown } | undefined): void }) | undefined;
   help: Viewport | undefined;
   isZoomed = false;
@@ -49,6 +49,7 @@ export class Launcher {
   isPreparing = false;
   status: Line = [];
   readonly running: string[] = [];
+  slowPane = new SlowPane(() => this.stage.redraw());
   private asked: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -59,7 +60,7 @@ export class Launcher {
   }
 
   get place(): Place {
-    return this.jobs ?? this.sessions;
+    return this.jobs?.place ?? this.sessions;
   }
 
   get selected(): Entry | undefined {
@@ -79,24 +80,26 @@ export class Launcher {
         `${name ?? session.id} ${agent?.state === "idle" ? "has ended" : "is waiting for you"}`,
       ),
     );
-    return [board, new Place(new SessionsPage(this.host, board, () => this.stage.redraw()))];
+    return [board, new Place(SESSION_TABS, () => board.entries.map(({ session }) => session.container))];
   }
 
   toggleScope(): void {
     const repo = this.board.repo ? undefined : this.host.repo;
     this.board.close();
+    this.slowPane = new SlowPane(() => this.stage.redraw());
     [this.board, this.sessions] = this.open(repo);
     this.board.start();
   }
 
   async toggleJobs(): Promise<undefined> {
     const { jobs, host, board, stage } = this;
-    if (jobs?.page instanceof JobsPage) jobs.page.feed.close();
+    jobs?.feed.close();
     this.jobs = undefined;
     if (jobs) return;
-    const page = new JobsPage(await host.openJobs(board.repo, () => stage.redraw()));
-    this.jobs = new Place(page);
-    this.jobs.select(page.feed.jobs.findLastIndex(({ depth }) => depth === 0));
+    const feed = await host.openJobs(board.repo, () => stage.redraw());
+    const place = new Place(JOB_TABS, () => feed.jobs.map(({ id }) => id));
+    place.select(feed.jobs.findLastIndex(({ depth }) => depth === 0));
+    this.jobs = { feed, place };
   }
 
   /** One question at a time: a command's failure waits for the one that is open. */
@@ -136,7 +139,7 @@ export class Launcher {
   }
 
   private async carryOut({ words, mode = "background" }: Order, repo: Repo): Promise<void> {
-    const [command, began, before] = [commandOf(words), Date.now(), this.sessions.page.ids()];
+    const [command, began, before] = [commandOf(words), Date.now(), this.sessions.ids()];
     const run = () => this.host.run(words, repo.root, mode);
     const pause = ({ code }: Outcome) =>
       mode === "answer" ? code !== 0 : this.host.dryRun || leftMessage(words, code, Date.now() - began);
@@ -145,7 +148,7 @@ export class Launcher {
     const { code, output } = await (mode === "background" ? run() : this.stage.lend(run, pause));
     this.running.splice(this.running.indexOf(command), 1);
     this.board.refresh((session) => session.repo.key === repo.key && session.id === words[0]);
-    const made = this.sessions.page.ids().findIndex((id) => !before.includes(id));
+    const made = this.sessions.ids().findIndex((id) => !before.includes(id));
     if (words[0] === "--new" && made >= 0) this.sessions.select(made);
     if (code !== 0 && output) return this.showFailure(words, repo, output);
     if (code !== 0) this.status = [styled("red", `${command} ended with code ${code}`)];

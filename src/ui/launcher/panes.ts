@@ -6,7 +6,8 @@ import { sessionFacts } from "../session-facts.ts";
 import { aligned, cut, dim, type Line, patchLines, styled, wrap } from "../spans.ts";
 import { ago, unkept } from "../words.ts";
 
-export const TABS = ["Summary", "Diff", "Commits", "Network"] as const;
+export const SESSION_TABS = ["Summary", "Diff", "Commits", "Network"] as const;
+export const JOB_TABS = ["Output", "Details"] as const;
 
 const LABEL_WIDTH = 9;
 const VERDICTS = { allowed: "green", blocked: "red", failed: "magenta", masked: "cyan" } as const;

@@ -1,30 +1,16 @@
-import type { Writable } from "node:stream";
-import { Box, render, Text, useInput } from "ink";
-import type { OnKey } from "../terminal/keystrokes.ts";
+import { keyHandlers } from "../launcher/keys.ts";
+import type { Launcher } from "../launcher/launcher.ts";
+import { type OpenScreen, openScreen } from "./components/open-screen.tsx";
+import { useKeystrokes } from "./components/terminal.tsx";
+import { JobsPage } from "./launcher/jobs-page.tsx";
+import { SessionsPage } from "./launcher/sessions-page.tsx";
 
-export interface Mounted {
-  draw(lines: string[]): void;
-  unmount(): void;
+export function LauncherScreen({ launcher }: { launcher: Launcher }) {
+  useKeystrokes(() => keyHandlers(launcher));
+  const { jobs } = launcher;
+  return jobs ? <JobsPage launcher={launcher} feed={jobs.feed} /> : <SessionsPage launcher={launcher} />;
 }
 
-/** `debug` has Ink write each frame whole, and at once. */
-const INK = { patchConsole: false, exitOnCtrlC: false, debug: true };
-
-export function Screen({ lines, onKey }: { lines: string[]; onKey: OnKey }) {
-  useInput(onKey);
-  return (
-    <Box flexDirection="column">
-      {lines
-        .map((text, row) => ({ text, row }))
-        .map(({ text, row }) => (
-          <Text key={row}>{text || " "}</Text>
-        ))}
-    </Box>
-  );
-}
-
-export function mount(lines: string[], onKey: OnKey, frames: Writable): Mounted {
-  const screen = (shown: string[]) => <Screen lines={shown} onKey={onKey} />;
-  const ink = render(screen(lines), { ...INK, stdout: frames as NodeJS.WriteStream });
-  return { draw: (next) => ink.rerender(screen(next)), unmount: () => ink.unmount() };
+export function openLauncher(launcher: Launcher): OpenScreen {
+  return openScreen(() => <LauncherScreen launcher={launcher} />, launcher.host.color);
 }

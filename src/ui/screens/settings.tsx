@@ -1,15 +1,16 @@
-import { type Key, render, useApp, useInput, useStdout } from "ink";
-import { useEffect, useReducer, useRef, useState } from "react";
+import type { Key } from "ink";
 import { isOmhError, messageOf } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import { type Editable, editFile } from "../../profile/authoring.ts";
 import { LAYERS, type LayerName } from "../../profile/layers.ts";
 import { shortPath } from "../settings.ts";
-import { keystrokes, type OnKey } from "../terminal/keystrokes.ts";
+import { type KeyHandlers, type KeyHint, type OnKey, stopReading } from "../terminal/keystrokes.ts";
+import { Viewport } from "../viewport.ts";
+import { type OpenScreen, openScreen } from "./components/open-screen.tsx";
+import { useKeystrokes } from "./components/terminal.tsx";
 import { type Asking, afterKey, answerSoFar, begin } from "./settings/asking.ts";
 import { type Action, LAYER_TITLES, type Row, rowsOf, type Tab } from "./settings/model.ts";
-import { Question } from "./settings/question.tsx";
-import { listHeight, type Status, View } from "./settings/view.tsx";
+import { type Status, View } from "./settings/view.tsx";
 
 export interface SettingsOptions {
   repo: Repo | undefined;
@@ -23,14 +24,11 @@ interface State {
   layer: LayerName;
   at: number;
   rows: Row[];
+  list: Viewport;
   status: Status;
   asking?: Asking;
   toEdit?: Editable;
 }
-
-/** The alternate screen, and bracketed paste. */
-const [TAKE_SCREEN, GIVE_SCREEN] = ["\x1b[?1049h\x1b[H\x1b[?2004h", "\x1b[?2004l\x1b[?1049l"];
-const INK = { patchConsole: false, exitOnCtrlC: false };
 
 function failure(error: unknown): Status {
   const remedy = isOmhError(error) && error.remedy ? `\n${error.remedy}` : "";
@@ -42,37 +40,29 @@ function reload(state: State, { repo, dryRun }: SettingsOptions): void {
   state.at = Math.min(state.at, state.rows.length - 1);
 }
 
-function keysFor({ tab, rows, at, asking }: State, inCheckout: boolean): string {
-  if (asking) return `${asking.step.kind === "choice" ? "←→ choose  " : ""}enter confirm  esc cancel`;
+function keysFor({ tab, rows, at, asking }: State, inCheckout: boolean): KeyHint[] {
   const { change, remove, toggle } = rows[at]?.actions ?? {};
   const isSettings = tab === "Settings";
-  const keys = [
-    "↑↓ move",
-    change && (isSettings ? "enter change" : "enter edit"),
-    toggle && "space use/unuse",
-    remove && (isSettings ? "d unset" : "d remove"),
-    isSettings && inCheckout && "w write where",
-    "tab switch",
-    "q quit",
-  ];
-  return keys.filter(Boolean).join("  ");
+  const keys: (KeyHint | false | undefined)[] = asking
+    ? [asking.step.kind === "choice" && ["←→", "choose"], ["enter", "confirm"], ["esc", "cancel"]]
+    : [
+        ["↑↓", "move"],
+        change && ["enter", isSettings ? "change" : "edit"],
+        toggle && ["space", "use/unuse"],
+        remove && ["d", isSettings ? "unset" : "remove"],
+        isSettings && inCheckout && ["w", "write where"],
+        ["tab", "switch"],
+        ["q", "quit"],
+      ];
+  return keys.filter((hint) => Array.isArray(hint));
 }
 
-function SettingsScreen({ state, options }: { state: State; options: SettingsOptions }) {
-  const { exit } = useApp();
-  const { stdout } = useStdout();
-  const [, redraw] = useReducer((count: number) => count + 1, 0);
-  useEffect(() => {
-    stdout.on("resize", redraw);
-    return () => void stdout.off("resize", redraw);
-  }, [stdout]);
-  const height = () => (stdout.rows || 24) - 1;
-
-  const isOver = useRef(false);
+function keyHandlers(state: State, options: SettingsOptions, { redraw, close }: OpenScreen): KeyHandlers {
+  let isOver = false;
 
   function leave(): void {
-    isOver.current = true;
-    exit();
+    isOver = true;
+    close();
   }
 
   async function run(action: Action | undefined): Promise<void> {
@@ -107,7 +97,7 @@ function SettingsScreen({ state, options }: { state: State; options: SettingsOpt
     if (state.asking) return answer(state.asking, input, key);
     if (key.ctrl) return;
     const actions = state.rows[state.at]?.actions;
-    const page = listHeight(height());
+    const page = state.list.height;
     const moves: [boolean, number][] = [
       [key.upArrow || input === "k", -1],
       [key.downArrow || input === "j", 1],
@@ -134,22 +124,42 @@ function SettingsScreen({ state, options }: { state: State; options: SettingsOpt
     if (state.asking?.step.kind === "text") await answer(state.asking, text, key);
   }
 
-  const [onKey] = useState(() => {
-    let last = Promise.resolve();
-    /** What a key means depends on the question that the one before it may still be opening. */
-    const inTurn =
-      (handle: typeof press): OnKey =>
-      (input, key) => {
-        last = last.then(() => (isOver.current ? undefined : handle(input, key)));
-      };
-    return keystrokes({ press: inTurn(press), paste: inTurn(paste) });
-  });
-  useInput(onKey);
+  let last = Promise.resolve();
+  /** What a key means depends on the question that the one before it may still be opening. */
+  const inTurn =
+    (handle: typeof press): OnKey =>
+    (input, key) => {
+      last = last.then(() => (isOver ? undefined : handle(input, key)));
+    };
+  return { press: inTurn(press), paste: inTurn(paste) };
+}
 
-  const question = state.asking && <Question {...state.asking} />;
+function SettingsScreen({
+  state,
+  options,
+  controls,
+}: {
+  state: State;
+  options: SettingsOptions;
+  controls: OpenScreen;
+}) {
+  useKeystrokes(() => keyHandlers(state, options, controls));
   const title = state.tab === "Settings" ? `writing to: ${LAYER_TITLES[state.layer]}` : "";
-  const keys = keysFor(state, options.repo !== undefined);
-  return <View {...state} {...{ title, question, keys }} height={height()} color={options.color} />;
+  return <View {...state} title={title} keys={keysFor(state, options.repo !== undefined)} />;
+}
+
+function showUntilLeft(state: State, options: SettingsOptions): Promise<void> {
+  return new Promise((resolve) => {
+    const controls = {
+      redraw: () => screen.redraw(),
+      close() {
+        screen.close();
+        resolve(stopReading());
+      },
+    };
+    const content = () => <SettingsScreen state={state} options={options} controls={controls} />;
+    const screen: OpenScreen = openScreen(content, options.color);
+  });
 }
 
 function visitEditor(state: State, file: Editable, options: SettingsOptions): void {
@@ -163,19 +173,18 @@ function visitEditor(state: State, file: Editable, options: SettingsOptions): vo
 }
 
 export async function showSettings(options: SettingsOptions): Promise<void> {
-  const state: State = { tab: "Settings", layer: "yours", at: 0, rows: [], status: { text: "" } };
+  const state: State = {
+    tab: "Settings",
+    layer: "yours",
+    at: 0,
+    rows: [],
+    list: new Viewport(),
+    status: { text: "" },
+  };
   reload(state, options);
   do {
     if (state.toEdit) visitEditor(state, state.toEdit, options);
     state.toEdit = undefined;
-    // Ink draws before it takes the keyboard, and a key pressed in between would be echoed and changed.
-    process.stdin.setRawMode(true);
-    process.stdout.write(TAKE_SCREEN);
-    try {
-      await render(<SettingsScreen {...{ state, options }} />, INK).waitUntilExit();
-    } finally {
-      process.stdout.write(GIVE_SCREEN);
-      process.stdin.setRawMode(false);
-    }
+    await showUntilLeft(state, options);
   } while (state.toEdit);
 }

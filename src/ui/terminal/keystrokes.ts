@@ -2,6 +2,8 @@ import type { Key } from "ink";
 
 export type OnKey = (input: string, key: Key) => void;
 
+export type KeyHint = [key: string, meaning: string];
+
 export interface KeyHandlers {
   press: OnKey;
   /** Gets pasted text, on one line, in as many pieces as it arrives in. */
@@ -26,4 +28,11 @@ export function keystrokes({ press, paste }: KeyHandlers): OnKey {
     else if (input.length <= 1 || key.ctrl) press(input, key);
     else if (!REPORT.test(input)) for (const character of input) press(...keyOf(character, key));
   };
+}
+
+/** Node starts and stops reading the keyboard a tick after it is told to, and Ink lets go of it as late. */
+export async function stopReading(): Promise<void> {
+  await new Promise(setImmediate);
+  process.stdin.resume().pause();
+  await new Promise(setImmediate);
 }

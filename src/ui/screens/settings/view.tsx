@@ -1,6 +1,12 @@
-import { Box, Text, useStdout } from "ink";
-import type { ReactNode } from "react";
-import { printable, printableLine } from "../../../core/text.ts";
+import { Box } from "ink";
+import { type Line, paragraphs, styled } from "../../spans.ts";
+import type { KeyHint } from "../../terminal/keystrokes.ts";
+import { withCursor } from "../../terminal/typing.ts";
+import type { Viewport } from "../../viewport.ts";
+import { Fill, KeyHints, Rule, Screen, TitleBar, tabsOf } from "../components/layout.tsx";
+import { useTerminal } from "../components/terminal.tsx";
+import { Lines, Styled } from "../components/text.tsx";
+import type { Asking } from "./asking.ts";
 import { type Row, TABS, type Tab } from "./model.ts";
 
 export interface Status {
@@ -13,75 +19,72 @@ interface ViewProps {
   title: string;
   rows: Row[];
   at: number;
-  height: number;
+  list: Viewport;
   status: Status;
-  question: ReactNode;
-  keys: string;
-  color: boolean;
+  asking?: Asking;
+  keys: KeyHint[];
 }
 
 const DETAIL_LINES = 3;
 const STATUS_LINES = 3;
-/** The heading and the line under it, the rule above the detail, and the keys. */
-const FRAME_LINES = 4;
 
-export const listHeight = (height: number) => Math.max(1, height - FRAME_LINES - DETAIL_LINES - STATUS_LINES);
-
-function Line({ row, isCurrent, color }: { row: Row; isCurrent: boolean; color: boolean }) {
-  const nameWidth = Math.min(48, Math.floor((useStdout().stdout.columns || 80) * 0.4));
-  const [name, note, value] = row.cells.map(printableLine);
-  const bold = color && isCurrent;
+function SettingRow({ row, isCurrent }: { row: Row; isCurrent: boolean }) {
+  const nameWidth = Math.min(48, Math.floor(useTerminal().width * 0.4));
+  const [name, note, value] = row.cells;
+  const quiet = row.isSet ? undefined : "dim";
   return (
     <Box height={1} flexShrink={0}>
       <Box width={nameWidth} flexShrink={0} paddingRight={1}>
-        <Text bold={bold} wrap="truncate">{`${isCurrent ? "›" : " "} ${name}`}</Text>
+        <Styled style={isCurrent ? "bold" : undefined}>{`${isCurrent ? "›" : " "} ${name}`}</Styled>
       </Box>
       <Box width={11} flexShrink={0}>
-        <Text color={color && row.isSet ? "cyan" : undefined} dimColor={color && !row.isSet}>
-          {note}
-        </Text>
+        <Styled style={quiet ?? "cyan"}>{note}</Styled>
       </Box>
-      <Text bold={bold} dimColor={color && !row.isSet && !isCurrent} wrap="truncate">
-        {value}
-      </Text>
+      <Styled style={isCurrent ? "bold" : quiet}>{value}</Styled>
     </Box>
   );
 }
 
-export function View({ tab, title, rows, at, height, status, question, keys, color }: ViewProps) {
-  const room = listHeight(height);
-  const first = Math.max(0, Math.min(at - Math.floor(room / 2), rows.length - room));
-  const tabs = TABS.map((name) => (name === tab ? `[${name}]` : ` ${name} `)).join(" ");
+/** The current row stays in the middle. */
+function SettingRows({
+  rows,
+  at,
+  list,
+  height,
+}: Pick<ViewProps, "rows" | "at" | "list"> & { height: number }) {
+  list.top = at - Math.floor(height / 2);
+  return list
+    .cut(rows, height)
+    .map((row) => <SettingRow key={row.cells[0]} row={row} isCurrent={row === rows[at]} />);
+}
+
+function Question({ asking }: { asking: Asking }) {
+  const { step, at } = asking;
+  const answer: Line = step.kind === "text" ? [withCursor(asking)] : tabsOf(step.choices, at);
+  return <Styled wrap="wrap">{[`${step.label} `, ...answer]}</Styled>;
+}
+
+export function View({ tab, title, rows, at, list, status, asking, keys }: ViewProps) {
+  const { width } = useTerminal();
+  const position = styled("bold", `  ${at + 1}/${rows.length}`);
   return (
-    <Box flexDirection="column" height={height}>
-      <Box justifyContent="space-between" marginBottom={1} height={1}>
-        <Text bold={color} wrap="truncate">{`${tabs}  ${at + 1}/${rows.length}`}</Text>
-        <Text wrap="truncate">{title}</Text>
+    <Screen>
+      <Box flexDirection="column" flexShrink={0} marginBottom={1}>
+        <TitleBar title={[...tabsOf(TABS, TABS.indexOf(tab)), position]} note={[title]} />
       </Box>
-      <Box flexDirection="column" height={room}>
-        {rows.slice(first, first + room).map((row, index) => (
-          <Line key={row.cells[0]} row={row} isCurrent={first + index === at} color={color} />
-        ))}
+      <Fill>{(height) => <SettingRows rows={rows} at={at} list={list} height={height} />}</Fill>
+      <Rule />
+      <Box flexDirection="column" height={DETAIL_LINES} flexShrink={0} overflowY="hidden">
+        <Lines lines={paragraphs(rows[at]?.detail.join("\n") ?? "", width)} />
       </Box>
-      <Box
-        height={DETAIL_LINES + 1}
-        overflow="hidden"
-        borderStyle="single"
-        borderDimColor={color}
-        borderBottom={false}
-        borderLeft={false}
-        borderRight={false}
-      >
-        <Text>{printable(rows[at]?.detail.join("\n") ?? "")}</Text>
-      </Box>
-      <Box height={STATUS_LINES} overflow="hidden">
-        {question || (
-          <Text color={color ? (status.isError ? "red" : "green") : undefined}>{printable(status.text)}</Text>
+      <Box height={STATUS_LINES} flexShrink={0} alignItems="flex-start" overflowY="hidden">
+        {asking ? (
+          <Question asking={asking} />
+        ) : (
+          <Lines lines={paragraphs(status.text, width, status.isError ? "red" : "green")} />
         )}
       </Box>
-      <Text dimColor={color} wrap="truncate-start">
-        {keys}
-      </Text>
-    </Box>
+      <KeyHints keys={keys} />
+    </Screen>
   );
 }

@@ -7,6 +7,8 @@ import { mask } from "../../masking/mask.ts";
  */
 export class Painter extends Writable {
   private shown: string[] = [];
+  private next: string | undefined;
+  private isStopped = false;
 
   constructor(private readonly terminal: NodeJS.WriteStream) {
     super({ decodeStrings: false });
@@ -25,11 +27,23 @@ export class Painter extends Writable {
     this.shown = [];
   }
 
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  /** A layout that measures itself is written twice in a row, and only the second frame is painted. */
   override _write(frame: string, _encoding: string, done: () => void): void {
-    const rows = frame ? frame.split("\n").slice(0, this.rows) : this.shown;
-    const changed = rows.flatMap((row, at) => (row === this.shown[at] ? [] : `\x1b[${at + 1}H\x1b[2K${row}`));
-    this.shown = rows;
-    if (changed.length > 0) this.terminal.write(`\x1b[?2026h${mask(changed.join(""))}\x1b[?2026l`);
+    if (frame && this.next === undefined) queueMicrotask(() => this.paint());
+    if (frame) this.next = frame;
     done();
+  }
+
+  private paint(): void {
+    const rows = (this.next ?? "").split("\n").slice(0, this.rows);
+    const changed = rows.flatMap((row, at) => (row === this.shown[at] ? [] : `\x1b[${at + 1}H\x1b[2K${row}`));
+    this.next = undefined;
+    this.shown = rows;
+    if (changed.length > 0 && !this.isStopped)
+      this.terminal.write(`\x1b[?2026h${mask(changed.join(""))}\x1b[?2026l`);
   }
 }

@@ -1,11 +1,11 @@
 import { basename } from "node:path";
-import { dollars } from "../../core/money.ts";
-import { plural } from "../../core/text.ts";
-import type { Agent } from "../../overview/agent.ts";
-import type { Entry } from "../../overview/entry.ts";
-import type { Style } from "../output.ts";
-import { changedLines, dim, fit, type Line, plainText, styled, widthOf } from "../spans.ts";
-import { ago, compact } from "../words.ts";
+import { dollars } from "../../../core/money.ts";
+import { plural } from "../../../core/text.ts";
+import type { Agent } from "../../../overview/agent.ts";
+import type { Entry } from "../../../overview/entry.ts";
+import type { Style } from "../../output.ts";
+import { changedLines, dim, fit, type Line, plainText, styled, widthOf } from "../../spans.ts";
+import { ago, compact } from "../../words.ts";
 
 const WIDE = 120;
 const SHORTEST_NAME = 12;
@@ -101,12 +101,8 @@ function columnsOf(entries: Entry[], isWide: boolean, allCheckouts: boolean): Co
   ];
 }
 
-export function selectable(line: Line, isSelected: boolean, width: number): Line {
-  return isSelected ? [styled("inverse", plainText(fit(["> ", ...line], width)))] : ["  ", ...line];
-}
-
 /** A heading, then a line for each entry. On a narrow screen, long names give way to the other columns. */
-export function listLines(entries: Entry[], width: number, allCheckouts: boolean): Line[] {
+export function sessionRows(entries: Entry[], width: number, allCheckouts: boolean): Line[] {
   const isWide = width >= WIDE;
   const gap = isWide ? "  " : " ";
   const columns = columnsOf(entries, isWide, allCheckouts);

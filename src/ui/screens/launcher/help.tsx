@@ -1,6 +1,8 @@
-import { aligned, dim, type Line, styled } from "../spans.ts";
-import { ACTIONS } from "./actions.ts";
-import type { KeyHint } from "./dialog.ts";
+import { ACTIONS } from "../../launcher/actions.ts";
+import { aligned, dim, type Line, styled } from "../../spans.ts";
+import type { KeyHint } from "../../terminal/keystrokes.ts";
+import type { Viewport } from "../../viewport.ts";
+import { Panel } from "./panel.tsx";
 
 const MOVES: KeyHint[] = [
   ["↑↓ j k", "choose a session"],
@@ -27,40 +29,16 @@ const LEGEND: KeyHint[] = [
 
 const cells = ([key, meaning]: KeyHint = ["", ""]): Line[] => [[styled("bold", key)], [meaning]];
 
-export function helpLines(detachKey: string): Line[] {
+export function Help({ detachKey, view, height }: { detachKey: string; view: Viewport; height: number }) {
   const acts: KeyHint[] = [
     ["n", "new session"],
     ...ACTIONS.map(({ key, help }): KeyHint => [key, help]),
     [`Ctrl-${detachKey}`, "come back from agent or shell"],
   ];
-  return [
+  const lines = [
     ...aligned(acts.map((hint, row) => [...cells(hint), ...cells(MOVES[row])])),
     [],
     ...aligned(LEGEND.map(([mark, meaning]) => [[mark], [dim(meaning)]])),
   ];
-}
-
-export const SESSION_KEYS: KeyHint[] = [
-  ["n", "new"],
-  ...ACTIONS.map(({ key, label }): KeyHint => [key, label]),
-  ["tab", "pane"],
-  ["A", "all"],
-  ["o", "jobs"],
-  ["?", "help"],
-  ["q", "quit"],
-];
-
-export function welcomeLines(hasRepo: boolean): Line[] {
-  if (!hasRepo) return [[], ["  No sessions yet. To begin, change to a git repository and run omh there."]];
-  return [
-    [],
-    [styled("bold", "  No sessions yet.")],
-    [],
-    ["  Press ", styled("bold", "n"), " to start an agent, in a container and on a branch of its own."],
-    [],
-    [dim("  Or, from a shell:")],
-    ["    omh claude"],
-    ['    omh --new --detach --name fix-login claude "Fix the login test"'],
-    ['    omh race claude,codex "Speed up the parser"'],
-  ];
+  return <Panel title="Keys" lines={lines} view={view} height={height} />;
 }
