@@ -11,7 +11,6 @@ import { describeProcess, isAlive, pidSpace } from "./processes.ts";
 
 // A lock is a folder with one entry, named for its holder. A rename takes it only while it is absent or empty,
 // and an abandoned entry is removed by its name, so of any number of waiters one wins.
-// An empty folder with a heartbeat is held too: that is the lock of a login keeper or daemon from before an upgrade.
 
 export interface LockOptions {
   /** Called once, if another process holds the lock. */
@@ -61,7 +60,7 @@ function standingOf(lock: string, holder: string): "working" | "suspended" | "go
 }
 
 function busy(name: string, holder: string, isSuspended: boolean): OmhError {
-  const who = holder ? `another omh (process ${Number.parseInt(holder, 10)})` : "another omh";
+  const who = `another omh (process ${Number.parseInt(holder, 10)})`;
   return new OmhError(
     "busy",
     `${who} ${isSuspended ? "was suspended while" : "is still"} working on ${name}`,
@@ -84,7 +83,7 @@ export async function withLock<T>(
   const logTaken = debugTimer("lock", () => name);
   for (;;) {
     const [holder = ""] = listNames(lock);
-    const standing = standingOf(lock, holder);
+    const standing = holder ? standingOf(lock, holder) : "gone";
     if (standing === "gone") {
       if (holder) rmSync(join(lock, holder), { recursive: true, force: true });
       if (take(lock, own)) break;

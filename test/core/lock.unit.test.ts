@@ -81,11 +81,8 @@ test("a holder that may live on elsewhere, or whose program still runs, keeps it
   }
 });
 
-test("an empty lock, as a login keeper from an earlier omh holds, counts until it is silent", async () => {
+test("an empty lock, as a holder that was killed while letting go leaves, is free at once", async () => {
   mkdirSync(join(directory, "nameless.lock"));
-  keepFresh("nameless");
-  await expect(tryLock("nameless")).rejects.toThrow("another omh is still working on nameless");
-  silence("nameless");
   expect(await tryLock("nameless")).toBe("taken");
 });
 
