@@ -54,7 +54,13 @@ await Promise.all([
   ...Object.entries(LIBRARIES).map(([name, packages]) =>
     build({ ...cached, stdin: entryFor(packages), outfile: `dist/${name}.bundle.js` }),
   ),
-  build({ ...esm, stdin: entryFor(INK, "esm"), outfile: "dist/ink.mjs" }),
+  build({
+    ...esm,
+    stdin: entryFor(INK, "esm"),
+    outfile: "dist/ink.mjs",
+    // The layout engine would load Node's HTTP client only to read its own code from a data URL.
+    define: { ...esm.define, fetch: "undefined" },
+  }),
   build({
     ...cjs,
     entryPoints: ["src/jobs/kubernetes/client.ts"],

@@ -40,6 +40,34 @@ const PATCHES = [
       typeof text === "string" && /^[ -~]*$/.test(text) ? text.length : require("string-width").default(text, options);`,
   },
 
+  // The same goes for a screen's colours, lines and arrows, each of which Ink measures.
+  {
+    from: /node_modules\/(ink|widest-line|wrap-ansi|cli-truncate)\//,
+    module: "string-width",
+    contents: String.raw`export default (text, options) => {
+      const plain = typeof text === "string" ? text.replace(/\x1b\[[\d;]*m/g, "") : "\0";
+      return /^[ -~─·…↑↓←→▏│└›]*$/.test(plain) ? plain.length : require("string-width").default(text, options);
+    };`,
+  },
+
+  // Ink works out the change of style for every cell of a frame. Joining cells of one style first gives the same text.
+  {
+    from: /node_modules\/ink\/build\/output\.js$/,
+    module: "@alcalzone/ansi-tokenize",
+    contents: `import { styledCharsToString as join } from "@alcalzone/ansi-tokenize";
+      export { styledCharsFromTokens, tokenize } from "@alcalzone/ansi-tokenize";
+      const isSame = (one, other) => one.length === other.length && one.every(({ code }, at) => code === other[at].code);
+      export function styledCharsToString(cells) {
+        const runs = [];
+        for (const cell of cells) {
+          const run = runs[runs.length - 1];
+          if (run && isSame(run.styles, cell.styles)) run.value += cell.value;
+          else runs.push({ ...cell });
+        }
+        return join(runs);
+      }`,
+  },
+
   // Few launches have YAML to read, so a static import of its parser waits for the first call.
   {
     from: OWN_CODE,

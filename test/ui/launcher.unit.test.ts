@@ -207,3 +207,35 @@ test("jobs show as a tree, with why they wait and the end of their output", asyn
   await press("j", /waiting +bob is busy/);
   await press("o", "No sessions yet");
 });
+
+test("a pane keeps its place while the help is open, and a long message scrolls", async () => {
+  const patch = async () => Array.from({ length: 100 }, (_, at) => `+line ${at}`);
+  const output = Array.from({ length: 60 }, (_, at) => `fault ${at}`).join("\n");
+  const { press, text } = open([entry(1)], { readers: { patch }, outcome: { code: 1, output } });
+  await press("2", "+line 0");
+  await press("G", "+line 99");
+  await press("?", "remove the session");
+  await press("q", "+line 99");
+  await press("m", "Sync s01?");
+  await press("y", /did not succeed .* 1-\d+ of 60/);
+  await press("j".repeat(20), "fault 59");
+  await press("k", /fault 54\n\n/);
+  expect(text()).toContain("> s01");
+});
+
+test("at any size the title is on the first row and the keys are on the last", () => {
+  const { lines } = open(Array.from({ length: 12 }, (_, at) => entry(at + 1)));
+  for (const [width, height] of [
+    [100, 50],
+    [40, 12],
+    [80, 24],
+  ]) {
+    const frame = lines(width, height);
+    expect([frame.length, frame[0], frame.at(-1)]).toEqual([
+      height,
+      expect.stringMatching(/^omh /),
+      expect.stringMatching(/q quit$/),
+    ]);
+    expect(frame.join("\n")).toMatch(/> s01.*\n─ s01 \[1 Summary\]/s);
+  }
+});
