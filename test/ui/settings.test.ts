@@ -59,3 +59,15 @@ test("keys that arrive together count one by one, and a paste is never taken for
   expect(await screen.exited).toBe(0);
   expect(readFileSync(at("~/settings.toml"), "utf8")).toBe('approvals = "ask"\naccount = "daily"\n');
 });
+
+test.each([
+  ["the settings screen", ["config"]],
+  ["the launcher", []],
+])("%s gives the terminal back when it is told to end", async (_, args) => {
+  const screen = checkout({}).world.terminal(args, { cols: 80, rows: 24 });
+  await screen.waitFor("q quit");
+  screen.process.kill("SIGTERM");
+  expect(await screen.exited).toBe(143);
+  await expect.poll(() => screen.emulator.buffer.active.type).toBe("normal");
+  expect(screen.emulator.modes).toMatchObject({ wraparoundMode: true, bracketedPasteMode: false });
+});

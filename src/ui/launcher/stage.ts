@@ -24,7 +24,7 @@ class TerminalStage implements Stage {
     this.screen = openLauncher(this.launcher);
   }
 
-  hide(): void {
+  private hide(): void {
     this.screen?.close();
     this.screen = undefined;
   }
@@ -67,7 +67,6 @@ class TerminalStage implements Stage {
 /** It ends the process, so that no watch or request that is still open delays the shell's prompt. */
 export async function showLauncher(host: Host): Promise<never> {
   const stage = new TerminalStage(host);
-  process.on("exit", () => stage.hide());
   process.on("SIGTERM", () => process.exit(143)).on("SIGHUP", () => process.exit(129));
   process.stdout.on("error", () => process.exit(129));
   await stage.show();

@@ -9,6 +9,9 @@ const GIVE_SCREEN = "\x1b[?7h\x1b[?2004l\x1b[?1049l\x1b[?25h";
 /** `debug` has Ink write each frame whole, and at once. */
 const INK = { patchConsole: false, exitOnCtrlC: false, debug: true, isScreenReaderEnabled: false };
 
+/** Left to itself, the signal would end omh with the terminal still taken. */
+const terminate = () => process.exit(143);
+
 export interface OpenScreen {
   /** Draws it again soon, once for all the changes until then. */
   redraw(): void;
@@ -66,6 +69,7 @@ export function openScreen(content: () => ReactNode, color: boolean): OpenScreen
     if (!isOpen) return;
     isOpen = false;
     stdout.off("resize", resize);
+    process.off("exit", close).off("SIGTERM", terminate);
     painter.stop();
     ink.unmount();
     process.stdout.write(GIVE_SCREEN);
@@ -80,5 +84,6 @@ export function openScreen(content: () => ReactNode, color: boolean): OpenScreen
   }
 
   stdout.on("resize", resize);
+  process.on("exit", close).on("SIGTERM", terminate);
   return { redraw, close };
 }
