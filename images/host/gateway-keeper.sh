@@ -4,7 +4,9 @@
 # container has been removed or the engine has gone.
 container=$1
 shift
-while curl -q -fs --noproxy '*' -o /dev/null -X POST "$@" "$container/wait"; do
+while ending=$(curl -q -fs --noproxy '*' -X POST "$@" "$container/wait"); do
+  # One that a newer gateway has replaced ends with this status, once it has nothing left to carry.
+  case $ending in *'"StatusCode":75'[!0-9]*) exec curl -q -fs --noproxy '*' -o /dev/null -X DELETE "$@" "$container?force=1" ;; esac
   sleep 1
   curl -q -fs --noproxy '*' -o /dev/null -X POST "$@" "$container/start" || exit
 done

@@ -200,6 +200,10 @@ export async function stopContainer(engine: Engine, name: string): Promise<void>
     .catch(tolerate(304, 404));
 }
 
+export async function renameContainer(engine: Engine, id: string, name: string): Promise<void> {
+  await engine.ask(`rename ${id}`, (client) => client.getContainer(id).rename({ name }));
+}
+
 export async function removeContainer(engine: Engine, name: string): Promise<void> {
   const remove = () =>
     engine.ask(`remove ${name}`, (client) => client.getContainer(name).remove({ force: true, v: true }));

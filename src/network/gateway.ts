@@ -1,12 +1,12 @@
 import type { Session } from "../core/session.ts";
-import { inspectContainer, removeContainer } from "../engine/containers.ts";
+import { inspectContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { tolerate } from "../engine/errors.ts";
 import { removeVolume } from "../engine/volumes.ts";
 import type { PlanInput } from "../plan/input.ts";
 import { gatewayName } from "../plan/network.ts";
 import { ensureTrust } from "./authority.ts";
-import { isCurrent, runGateway } from "./container.ts";
+import { isCurrent, removeGateways, runGateway } from "./container.ts";
 import { grantedSessions, readGrant, revokeGrant, withGatewayLock, writeGrant } from "./grants.ts";
 import { ensureKeeper } from "./keeper.ts";
 import { rememberNpmDefaults } from "./registries/npm-default.ts";
@@ -50,7 +50,7 @@ export async function closeGateway(
   revokeGrant(session);
   await withGatewayLock(repo, async () => {
     if (grantedSessions(repo).length > 0) return;
-    await removeContainer(engine, gatewayName(repo));
+    await removeGateways(engine, repo);
     // The engine keeps a volume that a stopped sandbox still mounts.
     if (how === "removed") await removeVolume(engine, gatewayName(repo)).catch(tolerate(409));
   });

@@ -1,9 +1,12 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { execFile, execFileSync, spawnSync } from "node:child_process";
+import { cpSync, existsSync, readFileSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { shipped } from "../../src/core/paths.ts";
 import { inspectContainer } from "../../src/engine/containers.ts";
+import { finish, startExec } from "../../src/engine/exec.ts";
 import { COMPANY_CA, Servers } from "../network/servers.ts";
 import { holdings, testEngine } from "../support/teardown.ts";
 import { newWorld, World } from "../support/world.ts";
@@ -151,6 +154,42 @@ test("a running program gains and loses a host's port, and outlives the gateway"
 
   await world.ok(["s", "down"]);
   expect(await gatewaysOf(world)).toEqual([]);
+});
+
+test("after an upgrade, the old gateway finishes its stream while the new one takes over", async () => {
+  const world = newWorld();
+  const waiting: Socket[] = [];
+  const port = await servers.listen(
+    createServer((socket) => waiting.push(socket.on("error", () => {})) && socket.write("begun\n")),
+  );
+  await world.ok(["allow", `localhost:${port}`]);
+  const stream = world.sh(`cat </dev/tcp/127.0.0.1/${port}`);
+  await expect.poll(() => waiting.length, PATIENCE).toBe(1);
+
+  const upgraded = join(world.dir, "upgraded");
+  for (const part of ["dist", "images", "adapters", "base-set", "package.json"])
+    cpSync(shipped(part), join(upgraded, part), { recursive: true });
+  world.write(join(upgraded, "dist/guest.id"), "0123456789ab");
+  const script = `head -1 </dev/tcp/127.0.0.1/${port}`;
+  const options = { cwd: world.repo, env: world.env };
+  const launched = await promisify(execFile)(
+    "node",
+    [join(upgraded, "dist/omh.cjs"), "--new", "shell", "-c", script],
+    options,
+  );
+  expect(launched.stdout).toBe("begun\n");
+  expect(await gatewaysOf(world)).toHaveLength(2);
+
+  for (const socket of waiting) socket.end("ended\n");
+  expect(await stream).toBe("begun\nended\n");
+  await expect
+    .poll(async () => (await gatewaysOf(world)).map(({ labels }) => labels["omh.program"]), PATIENCE)
+    .toEqual([expect.stringMatching(/0123456789ab$/)]);
+  const engine = await testEngine();
+  const [{ container }] = (await world.json(["s"])).sessions;
+  expect(`${(await finish(await startExec(engine, container, ["bash", "-c", script]))).stdout}`).toBe(
+    "begun\n",
+  );
 });
 
 test("a key serves its own session alone, is replaced live, and leaves the disk with it", async () => {

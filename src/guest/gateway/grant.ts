@@ -13,6 +13,11 @@ export const GATEWAY = {
   sockets: "/omh/gateway/sockets",
 } as const;
 
+/** Beside the grants: the id of the gateway that is to take new connections. Any other finishes what it carries. */
+export const CURRENT_FILE = "current";
+/** The status with which that other one ends. images/host/gateway-keeper.sh then removes it. */
+export const DRAINED_STATUS = 75;
+
 /** Beside the grants: the authority that sandboxes trust, and those that the gateway does. */
 export const AUTHORITY_FILE = "authority.key";
 export const ROOTS_FILE = "roots.pem";

@@ -68,6 +68,11 @@ export class SessionProxy {
     this.http.emit("connection", client);
   }
 
+  /** Whether no request is being answered and no tunnel is open. */
+  get isIdle(): boolean {
+    return this.flows.size === 0;
+  }
+
   /** Cuts whatever the grant has stopped allowing. */
   review(): void {
     const grant = this.around.grant();

@@ -1,10 +1,10 @@
-import { mkdirSync, readFileSync, rmSync, statSync, watch } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, watch } from "node:fs";
 import { createServer, type Server } from "node:net";
 import { join } from "node:path";
 import { createSecureContext, type SecureContext } from "node:tls";
-import { listNames } from "../../core/files.ts";
+import { listNames, readText } from "../../core/files.ts";
 import { complain } from "./complain.ts";
-import { AUTHORITY_FILE, type Grant, ROOTS_FILE } from "./grant.ts";
+import { AUTHORITY_FILE, CURRENT_FILE, type Grant, ROOTS_FILE } from "./grant.ts";
 import { maskEndpoint } from "./masking.ts";
 import { SessionProxy, type Surroundings } from "./proxy.ts";
 import { keeperGrant, servedGrant } from "./served.ts";
@@ -13,6 +13,8 @@ import { Traffic } from "./traffic.ts";
 
 /** Changes made on the host raise no event inside some virtual machines. */
 const POLL_MS = 400;
+/** A tunnel may never close by itself. */
+const LONGEST_DRAIN_MS = 3_600_000;
 /** Searchable and not listable, so a sandbox reaches only the socket whose name it was given. */
 const UNLISTABLE = 0o311;
 
@@ -69,13 +71,24 @@ interface Served {
   proxy: SessionProxy;
   traffic: Traffic | undefined;
   server: Server;
+  socket: string;
+}
+
+/** For a gateway that a newer one may replace. */
+export interface Succession {
+  id: string;
+  onDrained(): void;
 }
 
 /** Gives each grant in a folder a Unix socket of its own, for as long as the grant is there. */
-export function serveGrants(folders: Folders): () => void {
+export function serveGrants(folders: Folders, succession?: Succession): () => void {
   const trust = trustIn(folders.grants);
   const served = new Map<string, Served>();
   let stopped = false;
+  let replacedAt: number | undefined;
+  const isReplaced = () =>
+    succession !== undefined &&
+    (readText(join(folders.grants, CURRENT_FILE)) ?? succession.id) !== succession.id;
 
   function serve(name: string, isKeeper: boolean): Served | undefined {
     const path = join(folders.grants, name);
@@ -91,18 +104,36 @@ export function serveGrants(folders: Folders): () => void {
     const proxy = new SessionProxy({
       ...trust,
       grant,
-      record: (endpoint, ...rest) => traffic?.record(maskEndpoint(current(), endpoint), ...rest),
+      record: (endpoint, ...rest) => {
+        if (replacedAt === undefined) traffic?.record(maskEndpoint(current(), endpoint), ...rest);
+      },
     });
     rmSync(join(folders.sockets, socket), { force: true });
     const server = createServer({ allowHalfOpen: true }, (client) => proxy.accept(client));
     server.on("error", complain).listen(join(folders.sockets, socket));
-    return { grant, proxy, traffic, server };
+    return { grant, proxy, traffic, server, socket: join(folders.sockets, socket) };
   }
 
-  function look(): void {
-    for (const [name, { grant, proxy, traffic, server }] of served) {
+  /** It takes no more connections, and the traffic files are its successor's. A revoked grant still cuts what flows. */
+  function drain(): void {
+    for (const { proxy, traffic, server } of served.values()) {
+      if (replacedAt === undefined) server.close();
+      traffic?.close();
       proxy.review();
-      if (grant()) continue;
+    }
+    replacedAt ??= performance.now();
+    const isIdle = [...served.values()].every(({ proxy }) => proxy.isIdle);
+    if (isIdle || performance.now() - replacedAt > LONGEST_DRAIN_MS) succession?.onDrained();
+  }
+
+  function followGrants(): void {
+    for (const [name, { grant, proxy, traffic, server, socket }] of served) {
+      proxy.review();
+      if (grant()) {
+        // The gateway that this one replaces removes the file as it stops listening.
+        if (server.listening && !existsSync(socket)) server.close().listen(socket);
+        continue;
+      }
       server.close();
       traffic?.close();
       served.delete(name);
@@ -117,7 +148,10 @@ export function serveGrants(folders: Folders): () => void {
   }
 
   mkdirSync(folders.sockets, { recursive: true, mode: UNLISTABLE });
-  const timer = setInterval(look, POLL_MS);
+  const look = () => (replacedAt !== undefined || isReplaced() ? drain() : followGrants());
+  // A drained one that the engine has started again only waits to be removed.
+  const timer = setInterval(isReplaced() ? () => {} : look, POLL_MS);
+  if (isReplaced()) return () => clearInterval(timer);
   const watcher = watchIfPossible(folders.grants, look);
   look();
   return () => {

@@ -1,5 +1,9 @@
-import { GATEWAY } from "../gateway/grant.ts";
+import { DRAINED_STATUS, GATEWAY } from "../gateway/grant.ts";
 import { serveGrants } from "../gateway/sockets.ts";
 
 const [grants = GATEWAY.grants, traffic = GATEWAY.traffic, sockets = GATEWAY.sockets] = process.argv.slice(2);
-serveGrants({ grants, traffic, sockets });
+const id = process.env.OMH_GATEWAY_ID;
+serveGrants(
+  { grants, traffic, sockets },
+  id ? { id, onDrained: () => process.exit(DRAINED_STATUS) } : undefined,
+);
