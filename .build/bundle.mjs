@@ -4,7 +4,7 @@ import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFi
 import { join } from "node:path";
 import { build } from "esbuild";
 import { commandRegistry } from "./command-registry.mjs";
-import { entryFor, INK, LIBRARIES, librariesApart } from "./libraries.mjs";
+import { builtinsRequired, entryFor, inkEntry, LIBRARIES, librariesApart } from "./libraries.mjs";
 import { patching } from "./patches.mjs";
 
 const patches = patching();
@@ -36,7 +36,7 @@ const esm = {
 /** src/cli/bin.ts calls each of these as a function. */
 const cached = {
   ...cjs,
-  banner: { js: "(function(module,exports,require,__dirname,importModule){" },
+  banner: { js: "(function(module,exports,require,__dirname){" },
   footer: { js: "})" },
   supported: { "dynamic-import": false },
 };
@@ -55,11 +55,16 @@ await Promise.all([
     build({ ...cached, stdin: entryFor(packages), outfile: `dist/${name}.bundle.js` }),
   ),
   build({
-    ...esm,
-    stdin: entryFor(INK, "esm"),
-    outfile: "dist/ink.mjs",
-    // The layout engine would load Node's HTTP client only to read its own code from a data URL.
-    define: { ...esm.define, fetch: "undefined" },
+    ...common,
+    // Ink awaits its layout engine as it loads. As the body of an async function, it can still run from bytecode.
+    format: "esm",
+    banner: { js: '(function(module,exports,require){"use strict";exports.loaded=(async(packages)=>{' },
+    footer: { js: ";return packages})({})})" },
+    stdin: inkEntry,
+    outfile: "dist/ink.bundle.js",
+    plugins: [patches.plugin, builtinsRequired],
+    // With `fetch`, the layout engine would load Node's HTTP client only to read its own code from a data URL.
+    define: { ...common.define, fetch: "undefined", "import.meta.url": '""' },
   }),
   build({
     ...cjs,

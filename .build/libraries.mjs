@@ -1,5 +1,6 @@
 // Large libraries are bundled apart, so that a command reads only those that it uses. All of omh's own code is in one
 // bundle, so that each class and each module's state exists once in a process.
+import { isBuiltin } from "node:module";
 import { relative, resolve } from "node:path";
 
 /** The packages of each bundle. Packages that share classes must be in the same one. */
@@ -20,19 +21,36 @@ export const LIBRARIES = {
   yaml: ["yaml"],
 };
 
-/** Ink awaits its layout engine as it loads, so it must be an ES module. */
-export const INK = ["ink", "react", "react/jsx-runtime"];
+const INK = ["ink", "react", "react/jsx-runtime"];
 
 const literal = JSON.stringify;
 
 /** For esbuild's `stdin`: an entry that exports each package under its name. */
-export function entryFor(packages, format) {
-  const line = (name) =>
-    format === "esm"
-      ? `export * as ${literal(name)} from ${literal(name)};`
-      : `exports[${literal(name)}] = require(${literal(name)});`;
+export function entryFor(packages) {
+  const line = (name) => `exports[${literal(name)}] = require(${literal(name)});`;
   return { contents: packages.map(line).join("\n"), resolveDir: "." };
 }
+
+/** Ink cannot be required, since it awaits. The bundle's banner declares `packages`. */
+export const inkEntry = {
+  contents: INK.map(
+    (name, at) => `import * as _${at} from ${literal(name)}; packages[${literal(name)}] = _${at};`,
+  ).join("\n"),
+  resolveDir: ".",
+};
+
+/** For an ES module that becomes the body of a function, where no `import` may stay. */
+export const builtinsRequired = {
+  name: "builtins-required",
+  setup(build) {
+    build.onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
+      isBuiltin(path) && kind !== "require-call" ? { path, namespace: "builtin" } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = require(${literal(path)});`,
+    }));
+  },
+};
 
 export const librariesApart = {
   name: "libraries-apart",
@@ -62,7 +80,7 @@ export const librariesApart = {
     });
     build.onLoad({ filter: /./, namespace: "screen" }, ({ path }) => ({
       resolveDir: ".",
-      contents: `export const then = (...handlers) => importModule("./ink.mjs")
+      contents: `export const then = (...handlers) => require("ink.bundle.js").loaded
         .then((packages) => {
           require("ink:loaded").packages = packages;
           return require(${literal(`./${path}`)});

@@ -42,13 +42,7 @@ function load(bundle: string): unknown {
   const module = { exports: {} };
   loaded.set(bundle, module);
   const requireOrLoad = (name: string) => (name.endsWith(".bundle.js") ? load(name) : require(name));
-  script.runInThisContext()(
-    module,
-    module.exports,
-    requireOrLoad,
-    import.meta.dirname,
-    (name: string) => import(name),
-  );
+  script.runInThisContext()(module, module.exports, requireOrLoad, import.meta.dirname);
   return module.exports;
 }
 
