@@ -46,8 +46,8 @@ const ALWAYS = [
   ...["http.lowSpeedLimit=1", "http.lowSpeedTime=600"],
 ];
 
-/** These say how to reach a remote and where the user's settings are, and nothing about a repository. */
-const USERS_OWN = /^GIT_(SSH|ASKPASS|SSL_|TERMINAL_PROMPT|PROXY_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)/;
+/** These say how to reach a remote, what Git LFS fetches and where the user's settings are, and nothing about a repository. */
+const USERS_OWN = /^GIT_(SSH|ASKPASS|SSL_|TERMINAL_PROMPT|PROXY_|LFS_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)/;
 
 const NO_CONFIG = {
   GIT_CONFIG_GLOBAL: "/dev/null",

@@ -147,6 +147,21 @@ test.each(KILL_POINTS.commit)("a landing that was killed at %s lands once", asyn
   expect(await readWork(rig.session)).toMatchObject({ state: "unpushed" });
 });
 
+test("a side branch follows the commits that were signed, so merging it lands nothing twice", async () => {
+  const rig = await newRig().start();
+  rig.user(`ssh-keygen -q -t ed25519 -N '' -f ../key
+    git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey "$PWD/../key"`);
+  rig.agent(
+    "touch mistake; save one; git switch -qc side; touch s; save side; git tag mark; git switch -q omh/s01",
+  );
+  await rig.keep();
+  rig.agent("rm mistake; save two; git merge -q -m merged side");
+  await rig.keep();
+  expect(rig.subjects().sort()).toEqual(["merged", "one", "side", "two"]);
+  expect(rig.user("git diff --name-only main omh/s01")).toBe("s");
+  expect(rig.user("git log --pretty=raw main..omh/s01").match(/^gpgsig/gm)).toHaveLength(4);
+});
+
 test("an object that is not what its id says never enters, and -m takes the real file", async () => {
   const rig = await newRig().start();
   const [real, forged] = rig

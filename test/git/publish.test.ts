@@ -89,6 +89,38 @@ test("push --force replaces rewritten commits, and never what somebody else has 
   expect(rig.user("git -C ../origin.git ls-tree --name-only fix")).toBe("a\nb\nc\ndoomed\nshared");
 });
 
+test("push --force works once a rebase has copied what others pushed, or after the user's own push", async () => {
+  const rig = newRig(FILES);
+  withOrigin(rig);
+  await rig.start();
+  const push = (name = "fix") => pushSession(rig.session, name, { force: true }, rig.reporter);
+  const remote = () => rig.user("git -C ../origin.git log --format=%s fix").split("\n");
+  rig.agent("touch a; save one");
+  await rig.keep();
+  await push();
+  rig.user(
+    "git clone -q -b fix ../origin.git ../other; (cd ../other; touch b; save colleague; git push -q); touch t; save trunk",
+  );
+  await rig.sync(undefined, { rebase: true });
+  await rig.keep();
+  await push();
+  expect(remote()).toEqual(["colleague", "one", "trunk", "Start"]);
+
+  rig.agent("save two");
+  await rig.keep();
+  rig.user("git push -q origin omh/s01:fix");
+  rig.agent("git commit -q --allow-empty --amend -m amended");
+  await rig.keep();
+  await push();
+  expect(remote()[0]).toBe("amended");
+
+  rig.user("save newer; git push -q origin main");
+  await rig.sync();
+  rig.agent("git reset -q --hard HEAD~");
+  await rig.keep();
+  expect(await refusalOf(push("main"))).toContain("has commits that omh/s01 lacks");
+});
+
 test("a push fails if commits were taken off the remote after the caller had looked", async () => {
   const rig = newRig(FILES);
   withOrigin(rig);

@@ -100,6 +100,7 @@ describe("somebody else's commit on the branch", () => {
     rig.agent("git reset -q --hard main; put 1 agent; save agent");
     await rig.keep();
     expect(rig.changedLines()).toBe("agent user");
+    expect(rig.said.join()).toMatch(/not its own.*merging them back changes:\s+a.txt/);
   });
 
   test("made in the session's worktree lands no second time", async () => {
@@ -140,4 +141,52 @@ test("a mark that replaced a real value does not land", async () => {
   rig.agent("git checkout -q a.txt; echo 'Logs show [secret:API_KEY] for the key.' >> a.txt");
   await rig.keep();
   expect(rig.show("a.txt")).toContain("Logs show");
+});
+
+describe("what the user has taken off", () => {
+  test.each([
+    ["clean", "put 9 next", "mine next"],
+    ["conflicting", "put 3 next", "next"],
+  ])("an amended commit stays off, with a %s commit after it", async (kind, edit, lines) => {
+    const rig = await newRig(LINES).start();
+    rig.agent("put 3 agent; touch junk; save one");
+    await rig.keep();
+    commitOnBranch(rig, "git rm -q junk; put 3 mine; git commit -qa --amend -m amended");
+    rig.agent(`${edit}; save two; touch loose`);
+    for (const attempt of [() => rig.keep(), () => rig.squash()])
+      expect(await refusalOf(attempt())).toMatch(/rewritten there[\s\S]*omh s01 sync/);
+    expect(await rig.sync()).toMatchObject({ outcome: kind === "clean" ? "rebased" : "conflicts" });
+    if (kind !== "clean") rig.agent("git checkout -q --theirs a.txt; git add a.txt; git rebase --continue");
+    await rig.keep();
+    expect(rig.subjects()).toEqual(["amended", "two", "Work in progress before a sync"]);
+    expect([rig.changedLines(), rig.user("git ls-tree --name-only omh/s01")]).toEqual([
+      lines,
+      "a.txt\nloose",
+    ]);
+  });
+
+  test("a commit that was reset away lands again with a warning", async () => {
+    const rig = await newRig(LINES).start();
+    rig.agent("put 3 one; save one; put 9 two; save two");
+    const { tip } = await rig.keep();
+    rig.user("git update-ref refs/heads/omh/s01 omh/s01~");
+    await rig.keep();
+    expect(rig.said.join()).toContain(`1 commit (${tip.slice(0, 7)}) that had been taken off omh/s01`);
+  });
+
+  test("merge names a commit that trunk has dropped, until a rebase leaves it out", async () => {
+    const rig = newRig(LINES);
+    rig.user("touch bad; save bad");
+    await rig.start();
+    rig.agent("put 3 one; save one");
+    rig.user("git reset -q --hard HEAD~; put 9 trunk; save newer");
+    await rig.sync();
+    await rig.keep();
+    await rig.merge({ dryRun: true });
+    expect(rig.said.splice(0).join()).toMatch(/still has 1 commit .* omh s01 sync --rebase/);
+    await rig.sync(undefined, { rebase: true });
+    await rig.keep();
+    await rig.merge();
+    expect([rig.said, rig.user("ls")]).toEqual([[], "a.txt"]);
+  });
 });

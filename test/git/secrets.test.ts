@@ -30,6 +30,10 @@ describe("a carried secret", () => {
       [`echo pw${SHORT} > short; save short`, "DB_PASSWORD"],
       ["base64 -w 20 .env > secret.yaml; save encoded", "secret.yaml holds the value of API_KEY"],
       [`ln -s ${KEY} link; save link`, "link holds"],
+      [
+        `save plain; git reset -q $(git cat-file commit HEAD | sed '/^committer/a mergetag object\\n ${KEY}' | git hash-object -t commit -w --stdin)`,
+        "its message holds",
+      ],
       [`echo ${KEY} > left`, "the uncommitted files: left holds"],
     ];
     for (const [script, finding] of attempts) {

@@ -234,3 +234,19 @@ test("syncing many stops at the first conflict or refusal, and touches no sessio
     "the sandbox of s05 has a detached HEAD",
   ]);
 });
+
+test.each([
+  ["is still uncommitted", ""],
+  ["the agent committed", "save merged"],
+])("sync --rebase refuses to drop other work from a merge that %s", async (_, conclude) => {
+  const rig = await beforeConflict();
+  await rig.sync();
+  rig.agent(`git checkout -q --theirs a.txt; git add a.txt; echo precious > new; ${conclude}`);
+  rig.user("put 20 later; save later");
+  const before = rig.agent("git rev-parse HEAD; git status --short");
+  expect(await refusalOf(rig.sync(undefined, { rebase: true }))).toMatch(/part of a merge\nnew\n/);
+  expect(rig.agent("git rev-parse HEAD; git status --short")).toBe(before);
+  await rig.sync();
+  await rig.keep();
+  expect(rig.show("new")).toBe("precious");
+});

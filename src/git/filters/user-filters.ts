@@ -141,8 +141,12 @@ export class Filters {
     const names = [...new Set(paths.map((path) => this.names.get(path)))].join(", ");
     return new OmhError("git_not_configured", `your git filter ${names} failed, or its program is missing`, {
       evidence: error instanceof GitError ? error.evidence : messageOf(error),
-      remedy:
+      remedy: [
         "Install or repair it, then run the command again. To see it: git config --get-regexp '^filter'",
+        ...(names === "lfs"
+          ? ["To have pointers for files that cannot be downloaded, set GIT_LFS_SKIP_SMUDGE=1."]
+          : []),
+      ].join("\n"),
     });
   }
 

@@ -11,6 +11,7 @@ import { type Origin, omhPaths, type Secrets } from "./secrets.ts";
 /** What one new commit would add to the user's repository. Paths and the message are raw strings. */
 export interface Addition {
   label: string;
+  commit: string;
   message: string;
   files: { path: string; entry: string }[];
 }
@@ -21,6 +22,7 @@ export function additionOf(commit: Commit, label: string, changes: Edit[], user:
   const people = [commit.author, commit.committer].map(undated).filter((person) => person !== undated(user));
   return {
     label,
+    commit: commit.id,
     message: [commit.message, ...people].join("\n"),
     files: changes.flatMap(({ path, after }) => (after && !isGitlink(after) ? { path, entry: after } : [])),
   };
@@ -58,6 +60,14 @@ function needlesInText(matcher: Matcher, raw: string): string[] {
   const found = new Set<string>();
   matcher.search(bytesOf(raw), (needle) => found.add(needle));
   return [...found];
+}
+
+/** A commit lands with its id, and so with headers that no log shows, such as the text of a tag that it merged. */
+async function otherHeaders(reader: ObjectReader, commit: string): Promise<string> {
+  const [headers = ""] = (await reader.read(commit, "commit")).toString("latin1").split("\n\n", 1);
+  return headers
+    .replace(/^tree \w+\n(parent \w+\n)*author [^\n]*\ncommitter [^\n]*/, "")
+    .replaceAll("\n ", "\n");
 }
 
 /** Drops what the base holds anyway. A filtered file vouches only for itself: its text is not stored in the clear. */
@@ -121,7 +131,10 @@ async function findSuspects(
   const wholeFiles = secrets.wholeFiles(likeId);
   const ids = additions.flatMap(({ files }) => files.map(({ entry }) => idOf(entry)));
   const found = await needlesIn(reader, matcher, origins.size > 0 ? ids : []);
-  return additions.flatMap(({ label, message, files }) => {
+  const headers = await Promise.all(
+    origins.size > 0 ? additions.map(({ commit }) => otherHeaders(reader, commit)) : [],
+  );
+  return additions.flatMap(({ label, message, files }, index) => {
     const each = (needles: Iterable<string>, where: Hit["where"], path?: string): Suspect[] =>
       [...needles].map((needle) => ({
         ...(origins.get(needle) as Origin),
@@ -140,7 +153,7 @@ async function findSuspects(
         ...each(needlesInText(matcher, path), "name", path),
       ];
     });
-    return [...inFiles, ...each(needlesInText(matcher, message), "message")];
+    return [...inFiles, ...each(needlesInText(matcher, `${message}\n${headers[index] ?? ""}`), "message")];
   });
 }
 

@@ -35,15 +35,28 @@ export interface Update {
   ledger: Ledger;
 }
 
-/** Writes that move the sandbox's HEAD as `git commit` would, so that `git reflog` there shows what omh did. */
-export function movingHead(session: Session, head: Head, to: string, ident: string, why: string): Write[] {
+/** Writes that move a branch or a detached HEAD, so that `git reflog` there shows what omh did. */
+export function movingRef(
+  session: Session,
+  head: Head,
+  to: string,
+  ident: string,
+  why: string,
+  logs: string[] = [],
+): Write[] {
   if (head.commit === to) return [];
   const entry = `${head.commit} ${to} ${ident}\t${rawOf(`omh: ${why}`)}\n`;
-  const logs = [`${WORK_DIR}/logs/HEAD`, ...(head.ref ? [`logs/${head.ref}`] : [])];
   return [
-    ...logs.map((log): Write => [log, `${rawOf(textAt(session, log) ?? "")}\n${entry}`.trimStart()]),
+    ...[...logs, ...(head.ref ? [`logs/${head.ref}`] : [])].map(
+      (log): Write => [log, `${rawOf(textAt(session, log) ?? "")}\n${entry}`.trimStart()],
+    ),
     [head.ref ?? `${WORK_DIR}/HEAD`, `${to}\n`],
   ];
+}
+
+/** Writes that move the sandbox's HEAD as `git commit` would. */
+export function movingHead(session: Session, head: Head, to: string, ident: string, why: string): Write[] {
+  return movingRef(session, head, to, ident, why, [`${WORK_DIR}/logs/HEAD`]);
 }
 
 /** Writes that end a merge, a rebase or a cherry-pick. */

@@ -6,12 +6,13 @@ import { type Ledger, union, writeLedger } from "../../git/ledger.ts";
 import type { Store } from "../../git/scratch.ts";
 import { indexStamp } from "../../git/shadow/index-file.ts";
 import { readHead, readOperation } from "../../git/shadow/refs.ts";
-import { FORGETTING_OPERATION, movingHead, type Update } from "../../git/shadow/update.ts";
+import { FORGETTING_OPERATION, movingHead, movingRef, type Update } from "../../git/shadow/update.ts";
 import { release } from "../../git/transfer.ts";
 import { whilePaused } from "../lifecycle.ts";
 import { type Capture, survey, withFiles } from "./capture.ts";
-import { awaitLocks, Busy, moveFiles, moveRefs, planFiles } from "./move-sandbox.ts";
+import { awaitLocks, Busy, moveFiles, moveRefs, planFiles, requireBranchesUnmoved } from "./move-sandbox.ts";
 import type { Landing, Proposal } from "./proposal.ts";
+import { moveSideBranches } from "./side-branches.ts";
 import { tellAgent } from "./sync-note.ts";
 
 /** Where omh has made other commits than the agent's, the sandbox moves to them, so that both sides have one history. */
@@ -77,11 +78,17 @@ export async function agreeOn(landing: Landing, proposal: Proposal, final: Final
   const { store, staging } = found;
   for (const each of final.stores) release(each, store.objects);
   const tree = await treeOf(store, head);
+  const sides = await moveSideBranches(landing, found, final.made);
+  const why = `landed on ${session.branch}`;
   const keepsNumbers = sources?.size || Object.keys(final.ledger.numbers).length > 0;
   const ledger: Ledger = {
     ...final.ledger,
     ...bringsFiles,
-    superseded: union(final.ledger.superseded, [found.head.commit]),
+    superseded: union(
+      final.ledger.superseded,
+      [found.head.commit],
+      sides.map(({ from }) => from),
+    ),
     numbers: keepsNumbers ? Object.fromEntries(numbers) : {},
   };
   const index = {
@@ -94,12 +101,15 @@ export async function agreeOn(landing: Landing, proposal: Proposal, final: Final
     ...{ from: found.head.commit, to: [head], ledger },
     index: tookFiles || tree !== found.tree ? index : undefined,
     writes: [
-      ...movingHead(session, found.head, head, identity.committer, `landed on ${session.branch}`),
+      ...movingHead(session, found.head, head, identity.committer, why),
+      ...sides.flatMap(({ ref, from, to }) =>
+        movingRef(session, { ref, commit: from }, to, identity.committer, why),
+      ),
       ...(tookFiles ? FORGETTING_OPERATION : []),
     ],
   };
   if (!bringsFiles) {
-    await moveRefs(landing, found, update, [store]);
+    await moveRefs(landing, found, update, [store], sides);
     return ledger;
   }
 
@@ -107,6 +117,7 @@ export async function agreeOn(landing: Landing, proposal: Proposal, final: Final
   return whilePaused(session, async () => {
     const now = await withFiles(landing, await survey(landing, found.tree, store));
     if (now.files !== found.files) throw new Busy(session);
+    requireBranchesUnmoved(session, sides);
     const { files, changes, submodules } = await planFiles(landing, now, tree, bringsFiles.submodules);
     const whole = { ...ledger, submodules };
     await moveFiles(landing, found, { ...update, files, ledger: whole }, [store]);

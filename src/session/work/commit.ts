@@ -37,6 +37,7 @@ import { Busy } from "./move-sandbox.ts";
 import type { HarvestOptions, Landing, Proposal } from "./proposal.ts";
 import { type Range, requireMergesLast, selectCommits } from "./selection.ts";
 import { uncommittedPaths } from "./status.ts";
+import { isRewrittenByUser, warnOfRestoring } from "./taken-off.ts";
 import { type Editor, editMessage, editPicks } from "./todo.ts";
 import { busyHarness } from "./turn.ts";
 
@@ -69,6 +70,8 @@ function harvesting(
 async function withBranchMerged(landing: Landing, found: Capture, tip: string, dropped: Dropped) {
   const { session, scratch, ledger, branch, identity, secrets, reporter } = landing;
   if (dropped.own.length > 0 || found.isBlind) throw lacksCommits(landing, dropped);
+  if (await isRewrittenByUser(landing, scratch.besideUsers(found.store), found.head.commit))
+    throw lacksCommits(landing, dropped, "The commits that had landed were rewritten there.");
   const harness = await busyHarness(session);
   if (harness)
     throw lacksCommits(
@@ -88,6 +91,7 @@ async function withBranchMerged(landing: Landing, found: Capture, tip: string, d
   const stop = await clone.merge(branch, `host/${session.branch}`, `Merge the host's ${session.branch}`);
   if (stop) throw lacksCommits(landing, dropped, `They conflict in:\n${pathList(secrets, stop.conflicts)}`);
   const tree = await treeOf(found.store, clone.tip);
+  if (branch === ledger.tip) await warnOfRestoring(landing, found, tree, reporter);
   const submodules = await submodulesFor(landing, found.store, [found.files, tree], incoming, reporter);
   return { tip: clone.tip, tree, bringsFiles: { submodules, foreign: union(ledger.foreign, [branch]) } };
 }

@@ -1,6 +1,7 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
+import { allDone } from "../../core/settled.ts";
 import { plural, shellQuote } from "../../core/text.ts";
 import { pathsOf } from "../../git/changes.ts";
 import { boundaryOf } from "../../git/commits.ts";
@@ -19,6 +20,7 @@ import type { Survey } from "./capture.ts";
 import type { WorkContext } from "./context.ts";
 import { type History, readAsides } from "./history.ts";
 import { readWork } from "./state.ts";
+import { warnOfOldBase } from "./taken-off.ts";
 
 /** The raw paths that `carry_in` lists although they are tracked. Landing changes to them takes a decision. */
 export function requireCarriedSkipped({ secrets, settings }: WorkContext, skipCarried = false): string[] {
@@ -187,7 +189,7 @@ export async function requireLandedWork(
       },
     );
   }
-  const { state, reason } = await readWork(session);
+  const [{ state, reason }] = await allDone([readWork(session), warnOfOldBase(context, reporter)]);
   if (state === "uncommitted")
     reporter.warn(
       `${session.id} has work that is not on its branch, and so is left out. To land it: ${land}`,

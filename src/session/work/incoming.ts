@@ -17,6 +17,8 @@ export interface Incoming {
   label: string;
   /** Whether it is a base. Any other may have the agent's commits, and so the agent's attributes. */
   isBase: boolean;
+  /** Set when it is the user's rewrite of this commit of the sandbox's. What came after that is replayed on it. */
+  replaces?: string | undefined;
 }
 
 /** Gives the sandbox the commits, and whatever it takes to check them out. `shared` are trunk's other tips. */

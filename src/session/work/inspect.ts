@@ -1,17 +1,17 @@
 import type { ErrorCode } from "../../core/error-codes.ts";
 import { OmhError } from "../../core/errors.ts";
 import { allDone } from "../../core/settled.ts";
-import { diffTrees, isGitlink, pathsOf } from "../../git/changes.ts";
-import { boundaryOf, type ChangesOf, type Commit, ownChanges } from "../../git/commits.ts";
+import { diffTrees, isGitlink, isRegular, pathsOf } from "../../git/changes.ts";
+import { type ChangesOf, type Commit, ownChanges } from "../../git/commits.ts";
 import { newlyMarked } from "../../git/harvest/markers.ts";
 import { overwrittenByMarks } from "../../git/harvest/marks.ts";
 import { findPlaintext, type Plaintext } from "../../git/harvest/plaintext.ts";
 import { nestedRepositories, pathList, secretsFound } from "../../git/harvest/refusals.ts";
-import { union } from "../../git/ledger.ts";
 import { withReader } from "../../git/object-reader.ts";
 import type { Store } from "../../git/scratch.ts";
 import { additionOf, scan } from "../../git/secrets/scan.ts";
 import { takeFilesInstead } from "../../git/shadow/refs.ts";
+import { filteredUpstream, trustedCommits } from "./attributes.ts";
 import type { WorkContext } from "./context.ts";
 
 /** The commits that are about to land, with all their objects verified. */
@@ -27,14 +27,6 @@ export interface Arrival {
   isLeftOut(path: string): boolean;
   /** The user, as an author. */
   user: string;
-}
-
-/** The attributes of the base count, and so do those of any later commit of trunk that the agent has merged itself. */
-function trustedCommits({ ledger }: WorkContext, { commits, tip }: Arrival): string[] {
-  return union(
-    [ledger.base.commit],
-    boundaryOf(commits, tip).filter((id) => ledger.upstream.includes(id)),
-  );
 }
 
 /** The files that end up with conflict markers or with marks. Those that the base has too are not the session's doing. */
@@ -82,9 +74,12 @@ export async function inspect(
   const additions = commits.map((commit, at) =>
     additionOf(commit, labelOf(commit), added[at] ?? [], arrival.user),
   );
-  const [hits, plaintext, { conflicted, overwritten }] = await allDone([
+  const trusted = trustedCommits(context, store, arrival.tip);
+  const regular = [...new Set(pathsOf(changes.filter(({ after }) => isRegular(after))))];
+  const [hits, plaintext, filteredNow, { conflicted, overwritten }] = await allDone([
     scan(scratch, store, secrets, [ledger.base.commit], additions),
-    findPlaintext(scratch, config, trustedCommits(context, arrival), changes),
+    trusted.then((ids) => findPlaintext(scratch, config, ids, changes)),
+    trusted.then((ids) => filteredUpstream(context, ids, regular)),
     findUnfinished(context, arrival, new Set(pathsOf(changes)), allowConflicts),
   ]);
   if (hits.length > 0) {
@@ -106,6 +101,12 @@ export async function inspect(
     lacking,
     `these files need the git filter ${filters.names.get(lacking[0] ?? "")}, which is not set up here`,
     "Set it up in your checkout (git lfs install, git-crypt unlock or the like), then run the command again.",
+  );
+  refuseAny(
+    "secret_found",
+    filteredNow.filter((path) => !filters.names.has(path)),
+    "the session's base has since put these files under a git filter, and they would land in the clear",
+    `Bring that in first: omh ${session.id} sync`,
   );
   refuseAny(
     "secret_found",

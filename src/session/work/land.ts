@@ -28,6 +28,7 @@ import { requireMayDrop, unrelatedHistory } from "./guards.ts";
 import { pendingRange } from "./history.ts";
 import { type Arrival, inspect } from "./inspect.ts";
 import type { Landing, Proposal } from "./proposal.ts";
+import { warnOfRelanding } from "./taken-off.ts";
 
 /** Landing is a fetch into quarantine, the scan, and a ref update. */
 
@@ -171,6 +172,7 @@ export async function land(landing: Landing, proposal: Proposal): Promise<Harves
   ]);
   if (!options.noVerify && arrival.commits.length > 0) await runChecksOn(landing, proposal, arrival);
 
+  await warnOfRelanding(landing, arrival.store, arrival.commits, landing.reporter);
   const lost = countDropped(dropped);
   const replaced = lost > 0 ? { commits: lost, tip: branch, ref: replacedRef(session, branch) } : undefined;
   const subject = (commit: Commit) => secrets.show(subjectOf(commit));

@@ -11,7 +11,7 @@ import type { Ledger } from "../../git/ledger.ts";
 import { foldersAbove, rawOf, underAny } from "../../git/raw.ts";
 import type { Store } from "../../git/scratch.ts";
 import { indexStamp, readStaging } from "../../git/shadow/index-file.ts";
-import { readHead, readOperation } from "../../git/shadow/refs.ts";
+import { readHead, readOperation, readShadowRef } from "../../git/shadow/refs.ts";
 import { applyUpdate, applyWhole, type Update } from "../../git/shadow/update.ts";
 import { removeFromShadow } from "../../git/shadow/write-names.ts";
 import { entriesAt, withSubmodules } from "../../git/submodules.ts";
@@ -19,6 +19,7 @@ import { requireHere } from "../away.ts";
 import { sandboxState } from "../state.ts";
 import type { Capture, Survey } from "./capture.ts";
 import type { WorkContext } from "./context.ts";
+import type { BranchMove } from "./side-branches.ts";
 
 /** Moving the sandbox's HEAD, index and files to what omh has made of them, unless the agent has moved on. */
 
@@ -59,6 +60,12 @@ function requireUnmoved(session: Session, { head, operation }: Survey, stamp: st
   if (!isUnmoved || heldLocks(session, head.ref).length > 0) throw new Busy(session);
 }
 
+export function requireBranchesUnmoved(session: Session, moves: BranchMove[]): void {
+  const hasMoved = ({ ref, from }: BranchMove) =>
+    readShadowRef(session, ref) !== from || kindAt(session.shadow, rawOf(`${ref}.lock`));
+  if (moves.some(hasMoved)) throw new Busy(session);
+}
+
 /** The index's stamp now. A `git status` inside writes it too, which is no reason to give up. */
 async function requireSameIndex({ session, scratch }: WorkContext, found: Survey): Promise<string> {
   const stamp = indexStamp(session);
@@ -74,6 +81,7 @@ export async function moveRefs(
   found: Survey,
   update: Update,
   stores: Store[],
+  sides: BranchMove[],
 ): Promise<void> {
   const { session, scratch } = context;
   requireHere(session);
@@ -81,7 +89,10 @@ export async function moveRefs(
   const stamp = await requireSameIndex(context, found);
   requireUnmoved(session, found, stamp);
   giveObjects(session, ...stores);
-  await applyUpdate(scratch, found.store, update, () => requireUnmoved(session, found, stamp));
+  await applyUpdate(scratch, found.store, update, () => {
+    requireUnmoved(session, found, stamp);
+    requireBranchesUnmoved(session, sides);
+  });
 }
 
 /** Git would overwrite an ignored file without a word, and omh cannot save one that git passes over. */

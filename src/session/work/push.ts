@@ -4,7 +4,8 @@ import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { shellQuote } from "../../core/text.ts";
-import { boundaryOf, ownChanges, readChanges, readCommits } from "../../git/commits.ts";
+import { boundaryOf, mergeBase, ownChanges, readChanges, readCommits } from "../../git/commits.ts";
+import { findDropped } from "../../git/harvest/dropped.ts";
 import { secretsInPush } from "../../git/harvest/refusals.ts";
 import { Identity } from "../../git/identity.ts";
 import { union, writeLedger } from "../../git/ledger.ts";
@@ -26,7 +27,7 @@ export interface Pushed {
 export interface PushOptions {
   dryRun?: boolean | undefined;
   remote?: string | undefined;
-  /** Replaces the remote's branch, but only if that is still at a commit of this session's. */
+  /** Replaces the remote's branch, but only if that loses nothing of anybody else's. */
   force?: boolean | undefined;
   /** Where the caller has seen the remote's branch. A fast-forward from there fails if it has moved, even back. */
   seenAt?: string | undefined;
@@ -58,15 +59,23 @@ async function requireNoSecret(
 
 /** The commit that a forced push may replace. Nobody else's work is there. */
 async function leaseFor(
-  { session, ledger }: WorkContext,
-  { remote, name }: Pushed,
+  { session, scratch, ledger }: WorkContext,
+  { remote, name, commit }: Pushed,
 ): Promise<string | undefined> {
   const ref = `refs/heads/${name}`;
   const rows = await gitLines(usersRepo(session.repo), ["ls-remote", "--", remote, ref]);
   const [there] = rows.find((row) => row.endsWith(`\t${ref}`))?.split("\t") ?? [];
-  const { pushed, own } = ledger;
-  const isAsLeft = pushed?.remote === remote && pushed.name === name && pushed.commit === there;
-  return there && (isAsLeft || (!pushed && own.includes(there))) ? there : undefined;
+  const { pushed, own, foreign, bases } = ledger;
+  const left = pushed?.remote === remote && pushed.name === name ? pushed.commit : undefined;
+  if (!there || there === left) return there;
+  // Otherwise the session must have had that commit, and the branch must have a copy of all that others put under it.
+  if (!union(own, foreign, bases).includes(there)) return undefined;
+  const store = scratch.store();
+  const isRewound = left && (await mergeBase(store, there, left)) === there;
+  if (isRewound) return undefined;
+  return (await findDropped(store, ledger, there, commit, left ?? commit)).foreign.length === 0
+    ? there
+    : undefined;
 }
 
 async function refusal(context: WorkContext, pushed: Pushed, error: unknown): Promise<unknown> {

@@ -2,15 +2,21 @@ import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { shellQuote } from "../../core/text.ts";
-import { IF_PRESENT, listCommits, mergeBase } from "../../git/commits.ts";
+import { diffTrees, pathsOf } from "../../git/changes.ts";
+import { IF_PRESENT, listCommits, readCommits, treeOf } from "../../git/commits.ts";
 import { findDropped } from "../../git/harvest/dropped.ts";
+import { pathList } from "../../git/harvest/refusals.ts";
 import type { Ledger } from "../../git/ledger.ts";
+import { mergeCommits } from "../../git/merge-trees.ts";
+import { writePlaceholder } from "../../git/objects.ts";
 import { followedTip, type Refs, readRefs, shortName, trunkName } from "../../git/refs.ts";
 import { gitLines, type Place, usersRepo } from "../../git/run.ts";
+import type { Store } from "../../git/scratch.ts";
 import { fetchBranch, fetchTarget, type SyncTarget } from "../../git/sync-target.ts";
 import { typesOf } from "../../git/transfer.ts";
 import type { WorkContext } from "./context.ts";
 import type { Incoming } from "./incoming.ts";
+import { isRewrittenByUser } from "./taken-off.ts";
 
 /** What a sync has to bring into a session. */
 
@@ -96,6 +102,7 @@ export async function findForeign(
       name: `the host's ${session.branch}`,
       label: `host/${session.branch}`,
       isBase: false,
+      replaces: (await isRewrittenByUser(context, place, head)) ? ledger.tip : undefined,
     });
   const name = pushed && `${pushed.remote}/${pushed.name}`;
   if (pushed && name && refs.has(`refs/remotes/${name}`)) {
@@ -113,13 +120,45 @@ export async function findForeign(
  * Where the session's own commits begin, as `git pull --rebase` finds it: what the base held once and has since
  * dropped is not replayed. The session's own commits always are, even if they were merged and taken back.
  */
-export async function forkPoint(store: Place, ledger: Ledger, head: string, target: string): Promise<string> {
+export async function forkPoint(store: Store, ledger: Ledger, head: string, target: string): Promise<string> {
   const earlier = await typesOf(
     store,
     ledger.upstream.filter((commit) => ledger.bases.includes(commit)),
   );
-  const fork = await mergeBase(store, head, target, ...earlier.keys());
-  if (!fork) return target;
-  const skipped = await listCommits(store, [fork, `^${target}`]);
-  return skipped.length === 0 || skipped.some((id) => ledger.own.includes(id)) ? target : fork;
+  // A session that has merged the rewritten base is built on both of its histories.
+  const forks = await gitLines(store, ["merge-base", "--all", head, target, ...earlier.keys()], {
+    allow: [1],
+  });
+  const dropped: string[] = [];
+  for (const fork of forks) {
+    const skipped = await listCommits(store, [fork, `^${target}`]);
+    if (skipped.length > 0 && !skipped.some((id) => ledger.own.includes(id))) dropped.push(fork);
+  }
+  if (dropped.length === 0 || forks.length === 1) return dropped[0] ?? target;
+  return writePlaceholder(store.objects, await treeOf(store, target), target, ...dropped);
+}
+
+/** A rebase leaves merges out. Their conflicts come up again, but any other change that was made in one would vanish. */
+export async function requireReplayable(
+  { session, secrets }: WorkContext,
+  store: Store,
+  head: string,
+  upstream: string,
+): Promise<void> {
+  for (const { parents, tree } of await readCommits(store, ["--merges", head, `^${upstream}`])) {
+    const [ours = "", theirs = ""] = parents;
+    const merged = await mergeCommits(store, ours, theirs);
+    const added = pathsOf(await diffTrees(store, merged.tree, tree)).filter(
+      (path) => !merged.conflicts.includes(path),
+    );
+    if (added.length === 0) continue;
+    throw new OmhError(
+      "would_lose_work",
+      `a rebase would drop changes that ${session.id} made as part of a merge`,
+      {
+        evidence: pathList(secrets, added),
+        remedy: `Nothing has changed. Merge instead: omh ${session.id} sync\nOr have the agent put those changes in an ordinary commit.`,
+      },
+    );
+  }
 }

@@ -12,7 +12,7 @@ import { Identity } from "../../git/identity.ts";
 import { WORK_DIR } from "../../git/layout.ts";
 import { type Ledger, readLedger, union, writeLedger } from "../../git/ledger.ts";
 import { short } from "../../git/refs.ts";
-import type { Place } from "../../git/run.ts";
+import type { Store } from "../../git/scratch.ts";
 import { ScratchClone, type Stop } from "../../git/scratch-clone.ts";
 import { readHead, readIds, readOperation } from "../../git/shadow/refs.ts";
 import { FORGETTING_OPERATION, movingHead, type Write } from "../../git/shadow/update.ts";
@@ -28,7 +28,7 @@ import { giveIncoming, type Incoming, submodulesFor } from "./incoming.ts";
 import { land } from "./land.ts";
 import { awaitLocks, moveFiles, planFiles } from "./move-sandbox.ts";
 import { tellAgent } from "./sync-note.ts";
-import { chooseTarget, type Fetcher, findForeign, forkPoint } from "./sync-plan.ts";
+import { chooseTarget, type Fetcher, findForeign, forkPoint, requireReplayable } from "./sync-plan.ts";
 import { requireNoTurn } from "./turn.ts";
 
 export interface Synced {
@@ -81,17 +81,22 @@ async function integrate(context: WorkContext, found: Capture, plan: Plan, start
   const ref = requireOnBranch(session, found.head);
   const clone = await ScratchClone.at(scratch, store, plan.identity, ref, start);
   let [stop, last, rebased]: [Stop?, Incoming?, string?] = [];
+  let isRebase = false;
   for (last of plan.incoming) {
-    if (rebase && last.isBase) {
+    const replaces = found.merging.length === 0 ? last.replaces : undefined;
+    isRebase = Boolean(replaces) || (rebase && last.isBase);
+    if (replaces) stop = await clone.rebase(last.commit, replaces);
+    else if (isRebase) {
       rebased = clone.tip;
       const upstream = plan.isFollowed
         ? await forkPoint(store, context.ledger, rebased, last.commit)
         : last.commit;
+      await requireReplayable(context, store, rebased, upstream);
       stop = await clone.rebase(last.commit, upstream);
     } else stop = await clone.merge(last.commit, last.label, `Merge ${last.name} into ${session.branch}`);
     if (stop) break;
   }
-  return { ref, tip: clone.tip, head: clone.head, stop, last: last as Incoming, rebased };
+  return { ref, tip: clone.tip, head: clone.head, stop, last: last as Incoming, rebased, isRebase };
 }
 
 /** Only while the sandbox is paused. */
@@ -106,7 +111,7 @@ async function makeSync(context: WorkContext, plan: Plan, options: SyncOptions, 
   );
   requireResolved(context, found);
   const checkpoint = commitUncommitted(session, identity, found, CHECKPOINT);
-  const { ref, tip, head, stop, last, rebased } = await integrate(
+  const { ref, tip, head, stop, last, rebased, isRebase } = await integrate(
     context,
     found,
     plan,
@@ -126,7 +131,7 @@ async function makeSync(context: WorkContext, plan: Plan, options: SyncOptions, 
       files: changes.length,
       conflicts: conflicts.map(secrets.show),
     },
-    outcome: stop ? "conflicts" : rebased ? "rebased" : "merged",
+    outcome: stop ? "conflicts" : isRebase ? "rebased" : "merged",
   };
   if (dryRun) return { synced, hadFiles: true };
   if (!stop) onClean?.();
@@ -144,7 +149,7 @@ async function makeSync(context: WorkContext, plan: Plan, options: SyncOptions, 
       submodules: context.ledger.submodules,
     },
   };
-  const detaching: Write[] = stop && rebased ? [[`${WORK_DIR}/HEAD`, `${head}\n`]] : [];
+  const detaching: Write[] = stop && isRebase ? [[`${WORK_DIR}/HEAD`, `${head}\n`]] : [];
   const writes = [
     ...FORGETTING_OPERATION,
     ...movingHead(session, { ...found.head, ref }, tip, identity.committer, `sync with ${last.name}`),
@@ -158,14 +163,14 @@ async function makeSync(context: WorkContext, plan: Plan, options: SyncOptions, 
     { from: found.head.commit, to: [tip, head], files, index, writes, ledger },
     [found.store],
   );
-  const what = rebased
+  const what = isRebase
     ? `rebased your branch onto ${describe(last)}`
     : `merged ${describe(last)} into your branch`;
   tellAgent(
     session,
     what,
     changes,
-    stop && { conflicts, finish: rebased ? "git rebase --continue" : "git commit" },
+    stop && { conflicts, finish: isRebase ? "git rebase --continue" : "git commit" },
   );
   return { synced, hadFiles: checkpoint !== undefined };
 }
@@ -312,7 +317,7 @@ export function syncSession(
 /** Whether a rebase of a session that has its base would leave it as it is. */
 async function isInLine(
   { ledger }: WorkContext,
-  place: Place,
+  place: Store,
   head: string,
   target: SyncTarget,
   isFollowed: boolean,

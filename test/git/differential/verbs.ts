@@ -103,13 +103,17 @@ export const VERBS: Record<string, Verb> = {
     agent: ({ outcome }) =>
       outcome === "unresolved"
         ? ":"
-        : syncing(`fork() { git merge-base HEAD host/main $forks; }
-        upstream() { if git log --format=%s host/main..$(fork) | grep -qvE '^(trunk|second|hand|Merge omh)'; then git rev-parse host/main; else fork; fi; }
+        : syncing(`all_forks() { git merge-base --all HEAD host/main $forks; }
+        dropped() { for fork in $(all_forks); do
+          git merge-base --is-ancestor $fork host/main || git log --format=%s host/main..$fork | grep -qvE '^(trunk|second|hand|Merge omh)' || echo $fork
+        done; }
+        upstream() { if [ -z "$(dropped)" ]; then git rev-parse host/main; elif [ $(all_forks | wc -l) = 1 ]; then dropped
+          else git commit-tree -m both -p host/main $(dropped | sed 's/^/-p /') host/main^{tree}; fi; }
         if ${HAS_TRUNK} && [ -z "$(git rev-list --merges host/main..HEAD)" ] && [ $(upstream) = $(git rev-parse host/main) ]; then fetch_trunk
         else checkpoint; fetch_trunk
           if merge_users; then git update-ref refs/rebased/$(git rev-parse HEAD) HEAD; git rebase -q --onto main $(upstream) || true; fi
         fi`),
-    refuses: /unresolved conflict|middle of a rebase/,
+    refuses: /unresolved conflict|middle of a rebase|as part of a merge/,
   },
   "sync --abort": {
     // Git's own abort fails, or drops them, if there are edits on top. omh keeps those, so the two cannot be compared then.
