@@ -40,10 +40,10 @@ export async function stopDaemon(store: Store, dryRun = false): Promise<DaemonRe
   const daemon = runningDaemon(store);
   if (!daemon || dryRun) return daemon;
   process.kill(daemon.pid, "SIGTERM");
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = performance.now() + PATIENCE_MS;
   while (isLive(daemon.owner)) {
     // Being killed is something that it is built to survive.
-    if (Date.now() > deadline) process.kill(daemon.pid, "SIGKILL");
+    if (performance.now() > deadline) process.kill(daemon.pid, "SIGKILL");
     await sleep(20);
   }
   return daemon;

@@ -1,10 +1,10 @@
 import { Octokit } from "@octokit/core";
 import { type PaginateInterface, paginateRest } from "@octokit/plugin-paginate-rest";
 import { retry } from "@octokit/plugin-retry";
-import { throttling } from "@octokit/plugin-throttling";
 import { explained } from "./errors.ts";
 import { Limits } from "./limits.ts";
 import type { Login } from "./login.ts";
+import { Pacer } from "./pacing.ts";
 import { PAGE_SIZE, transport } from "./transport.ts";
 
 export interface GitHub {
@@ -29,21 +29,18 @@ const quiet = () => {};
 type Shared = Pick<GitHub, "login" | "limits" | "retryMs"> & { fetch: ReturnType<typeof transport> };
 
 function octokitWith({ login, limits, retryMs, fetch }: Shared, throttle: boolean) {
-  const octokit = new (Octokit.plugin(throttling, retry, paginateRest))({
+  const pacing = ({ hook }: Octokit) => {
+    const pacer = new Pacer();
+    if (throttle)
+      hook.wrap("request", (request, options) => pacer.send(options.method, async () => request(options)));
+  };
+  const octokit = new (Octokit.plugin(pacing, retry, paginateRest))({
     baseUrl: login.baseUrl,
     auth: login.token,
     userAgent: "omh",
     log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
     request: { fetch, log: { warn: quiet } },
     retry: { retryAfterBaseValue: retryMs, doNotRetry: [400, 401, 403, 404, 409, 410, 422, 429, 451] },
-    throttle: {
-      enabled: throttle,
-      // One write a second is already under the 80 creations a minute that GitHub allows.
-      ...{ triggersNotification: () => false },
-      // A limit pauses the whole client. No request waits it out, since it may be stale by then.
-      onRateLimit: () => false,
-      onSecondaryRateLimit: () => false,
-    },
   });
   octokit.hook.wrap("request", async (request, options) => {
     // A write that failed may still have happened, so only its caller can know whether to repeat it.

@@ -68,7 +68,7 @@ export function transport(
   return async (url, { method, headers, body: unmasked }) => {
     const body = unmasked && maskedJson(JSON.parse(unmasked), { fields: PROSE_FIELDS });
     if (new URL(url).origin !== api.origin) throw new Error("a link in its answer leads to another host");
-    if (Date.now() < limits.pausedUntil) return Response.json({ message: "Not sent." }, { status: 429 });
+    if (limits.pausedMs() > 0) return Response.json({ message: "Not sent." }, { status: 429 });
     const known = method === "GET" ? answers.get(url) : undefined;
     const response = await fetch(url, {
       method,

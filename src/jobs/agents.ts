@@ -8,8 +8,9 @@ import { argsFor } from "../harness/command.ts";
 import { readSource } from "../profile/source.ts";
 import { didYouMean } from "../profile/suggest.ts";
 import type { Action } from "./actions.ts";
+import { IN_FLIGHT } from "./model/job.ts";
 import type { Store } from "./store/database.ts";
-import { IN_FLIGHT, listJobs, ownedJobs } from "./store/jobs.ts";
+import { listJobs, ownedJobs } from "./store/jobs.ts";
 import { repoLabel, resolveRepo } from "./store/repos.ts";
 import { type Job, POLICIES, type Policy } from "./types.ts";
 

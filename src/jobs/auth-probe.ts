@@ -4,8 +4,9 @@ import { loadAdapter } from "../harness/adapter.ts";
 import { loadSettings } from "../profile/profile.ts";
 import type { Verdict } from "../session/login/probe.ts";
 import { AUTH_WAIT_MS } from "./faults.ts";
+import { steadyNow } from "./store/clock.ts";
 import type { Store } from "./store/database.ts";
-import { listJobs, requireJob, updateJob } from "./store/jobs.ts";
+import { applyToJob, listJobs, requireJob } from "./store/jobs.ts";
 import type { Job } from "./types.ts";
 
 async function liveProbe({ runtime, repo }: Job): Promise<Verdict> {
@@ -13,15 +14,14 @@ async function liveProbe({ runtime, repo }: Job): Promise<Verdict> {
   return probeAccount(loadAdapter(runtime), loadSettings(repo).account, repo, silentReporter);
 }
 
-const isDue = ({ state, blocker_class, next_retry_at = Infinity }: Job) =>
-  state === "queued" && blocker_class === "runtime_auth" && next_retry_at <= Date.now();
-
 /** Tries the credential of each job whose wait for it is over. One that still fails costs the job no attempt. */
 export async function probeCredentials(
   store: Store,
   isSelected: (job: Job) => boolean,
   probe = liveProbe,
 ): Promise<void> {
+  const isDue = ({ phase, blocker_class }: Job) =>
+    phase.name === "deferred" && blocker_class === "runtime_auth" && phase.next_retry_at <= steadyNow(store);
   const verdicts = new Map<string, Verdict>();
   for (const job of listJobs(store, { states: ["queued"] })
     .filter(isDue)
@@ -31,16 +31,15 @@ export async function probeCredentials(
       verdicts.get(key) ??
       (await probe(job).catch((error): Verdict => ({ status: "unknown", detail: reasonOf(error) })));
     verdicts.set(key, verdict);
-    const works = verdict.status === "works";
+    const { status, detail } = verdict;
     store.transaction(() => {
       if (!isDue(requireJob(store, job.id))) return;
-      const next_retry_at = works ? undefined : Date.now() + AUTH_WAIT_MS;
-      updateJob(
+      applyToJob(
         store,
         job.id,
-        { next_retry_at },
-        works ? "auth_probe_passed" : "auth_probe_failed",
-        verdict.detail,
+        status === "works"
+          ? { type: "probe_passed", detail }
+          : { type: "probe_failed", detail, waitMs: AUTH_WAIT_MS },
       );
     });
   }

@@ -2,9 +2,9 @@ import { thisProcess } from "./owner.ts";
 import { type Scope, selector } from "./scope.ts";
 import type { Store } from "./store/database.ts";
 import { recordEvent } from "./store/events.ts";
-import { listJobs, requireJob, updateJob } from "./store/jobs.ts";
+import { applyToJob, listJobs, requireJob } from "./store/jobs.ts";
 import { takeLock } from "./store/locks.ts";
-import { moveTaskOf } from "./store/tasks.ts";
+import { tellTaskOf } from "./store/tasks.ts";
 import { leadsTask } from "./tree/legs.ts";
 import type { Job } from "./types.ts";
 import { claimsOf, obstacleOf } from "./waiting.ts";
@@ -13,22 +13,14 @@ const REPEAT_MS = 5 * 60_000;
 
 function start(store: Store, job: Job): Job {
   for (const claim of claimsOf(job)) takeLock(store, claim);
-  if (job.action !== "ask" && leadsTask(job))
-    moveTaskOf(store, job, job.action === "review" ? "reviewing" : "implementing");
-  const attempts = job.attempts + 1;
-  const changes = {
-    owner: thisProcess(),
-    attempts,
-    started_at: Date.now(),
-    next_retry_at: undefined,
-    fault: undefined,
-  };
-  return updateJob(store, job.id, { state: "running", ...changes }, "started", `attempt ${attempts}`);
+  if (leadsTask(job)) tellTaskOf(store, job, { type: "job_started" });
+  return applyToJob(store, job.id, { type: "claimed", owner: thisProcess() });
 }
 
 function noteHeldBack(store: Store, job: Job, reason: string): void {
-  const sql = "SELECT 1 FROM events WHERE job = ? AND kind = 'dispatch_held_back' AND message = ? AND at > ?";
-  if (store.all(sql, job.id, reason, Date.now() - REPEAT_MS).length === 0)
+  const sql =
+    "SELECT 1 FROM events WHERE job = ? AND kind = 'dispatch_held_back' AND message = ? AND abs(at - ?) < ?";
+  if (store.all(sql, job.id, reason, Date.now(), REPEAT_MS).length === 0)
     recordEvent(store, job, "dispatch_held_back", reason);
 }
 
@@ -52,7 +44,7 @@ export function claimJobs(store: Store, scope: Scope, free: number, explain = tr
         ? (obstacleOf(store, job)?.why_stuck ?? (isFull ? budget : undefined))
         : "not selected by this daemon";
       if (!reason) claimed.push(start(store, job));
-      else if (explain && !job.next_retry_at) noteHeldBack(store, job, reason);
+      else if (explain && job.phase.name !== "deferred") noteHeldBack(store, job, reason);
     }
     return claimed;
   });

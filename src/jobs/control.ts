@@ -1,10 +1,13 @@
 import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { requireAble } from "./agents.ts";
+import { detailsOf, isOpen, UNFINISHED } from "./model/job.ts";
+import { isTerminal, type Task } from "./model/task.ts";
 import { redactAll } from "./redact.ts";
+import { steadyNow } from "./store/clock.ts";
 import type { Store } from "./store/database.ts";
-import { listJobs, requireJob, UNFINISHED, updateJob } from "./store/jobs.ts";
-import { endTask, findTask, isTerminal, moveTaskOf, requireTask, type Task } from "./store/tasks.ts";
+import { applyToJob, listJobs, requireJob, tryOnJob, updateJob } from "./store/jobs.ts";
+import { endTask, findTask, requireTask, tellTaskOf } from "./store/tasks.ts";
 import { advance, withdraw } from "./tree/advance.ts";
 import { coordinatorOf, firstOf, leadsTask, legOf, writesTask } from "./tree/legs.ts";
 import { pausedIn } from "./tree/limits.ts";
@@ -14,42 +17,25 @@ import type { Fault, Job } from "./types.ts";
 export function cancelJob(store: Store, id: string, code = "cancelled", message = "it was cancelled"): Job {
   return store.transaction(() => {
     const job = requireJob(store, id);
-    if (!UNFINISHED.includes(job.state) && !job.awaiting)
+    if (!isOpen(job))
       throw new OmhError("wrong_state", `${job.id} is already ${job.state}`, {
         remedy: `See it: omh job show ${job.id}`,
       });
     withdraw(store, job, code, message);
     const state = findTask(store, job.repo, job.task_id)?.state;
     const leftItsTask =
-      job.state === "running"
-        ? job.action !== "ask"
-        : state === "awaiting_human" && pausedIn(store, job).length === 0;
-    if (leftItsTask && leadsTask(job)) moveTaskOf(store, job, "blocked");
+      job.state === "running" || (state === "awaiting_human" && pausedIn(store, job).length === 0);
+    if (leftItsTask && leadsTask(job)) tellTaskOf(store, job, { type: "job_stopped" });
     advance(store, job.id);
     return requireJob(store, job.id);
   });
 }
 
 /** Queues a job afresh, in the session that has its work so far. */
-export function requeue(store: Store, job: Job, guidance = job.guidance): void {
-  for (const id of job.awaiting ?? [])
+export function requeue(store: Store, job: Job, guidance?: string): void {
+  for (const id of detailsOf(job).awaiting ?? [])
     withdraw(store, legOf(store, id).last, "cancelled", `${job.id} was retried`);
-  const attempt = {
-    turn: undefined,
-    ending: undefined,
-    result: undefined,
-    fault: undefined,
-    setback: job.state === "cancelled" ? undefined : job.fault,
-    finished_at: undefined,
-  };
-  const waits = {
-    blocker_class: undefined,
-    next_retry_at: undefined,
-    awaiting: undefined,
-    wind_up: undefined,
-  };
-  const changes = { state: "queued", ...attempt, ...waits, deferrals: 0, cost: undefined, guidance } as const;
-  updateJob(store, job.id, changes, "retried", `it was ${job.state}`);
+  applyToJob(store, job.id, { type: "retried", guidance });
   updateJob(store, firstOf(store, job).id, { excused: undefined });
 }
 
@@ -59,13 +45,13 @@ export function retryJob(store: Store, id: string): Job {
     const job = requireJob(store, id);
     const refuse = (why: string, remedy = `See it: omh job show ${job.id}`) =>
       new OmhError("wrong_state", `${job.id} ${why}`, { remedy });
-    if (job.state === "queued" && job.next_retry_at)
-      return updateJob(store, job.id, { next_retry_at: undefined }, "retried", "its wait was cut short");
+    const { phase } = job;
+    if (phase.name === "deferred") return applyToJob(store, job.id, { type: "wait_skipped" });
     if (!["failed", "blocked", "cancelled"].includes(job.state))
       throw refuse(`is ${job.state}, and only a failed, blocked or cancelled job can be retried`);
-    if (job.pause) throw refuse("is waiting for a person", job.fault?.remedy);
+    if (phase.name === "paused") throw refuse("is waiting for a person", phase.fault.remedy);
     const coordinator = coordinatorOf(store, job);
-    if (job.continuation || (coordinator && !coordinator.awaiting?.includes(firstOf(store, job).id)))
+    if (coordinator && !detailsOf(coordinator).awaiting?.includes(firstOf(store, job).id))
       throw refuse(
         "belongs to a tree that has gone on without it",
         `See the tree: omh job show ${job.root_job_id}`,
@@ -84,18 +70,10 @@ export function retryJob(store: Store, id: string): Job {
 }
 
 /** For a result that could not be delivered. The job keeps its result and its commits. */
-export function blockJob(store: Store, id: string, found: Fault): Job {
-  return store.transaction(() => {
-    const fault = redactAll(found);
-    const job = updateJob(
-      store,
-      id,
-      { state: "blocked", fault, waiting: undefined },
-      "job.blocked",
-      fault.message,
-    );
-    if (leadsTask(job)) moveTaskOf(store, job, "blocked");
-    return job;
+export function blockJob(store: Store, id: string, fault: Fault): void {
+  store.transaction(() => {
+    const job = tryOnJob(store, id, { type: "delivery_failed", fault: redactAll(fault) });
+    if (job && leadsTask(job)) tellTaskOf(store, job, { type: "job_stopped" });
   });
 }
 
@@ -103,8 +81,9 @@ export function blockedJobs(
   store: Store,
   { olderThanMs = 0, ...filter }: { olderThanMs?: number; repo?: Repo; agent?: string },
 ): Job[] {
+  const now = steadyNow(store);
   return listJobs(store, { ...filter, states: ["blocked"] }).filter(
-    ({ updated_at }) => Date.now() - updated_at >= olderThanMs,
+    ({ steady }) => Math.max(0, now - steady.updated) >= olderThanMs,
   );
 }
 

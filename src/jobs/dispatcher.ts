@@ -7,7 +7,7 @@ import { Shift } from "./run/shift.ts";
 import { work } from "./run/worker.ts";
 import { type Scope, selector } from "./scope.ts";
 import type { Store } from "./store/database.ts";
-import { listJobs, updateJob } from "./store/jobs.ts";
+import { applyToJob, listJobs } from "./store/jobs.ts";
 import { rivalOf } from "./store/locks.ts";
 import type { Job } from "./types.ts";
 import { claimsOf } from "./waiting.ts";
@@ -20,7 +20,7 @@ const EXPLAIN_MS = 1000;
 export class Dispatcher {
   private readonly shifts = new Map<string, Shift>();
   private readonly chores = new Set<string>();
-  private explainedAt = 0;
+  private explainedAt = Number.NEGATIVE_INFINITY;
   private halt: (() => void) | undefined;
 
   constructor(
@@ -49,8 +49,8 @@ export class Dispatcher {
 
   /** Inside a transaction, the jobs are claimed in it and begin once it commits. */
   claim(): void {
-    const explain = Date.now() - this.explainedAt >= EXPLAIN_MS;
-    if (explain) this.explainedAt = Date.now();
+    const explain = performance.now() - this.explainedAt >= EXPLAIN_MS;
+    if (explain) this.explainedAt = performance.now();
     const jobs = claimJobs(this.store, this.scope, this.scope.workers - this.shifts.size, explain);
     for (const job of jobs) this.store.afterCommit(() => this.begin(job));
   }
@@ -111,7 +111,7 @@ export class Dispatcher {
     this.onError(error);
     await new Promise((resolve) => setTimeout(resolve, 5 * TICK_MS));
     try {
-      updateJob(this.store, job.id, { owner: NOBODY });
+      applyToJob(this.store, job.id, { type: "owner_changed", owner: NOBODY });
     } catch (again) {
       await this.disown(job, again);
     }

@@ -3,11 +3,12 @@ import type { Secrets } from "../git/secrets/secrets.ts";
 import { checkoutSecrets } from "../session/secrets.ts";
 import type { Action } from "./actions.ts";
 import { type Agent, requireAble, templateOf } from "./agents.ts";
+import { isTerminal, type Task } from "./model/task.ts";
 import { clipped, scrub } from "./redact.ts";
 import { withObjections } from "./reviews.ts";
 import type { Store } from "./store/database.ts";
 import { insertJob, listJobs, type NewJob, updateJob } from "./store/jobs.ts";
-import { createTask, findTask, isTerminal, requireTask, type Task, taskOfPull } from "./store/tasks.ts";
+import { createTask, findTask, requireTask, taskOfPull } from "./store/tasks.ts";
 import type { Job, Pull } from "./types.ts";
 
 type Passed =
@@ -104,7 +105,6 @@ function newTask(store: Store, job: Job, name: string | undefined, secrets: Secr
   return createTask(store, {
     id,
     repo,
-    state: pull ? "pr_open" : "planned",
     title,
     pull: pull?.number,
     lead: job.lead ?? job.agent,

@@ -2,14 +2,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { cancelJob } from "./control.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { family, followJob, type Watcher } from "./follow.ts";
+import { detailsOf, isOpen } from "./model/job.ts";
 import { isLive, NOBODY } from "./owner.ts";
 import { adoptOrphans } from "./recovery.ts";
 import { runnerFor } from "./run/runners.ts";
 import { Shift } from "./run/shift.ts";
 import { work } from "./run/worker.ts";
+import { steadyNow } from "./store/clock.ts";
 import type { Store } from "./store/database.ts";
 import { eventsOf, lastEventId } from "./store/events.ts";
-import { requireJob, UNFINISHED } from "./store/jobs.ts";
+import { requireJob } from "./store/jobs.ts";
 import { lastOf } from "./tree/legs.ts";
 import type { Job } from "./types.ts";
 import { expire } from "./upkeep.ts";
@@ -26,8 +28,9 @@ async function finishStopping(store: Store, id: string): Promise<void> {
   const ids = stopping().map((job) => job.id);
   const orphans = await adoptOrphans(store, (job) => ids.includes(job.id), runnerFor);
   await Promise.all(orphans.map((job) => work(new Shift(store, job))));
-  const deadline = Date.now() + STOP_WAIT_MS;
-  while (Date.now() < deadline && stopping().some(({ owner }) => isLive(owner ?? NOBODY))) await sleep(50);
+  const deadline = performance.now() + STOP_WAIT_MS;
+  while (performance.now() < deadline && stopping().some(({ owner }) => isLive(owner ?? NOBODY)))
+    await sleep(50);
 }
 
 /** Cancels or winds up a job by `change`, and returns once its sandboxes have stopped, with what went wrong in that. */
@@ -63,10 +66,10 @@ export async function runInForeground(
   });
   const last = () => lastOf(store, requireJob(store, root));
   interrupt.addEventListener("abort", () => {
-    if (UNFINISHED.includes(last().state) || last().awaiting) cancelJob(store, last().id);
+    if (isOpen(last())) cancelJob(store, last().id);
   });
   const awaits = (job: Job) =>
-    !treeWait(store, job) && (job.next_retry_at ?? 0) < Date.now() + LONGEST_WAIT_MS;
+    !treeWait(store, job) && (detailsOf(job).next_retry_at ?? 0) < steadyNow(store) + LONGEST_WAIT_MS;
   const upkeep = setInterval(() => Promise.resolve(store).then(expire).catch(watcher.onError), 10_000);
   try {
     await Promise.all([followJob(store, root, { ...watcher, awaits }), dispatcher.start()]);

@@ -1,10 +1,12 @@
 import { reasonOf } from "../engine/errors.ts";
 import { DURATION, durationMs } from "../profile/quantities.ts";
+import { detailsOf } from "./model/job.ts";
 import { isFromEarlierBoot, isLive, NOBODY, thisProcess } from "./owner.ts";
 import { scrub } from "./redact.ts";
 import type { Runner } from "./run/runner.ts";
+import { steadyNow } from "./store/clock.ts";
 import type { Store } from "./store/database.ts";
-import { ownedJobs, requireJob, updateJob } from "./store/jobs.ts";
+import { applyToJob, ownedJobs, requireJob } from "./store/jobs.ts";
 import { releaseJobLocks } from "./store/locks.ts";
 import type { Job } from "./types.ts";
 
@@ -24,33 +26,31 @@ function ifUnchanged<T>(store: Store, { id, owner, state }: Job, change: () => T
   });
 }
 
-/** The turn stays on record, so one that did finish is read and not run again. */
 function requeue(store: Store, job: Job, why: string): undefined {
   ifUnchanged(store, job, () => {
     releaseJobLocks(store, job.id);
-    updateJob(store, job.id, { state: "queued", owner: undefined, waiting: undefined }, "requeued", why);
+    applyToJob(store, job.id, { type: "requeued", reason: why });
   });
 }
 
 function noteWait(store: Store, job: Job, waiting: string): undefined {
-  if (job.waiting !== waiting)
-    ifUnchanged(store, job, () =>
-      updateJob(store, job.id, { waiting, updated_at: job.updated_at }, "waiting", waiting),
-    );
+  if (detailsOf(job).waiting !== waiting)
+    ifUnchanged(store, job, () => applyToJob(store, job.id, { type: "adoption_delayed", reason: waiting }));
 }
 
 type RunnerOf = (job: Job) => Promise<Pick<Runner, "exists">>;
 
 async function recover(store: Store, job: Job, runnerOf: RunnerOf): Promise<Job | undefined> {
-  const { id, state, owner = NOBODY, turn, ending, updated_at } = job;
+  const { id, state, owner = NOBODY, turn } = job;
+  const idleMs = steadyNow(store) - job.steady.updated;
   if (state !== "running") {
-    const triedJustNow = owner === NOBODY && Date.now() - updated_at < STOP_AGAIN_MS;
+    const triedJustNow = owner === NOBODY && idleMs < STOP_AGAIN_MS;
     return triedJustNow
       ? undefined
-      : ifUnchanged(store, job, () => updateJob(store, id, { owner: thisProcess() }));
+      : ifUnchanged(store, job, () => applyToJob(store, id, { type: "owner_changed", owner: thisProcess() }));
   }
   if (isFromEarlierBoot(owner)) return requeue(store, job, "the machine has restarted");
-  if (turn && !ending) {
+  if (turn && !detailsOf(job).ending) {
     const exists = await runnerOf(job)
       .then((runner) => runner.exists(job))
       .catch(reasonOf);
@@ -60,7 +60,7 @@ async function recover(store: Store, job: Job, runnerOf: RunnerOf): Promise<Job 
         job,
         scrub(`nothing is assumed while its sandbox cannot be asked about: ${exists}`),
       );
-    if (!exists && Date.now() - updated_at >= staleAfterMs())
+    if (!exists && idleMs >= staleAfterMs())
       return requeue(store, job, "its sandbox and its worker have both gone");
     if (!exists)
       return noteWait(
@@ -69,15 +69,7 @@ async function recover(store: Store, job: Job, runnerOf: RunnerOf): Promise<Job 
         `its sandbox and its worker have both gone, so it is requeued after ${staleAfterMs() / MINUTE}m`,
       );
   }
-  return ifUnchanged(store, job, () =>
-    updateJob(
-      store,
-      id,
-      { owner: thisProcess(), waiting: undefined },
-      "adopted",
-      "the process that ran it has gone",
-    ),
-  );
+  return ifUnchanged(store, job, () => applyToJob(store, id, { type: "adopted", owner: thisProcess() }));
 }
 
 /** Deals with the jobs whose process has died. Those that it returns are now this process's to finish. */

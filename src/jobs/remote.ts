@@ -8,11 +8,12 @@ import { type Revision, readRefs, trunkName } from "../git/refs.ts";
 import { gitLines, usersRepo } from "../git/run.ts";
 import { resolveStart } from "../git/start.ts";
 import { fetchTarget } from "../git/sync-target.ts";
+import type { Task } from "./model/task.ts";
 import { sessionOfJob } from "./session.ts";
 import type { Store } from "./store/database.ts";
 import { eventsOf } from "./store/events.ts";
 import { listJobs } from "./store/jobs.ts";
-import { findTask, type Task } from "./store/tasks.ts";
+import { findTask } from "./store/tasks.ts";
 import { holds } from "./stranded.ts";
 import type { Job, Pull } from "./types.ts";
 

@@ -1,3 +1,4 @@
+import { detailsOf } from "./model/job.ts";
 import { clipped } from "./redact.ts";
 import { leadsTask } from "./tree/legs.ts";
 import type { Job } from "./types.ts";
@@ -6,7 +7,7 @@ const LONGEST_FINDINGS = 14_000;
 
 /** Whether a job's result is its tree's last word. */
 export function isFinal(job: Job): boolean {
-  return leadsTask(job) && job.state === "succeeded" && !job.awaiting && !job.continuation;
+  return leadsTask(job) && job.phase.name === "succeeded";
 }
 
 /** Each agent's last verdict. A delegated review is not one, because an agent wrote its brief. */
@@ -14,7 +15,7 @@ export function latestReviews(jobs: Job[]): Job[] {
   const reviews = jobs
     .filter((job) => job.action === "review" && isFinal(job))
     .filter(({ result }) => result?.decision === "approved" || result?.decision === "changes_requested")
-    .sort((one, other) => (one.finished_at ?? 0) - (other.finished_at ?? 0));
+    .sort((one, other) => (detailsOf(one).finished_at ?? 0) - (detailsOf(other).finished_at ?? 0));
   return [...new Map(reviews.map((job) => [job.agent.toLowerCase(), job])).values()];
 }
 

@@ -1,13 +1,15 @@
 import type { Repo } from "../core/session.ts";
 import { isAllowedOn, listAgents } from "./agents.ts";
+import { UNFINISHED } from "./model/job.ts";
+import { OPEN_TASK_STATES, type Task } from "./model/task.ts";
 import { countCleanups } from "./reclaim/survey.ts";
 import { type DaemonRecord, runningDaemon } from "./store/daemon.ts";
 import type { Store } from "./store/database.ts";
-import { countJobs, UNFINISHED } from "./store/jobs.ts";
+import { countJobs } from "./store/jobs.ts";
 import { type Lock, listLocks } from "./store/locks.ts";
-import { listTasks, OPEN_TASK_STATES, type Task } from "./store/tasks.ts";
+import { listTasks } from "./store/tasks.ts";
 import { JOB_STATES } from "./types.ts";
-import { type JobView, viewJobs } from "./view.ts";
+import { type JobView, type TaskView, viewJobs, viewOfTask } from "./view.ts";
 
 const MOST_SHOWN = 20;
 const WEEK_MS = 7 * 86_400_000;
@@ -20,7 +22,7 @@ export interface Status {
   jobs: Record<string, number>;
   /** The newest of them, as are the tasks. */
   unfinished: JobView[];
-  tasks: Task[];
+  tasks: TaskView[];
   locks: Lock[];
   worktrees: ReturnType<typeof countCleanups>;
 }
@@ -35,7 +37,7 @@ export function readStatus(store: Store, repo: Repo | undefined): Status {
     tasks: [
       ...stranded.filter(isRecent),
       ...listTasks(store, { repo, states: OPEN_TASK_STATES, limit: MOST_SHOWN }),
-    ],
+    ].map(viewOfTask),
     locks: listLocks(store, repo),
     worktrees: countCleanups(store, repo),
   };

@@ -4,10 +4,12 @@ import { branchCommit } from "../git/branch.ts";
 import { findLedger } from "../git/ledger.ts";
 import { findRevision, isAncestor } from "../git/refs.ts";
 import { lossesOf } from "../session/work/losses.ts";
+import { UNFINISHED } from "./model/job.ts";
+import { OPEN_TASK_STATES, type Task, type TaskEnd } from "./model/task.ts";
 import { sessionOfJob } from "./session.ts";
 import type { Store } from "./store/database.ts";
-import { listJobs, UNFINISHED } from "./store/jobs.ts";
-import { endTask, findTask, listTasks, OPEN_TASK_STATES, type Task, type TaskEnd } from "./store/tasks.ts";
+import { listJobs } from "./store/jobs.ts";
+import { endTask, findTask, listTasks } from "./store/tasks.ts";
 
 /** Long enough for a disk to be mounted again, or a branch to be put back. */
 const QUIET_MS = 86_400_000;

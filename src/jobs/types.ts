@@ -50,15 +50,43 @@ export type Ending =
 
 export interface Pause {
   kind: "failure" | "questions";
+  /** By the steady clock. */
   since: number;
   /** The delegated jobs that failed. */
   legs: string[];
 }
 
-/** Times are milliseconds since 1970. The names are those of `omh job show --json`. */
-export interface Job {
+/** Where a job is, with the facts that hold only there. `model/job.ts` moves it from one to the next. */
+export type Phase =
+  /** It has the fault that deferred it once that wait is over, and the ending of an attempt that a restart cut off. */
+  | { name: "queued"; fault?: Fault; ending?: Ending }
+  /** `next_retry_at` is by the steady clock. */
+  | { name: "deferred"; fault: Fault; next_retry_at: number }
+  | { name: "running"; waiting?: string; ending?: Ending }
+  /** It is `waiting` while its push is tried again. */
+  | { name: "succeeded"; finished_at: number; waiting?: string }
+  | { name: "failed" | "blocked" | "cancelled"; finished_at: number; fault: Fault }
+  | { name: "delegating"; finished_at: number; awaiting: string[] }
+  | { name: "delegation_failed"; finished_at: number; awaiting: string[]; fault: Fault }
+  | { name: "paused"; finished_at: number; awaiting: string[]; fault: Fault; pause: Pause }
+  /** `continuation` is the job that carries on for it. */
+  | { name: "continued"; finished_at: number; continuation: string };
+
+/** What any phase may say, for a reader that does not mind which it is. */
+export interface PhaseDetails {
+  fault?: Fault;
+  ending?: Ending;
+  next_retry_at?: number;
+  waiting?: string;
+  finished_at?: number;
+  awaiting?: string[];
+  pause?: Pause;
+  continuation?: string;
+}
+
+/** What was asked for. It never changes. Times are milliseconds since 1970. */
+export interface JobSpec {
   id: string;
-  state: JobState;
   action: Action;
   agent: string;
   runtime: string;
@@ -75,33 +103,33 @@ export interface Job {
   /** The comment that asked for it. */
   context?: string;
   lead?: string;
-  pull?: Pull;
-  /** The branch or commit to start from, where there is no pull request. */
-  base?: string;
-  task_id?: string;
   key?: string;
   /** Whatever its caller needs to deliver the result. Delegated jobs inherit it. */
   origin?: Tree;
   time_limit?: string;
   cost_limit?: number;
   created_at: number;
-  updated_at: number;
-  started_at?: number;
-  finished_at?: number;
 
-  /** The process that answers for its sandbox. A cancelled job has one until that has stopped. */
-  owner?: string;
+  root_job_id: string;
+  parent_job_id?: string;
+  depth: number;
+  /** What its coordinator asked for, and the jobs that must succeed first. */
+  leg?: Pick<Delegation, "id" | "failure_policy" | "timeout"> & { after: string[] };
+  /** The coordinator that this job carries on for. */
+  continues?: string;
+  /** Why it may not delegate. */
+  final?: string;
+}
+
+/** What is learnt as it goes on. `updateJob` writes these fields and no others. */
+export interface JobProgress {
+  pull?: Pull;
+  /** The branch or commit to start from, where there is no pull request. */
+  base?: string;
+  task_id?: string;
   runner?: "docker" | "kubernetes";
-  attempts: number;
-  deferrals: number;
-  blocker_class?: BlockerClass;
-  next_retry_at?: number;
-  /** What a running job, or the push of a finished one, is waiting for. */
-  waiting?: string;
   turns: number;
   turn?: Turn;
-  ending?: Ending;
-
   /** The earlier job whose session it works in, if not its own. */
   workspace?: string;
   /** Session ids are reused, so reach the session through `sessionOfJob`. */
@@ -113,29 +141,40 @@ export interface Job {
   tip?: string;
   commits?: { commit: string; subject: string }[];
   result?: Result;
-  fault?: Fault;
-  /** The fault that it was last retried from, which the agent is told of. */
-  setback?: Fault;
   cost?: number;
 
-  root_job_id: string;
-  parent_job_id?: string;
-  depth: number;
-  /** What its coordinator asked for, and the jobs that must succeed first. */
-  leg?: Pick<Delegation, "id" | "failure_policy" | "timeout"> & { after: string[] };
   /** Set on a leg whose failure its coordinator is simply told of. */
   excused?: true;
-  /** The coordinator that this job carries on for, and the other way round. */
-  continues?: string;
-  continuation?: string;
-  /** Why it may not delegate. */
-  final?: string;
-  /** The jobs that it delegated, until it has its continuation. */
-  awaiting?: string[];
-  pause?: Pause;
   /** What a person said on resuming it. */
   guidance?: string;
   /** On a root: how long its tree has been paused, and why it is being wound up. */
   paused_ms?: number;
   wind_up?: string;
+}
+
+/** What only `model/job.ts` writes. */
+export interface JobLifecycle {
+  phase: Phase;
+  /** The name that users know its phase by. */
+  state: JobState;
+  /** The process that answers for its sandbox. A cancelled job has one until that has stopped. */
+  owner?: string;
+  attempts: number;
+  deferrals: number;
+  /** What last deferred it. */
+  blocker_class?: BlockerClass;
+  /** The fault that it was last retried from, which the agent is told of. */
+  setback?: Fault;
+  updated_at: number;
+  started_at?: number;
+  /** The same two moments by the steady clock, which waits are counted on. */
+  steady: { updated: number; started?: number };
+}
+
+export type Job = Readonly<JobSpec & JobProgress & JobLifecycle>;
+
+/** One moment, as the date to show and by the store's steady clock. */
+export interface Moment {
+  date: number;
+  steady: number;
 }

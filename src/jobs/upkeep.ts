@@ -1,11 +1,13 @@
 import { durationMs } from "../profile/quantities.ts";
-import { blockedJobs, cancelBlocked } from "./control.ts";
+import { cancelBlocked } from "./control.ts";
+import { detailsOf, UNFINISHED } from "./model/job.ts";
+import { isTerminal, type Task } from "./model/task.ts";
 import { settingsIfReadable } from "./settings.ts";
+import { steadyNow } from "./store/clock.ts";
 import type { Store } from "./store/database.ts";
 import { recordEvent } from "./store/events.ts";
-import { findJob, listJobs, openCoordinators, requireJob, UNFINISHED } from "./store/jobs.ts";
+import { findJob, listJobs, openCoordinators, requireJob } from "./store/jobs.ts";
 import { type Lock, listLocks, releaseLock } from "./store/locks.ts";
-import { isTerminal, type Task } from "./store/tasks.ts";
 import { windUpReason } from "./tree/limits.ts";
 import { windUpTree } from "./tree/resume.ts";
 import type { Job } from "./types.ts";
@@ -21,8 +23,9 @@ function expireTrees(store: Store): void {
   for (const { id } of openCoordinators(store)) {
     store.transaction(() => {
       const job = requireJob(store, id);
-      if (!job.awaiting || requireJob(store, job.root_job_id).wind_up) return;
-      const isIgnored = job.pause && Date.now() - job.pause.since > ttlOf(job, "escalation_ttl");
+      const { awaiting, pause } = detailsOf(job);
+      if (!awaiting || requireJob(store, job.root_job_id).wind_up) return;
+      const isIgnored = pause && steadyNow(store) - pause.since > ttlOf(job, "escalation_ttl");
       if (isIgnored) recordEvent(store, job, "escalation_ttl_expired", "nobody resumed it in time");
       const reason = isIgnored
         ? "nobody answered in time"
@@ -44,8 +47,8 @@ function isAbandoned(store: Store, { repo, kind, owner, since }: Lock): boolean 
 /** What comes about by the passing of time alone. */
 export function expire(store: Store): void {
   expireTrees(store);
-  const overdue = blockedJobs(store, {}).filter(
-    (job) => !job.pause && Date.now() - job.updated_at > ttlOf(job, "blocked_ttl"),
+  const overdue = listJobs(store, { states: ["blocked"] }).filter(
+    (job) => job.phase.name !== "paused" && steadyNow(store) - job.steady.updated > ttlOf(job, "blocked_ttl"),
   );
   cancelBlocked(store, overdue, "blocked_ttl_expired", "it was blocked for longer than blocked_ttl");
   store.transaction(() => {

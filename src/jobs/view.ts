@@ -1,17 +1,23 @@
 import { plural } from "../core/text.ts";
+import { detailsOf, UNFINISHED } from "./model/job.ts";
+import type { Task } from "./model/task.ts";
 import { isLive } from "./owner.ts";
 import { redactAll } from "./redact.ts";
 import { selector } from "./scope.ts";
+import { dateLagMs } from "./store/clock.ts";
 import { runningDaemon } from "./store/daemon.ts";
 import type { Store } from "./store/database.ts";
-import { type JobFilter, listJobs, UNFINISHED } from "./store/jobs.ts";
+import { type JobFilter, listJobs } from "./store/jobs.ts";
 import { namedRepos } from "./store/repos.ts";
-import { findTask, type Task } from "./store/tasks.ts";
-import type { Job } from "./types.ts";
+import { findTask } from "./store/tasks.ts";
+import type { Job, JobLifecycle, JobProgress, JobSpec, PhaseDetails } from "./types.ts";
 import { obstacleOf, type Wait } from "./waiting.ts";
 
-/** A job as it may be shown: redacted, and with its reason for waiting. Control characters are still in it. */
-export type JobView = Omit<Job, "turn" | "ending" | "template" | "owner"> &
+/** A job as `--json` prints it: flat, redacted, and with its reason for waiting. Control characters are still in it. */
+export type JobView = Omit<JobSpec, "template"> &
+  Omit<JobProgress, "turn"> &
+  Omit<JobLifecycle, "phase" | "owner" | "steady"> &
+  Omit<PhaseDetails, "ending"> &
   Partial<Wait> & { template?: string; pull_number?: number };
 
 const NO_DAEMON = { why_stuck: "no daemon is running", suggested_action: "omh daemon start" };
@@ -37,10 +43,11 @@ function queueWait(store: Store, job: Job): Wait {
 }
 
 function waitOf(store: Store, job: Job): Wait | undefined {
-  const { state, fault, owner, waiting, awaiting } = job;
+  const { state, owner } = job;
+  const { fault, pause, waiting, awaiting } = detailsOf(job);
   if (state === "queued") return obstacleOf(store, job) ?? queueWait(store, job);
   if (state === "blocked") {
-    const why_stuck = job.pause ? `blocked: awaiting human: ${fault?.message}` : `blocked: ${fault?.message}`;
+    const why_stuck = pause ? `blocked: awaiting human: ${fault?.message}` : `blocked: ${fault?.message}`;
     return { why_stuck, suggested_action: fault?.remedy ?? `omh job retry ${job.id}` };
   }
   if (state === "running" && owner && !isLive(owner) && !runningDaemon(store))
@@ -60,13 +67,37 @@ function fixFor({ state, result, lead, task_id, pull }: Job, task: Task | undefi
     : undefined;
 }
 
-export function viewOf(store: Store, job: Job): JobView {
-  const { turn: _turn, ending: _ending, owner: _owner, template, prompt, context, guidance, ...rest } = job;
-  const task = findTask(store, job.repo, job.task_id);
-  const wait = { suggested_action: job.fault?.remedy ?? fixFor(job, task), ...waitOf(store, job) };
-  const derived = { template: template?.name, pull_number: job.pull?.number ?? task?.pull };
-  return { ...rest, ...redactAll({ prompt, context, guidance }), ...derived, ...wait };
+/** Times by the steady clock are shown as dates. */
+function shownDetails(store: Store, job: Job): Omit<PhaseDetails, "ending"> {
+  const { ending, next_retry_at, pause, ...details } = detailsOf(job);
+  return {
+    ...details,
+    next_retry_at: next_retry_at && next_retry_at - dateLagMs(store),
+    pause: pause && { ...pause, since: pause.since - dateLagMs(store) },
+  };
 }
+
+export function viewOf(store: Store, job: Job): JobView {
+  const { turn, owner, phase, steady, template, prompt, context, guidance, ...rest } = job;
+  const task = findTask(store, job.repo, job.task_id);
+  const wait = { suggested_action: detailsOf(job).fault?.remedy ?? fixFor(job, task), ...waitOf(store, job) };
+  const derived = { template: template?.name, pull_number: job.pull?.number ?? task?.pull };
+  return {
+    ...rest,
+    ...shownDetails(store, job),
+    ...redactAll({ prompt, context, guidance }),
+    ...derived,
+    ...wait,
+  };
+}
+
+/** A task as `--json` prints it. */
+export function viewOfTask(task: Task) {
+  const { id, repo, state, title, lead, workspace, branch, tip, pull, why, created_at, updated_at } = task;
+  return { id, repo, state, title, lead, workspace, branch, tip, pull, why, created_at, updated_at };
+}
+
+export type TaskView = ReturnType<typeof viewOfTask>;
 
 export function viewJobs(store: Store, filter: JobFilter): JobView[] {
   return listJobs(store, filter).map((job) => viewOf(store, job));

@@ -1,6 +1,8 @@
+import { detailsOf } from "./model/job.ts";
+import { steadyNow } from "./store/clock.ts";
 import type { Store } from "./store/database.ts";
 import { type Claim, rivalOf } from "./store/locks.ts";
-import { legOf, writesTask } from "./tree/legs.ts";
+import { coordinatorOf, legOf, writesTask } from "./tree/legs.ts";
 import { pausedIn } from "./tree/limits.ts";
 import type { BlockerClass, Job } from "./types.ts";
 
@@ -41,9 +43,10 @@ const DEFERRED: Record<BlockerClass, string> = {
 };
 
 /** A refused credential is tried by a probe before its job is, so that wait ends only when the probe passes. */
-function deferralWait({ blocker_class: blocker, next_retry_at: at, fault }: Job): Wait | undefined {
-  if (!blocker || !at || (at <= Date.now() && blocker !== "runtime_auth")) return undefined;
-  return { why_stuck: `${DEFERRED[blocker]}: ${fault?.message}`, suggested_action: fault?.remedy };
+function deferralWait(store: Store, { blocker_class: blocker, phase }: Job): Wait | undefined {
+  if (!blocker || phase.name !== "deferred") return undefined;
+  if (phase.next_retry_at <= steadyNow(store) && blocker !== "runtime_auth") return undefined;
+  return { why_stuck: `${DEFERRED[blocker]}: ${phase.fault.message}`, suggested_action: phase.fault.remedy };
 }
 
 export function treeWait(store: Store, job: Job): Wait | undefined {
@@ -52,14 +55,29 @@ export function treeWait(store: Store, job: Job): Wait | undefined {
   if (paused)
     return {
       why_stuck: `its tree is paused at ${paused.id}, awaiting human`,
-      suggested_action: paused.fault?.remedy,
+      suggested_action: detailsOf(paused).fault?.remedy,
     };
   const unmet = job.leg?.after.filter((id) => legOf(store, id).outcome !== "succeeded") ?? [];
   return unmet.length > 0 ? { why_stuck: `waiting for ${unmet.join(", ")} to succeed` } : undefined;
 }
 
+/** The blocked job that a person must see to before this one can go on: itself, or one that it is queued behind. */
+export function blockerOf(store: Store, job: Job): Job | undefined {
+  if (job.state === "blocked") return job;
+  if (job.state !== "queued" || job.root_job_id === job.id) return undefined;
+  const [paused] = pausedIn(store, job);
+  if (paused) return paused;
+  for (const id of job.leg?.after ?? []) {
+    const { last, outcome } = legOf(store, id);
+    const cause = outcome === "failed" ? coordinatorOf(store, job) : last;
+    const blocker = cause && blockerOf(store, cause);
+    if (blocker) return blocker;
+  }
+  return undefined;
+}
+
 /** What keeps a queued job from being claimed by anybody. */
 export function obstacleOf(store: Store, job: Job): Wait | undefined {
   if (job.owner) return { why_stuck: "its last sandbox is still being stopped" };
-  return deferralWait(job) ?? treeWait(store, job) ?? lockWait(store, job);
+  return deferralWait(store, job) ?? treeWait(store, job) ?? lockWait(store, job);
 }

@@ -1,9 +1,11 @@
+import { TERMINAL_TASK_STATES } from "../jobs/model/task.ts";
 import { isFinal } from "../jobs/reviews.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { consumeEvents, eventsOf, type JobEvent } from "../jobs/store/events.ts";
 import { findJob, requireJob } from "../jobs/store/jobs.ts";
+import { recordOf } from "../jobs/store/record.ts";
 import { namedRepos } from "../jobs/store/repos.ts";
-import { findTask, TERMINAL_TASK_STATES } from "../jobs/store/tasks.ts";
+import { findTask } from "../jobs/store/tasks.ts";
 import { leadsTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
 import { pullOf, threadOf } from "./history.ts";
@@ -21,22 +23,23 @@ const PAUSE_ENDS = ["resumed", "cancelled", "delegation_skipped"];
 const TASK_ENDS = TERMINAL_TASK_STATES.map((state) => `task.${state}`);
 
 function announceOutcome(place: Place, job: Job, thread: number | undefined): void {
-  if (job.action === "implement" && isFinal(job)) owe(place, thread ?? 0, { kind: "push", job });
+  if (job.action === "implement" && isFinal(job))
+    owe(place, thread ?? 0, { kind: "push", job: recordOf(job) });
   else if (thread) say(place, thread, resultComment(place, job));
   if (thread && job.action === "review" && inlineComments(job).length > 0)
-    owe(place, thread, { kind: "inline", job });
+    owe(place, thread, { kind: "inline", job: recordOf(job) });
 }
 
 /** Work that has no pull request is told of only if it is going to open one. */
 function announcePause(place: Place, job: Job, root: Job, kind: string): void {
   const { store } = place;
   const thread = threadOf(store, job);
-  const isNews = kind === PAUSE && job.pause;
-  const isOver =
-    kind !== PAUSE && !job.pause && eventsOf(store, job.id).some((event) => event.kind === PAUSE);
+  const isPaused = job.phase.name === "paused";
+  const isNews = kind === PAUSE && isPaused;
+  const isOver = kind !== PAUSE && !isPaused && eventsOf(store, job.id).some((event) => event.kind === PAUSE);
   if (isNews && thread) say(place, thread, pauseNotice(place, job, pullOf(store, job) === thread));
   else if ((isNews || isOver) && root.action === "implement" && !root.pull)
-    owe(place, 0, { kind: "pause", job });
+    owe(place, 0, { kind: "pause", job: recordOf(job) });
 }
 
 function announceJob(place: Place, event: JobEvent): void {

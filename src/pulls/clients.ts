@@ -22,7 +22,7 @@ export class Clients {
 
   async of(api: string): Promise<Connection> {
     const known = this.byApi.get(api) ?? { retryAt: 0 };
-    if (known.github || Date.now() < known.retryAt) return known;
+    if (known.github || performance.now() < known.retryAt) return known;
     try {
       const connection = { ...known, github: await this.connect(new URL(api)) };
       this.byApi.set(api, connection);
@@ -40,7 +40,7 @@ export class Clients {
   private fail(api: string, error: unknown): Connection {
     const problem = [reasonOf(error), isOmhError(error) && error.remedy].filter(Boolean).join("\n");
     if (problem !== this.byApi.get(api)?.problem) this.log(`error: ${problem}`);
-    const connection = { problem, retryAt: Date.now() + LOG_IN_AGAIN_MS };
+    const connection = { problem, retryAt: performance.now() + LOG_IN_AGAIN_MS };
     this.byApi.set(api, connection);
     return connection;
   }

@@ -1,16 +1,11 @@
 import type { Pull } from "../github/pulls.ts";
-import { IN_FLIGHT, listJobs } from "../jobs/store/jobs.ts";
-import {
-  endTask,
-  isTerminal,
-  listTasks,
-  OPEN_TASK_STATES,
-  type Task,
-  type TaskEnd,
-  taskOfPull,
-} from "../jobs/store/tasks.ts";
+import { IN_FLIGHT } from "../jobs/model/job.ts";
+import { isTerminal, OPEN_TASK_STATES, type Task, type TaskEnd } from "../jobs/model/task.ts";
+import { listJobs } from "../jobs/store/jobs.ts";
+import { endTask, listTasks, taskOfPull } from "../jobs/store/tasks.ts";
 import { holds, workLeftBy } from "../jobs/stranded.ts";
 import { leadsTask } from "../jobs/tree/legs.ts";
+import { blockerOf } from "../jobs/waiting.ts";
 import type { Watch } from "./watch.ts";
 
 async function successorOf(
@@ -49,7 +44,9 @@ export async function closeTask(
   const idleTask = () => {
     const task = taskOfPull(store, repo, number);
     const jobs = task ? listJobs(store, { repo, task: task.id, states: IN_FLIGHT }) : [];
-    const isBusy = jobs.some((job) => job.action === "implement" || !leadsTask(job));
+    const isBusy = jobs.some(
+      (job) => (job.action === "implement" || !leadsTask(job)) && !blockerOf(store, job),
+    );
     return task && !isTerminal(task) && !isBusy ? task : undefined;
   };
   const task = idleTask();

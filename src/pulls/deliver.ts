@@ -11,13 +11,15 @@ import { findOrOpenPull, type Pull, readPull } from "../github/pulls.ts";
 import { readRepository } from "../github/repositories.ts";
 import { blockJob } from "../jobs/control.ts";
 import { isGitOutage } from "../jobs/faults.ts";
+import { detailsOf } from "../jobs/model/job.ts";
+import type { Task } from "../jobs/model/task.ts";
 import { scrub } from "../jobs/redact.ts";
 import { additionsTo, branchOfTask, fetchBranch, lostStart } from "../jobs/remote.ts";
 import { sessionOfJob } from "../jobs/session.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { eventsOf, recordEvent } from "../jobs/store/events.ts";
-import { listJobs, updateJob } from "../jobs/store/jobs.ts";
-import { isTerminal, requireTask, type Task, updateTask } from "../jobs/store/tasks.ts";
+import { listJobs, tryOnJob } from "../jobs/store/jobs.ts";
+import { applyToTask, requireTask } from "../jobs/store/tasks.ts";
 import { writesTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
 import { pushSession } from "../session/work/push.ts";
@@ -110,8 +112,13 @@ function defers(store: Store, job: Job, error: unknown): boolean {
     if (sinceItRan.filter((kind) => kind === "push_deferred").length >= MOST_DEFERRALS) return false;
     recordEvent(store, job, "push_deferred", reasonOf(error));
   } else if (!isPassing(error)) return false;
-  updateJob(store, job.id, { waiting: scrub(`retrying its push: ${reasonOf(error)}`) });
+  tryOnJob(store, job.id, { type: "waiting", reason: scrub(`retrying its push: ${reasonOf(error)}`) });
   return true;
+}
+
+function endPush(store: Store, job: Job, kind: string, message: string): void {
+  tryOnJob(store, job.id, { type: "waiting", reason: undefined });
+  recordEvent(store, job, kind, message);
 }
 
 /** Pushes an implement job's commits and opens its task's pull request. A lasting failure blocks the job, and keeps its work. */
@@ -120,19 +127,17 @@ export async function deliver(watch: Watch, job: Job): Promise<Sequel> {
   const taskNow = () => requireTask(store, repo, job.task_id ?? "");
   try {
     const { id, state, updated_at } = taskNow();
-    if (state === "dismissed" && updated_at >= (job.finished_at ?? 0))
-      return () =>
-        void updateJob(store, job.id, { waiting: undefined }, "push_skipped", `${id} was dismissed`);
+    if (state === "dismissed" && updated_at >= (detailsOf(job).finished_at ?? 0))
+      return () => endPush(store, job, "push_skipped", `${id} was dismissed`);
     const known = pullOf(store, job);
     const number = await (known ? update(watch, job, known) : open(watch, job, taskNow()));
     if (!number) return undefined;
     return () => {
       const task = taskNow();
-      const isBusy = listJobs(store, { repo, task: task.id, states: ["running"] }).length > 0;
-      if (!known)
-        updateTask(store, task, { pull: number, ...(!isBusy && !isTerminal(task) && { state: "pr_open" }) });
+      const isJobRunning = listJobs(store, { repo, task: task.id, states: ["running"] }).length > 0;
+      if (!known) applyToTask(store, task, { type: "pull_opened", pull: number, isJobRunning });
       if (job.tip) firstSeen(store, slug, job.tip);
-      updateJob(store, job.id, { waiting: undefined }, "delivered", `to pull request ${number} of ${slug}`);
+      endPush(store, job, "delivered", `to pull request ${number} of ${slug}`);
       say(watch, number, resultComment(watch, job));
     };
   } catch (error) {
@@ -140,6 +145,6 @@ export async function deliver(watch: Watch, job: Job): Promise<Sequel> {
     const { message, evidence, remedy } = isOmhError(error)
       ? error
       : new OmhError("internal_error", messageOf(error));
-    return () => void blockJob(store, job.id, { code: "delivery_failed", message, evidence, remedy });
+    return () => blockJob(store, job.id, { code: "delivery_failed", message, evidence, remedy });
   }
 }

@@ -4,11 +4,15 @@ import type { Pull } from "../github/pulls.ts";
 import { type Permission, permissionOf, readRepository } from "../github/repositories.ts";
 import { reviewsOf } from "../github/reviews.ts";
 import { runsOf } from "../github/runs.ts";
-import { IN_FLIGHT } from "../jobs/store/jobs.ts";
-import type { Job } from "../jobs/types.ts";
+import { IN_FLIGHT } from "../jobs/model/job.ts";
+import { scrub } from "../jobs/redact.ts";
+import { steadyNow } from "../jobs/store/clock.ts";
+import { selectJobs } from "../jobs/store/jobs.ts";
+import { applyToTask, taskOfPull } from "../jobs/store/tasks.ts";
+import { blockerOf } from "../jobs/waiting.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { announceEvents } from "./announce.ts";
-import { type Facts, GATE_CONTEXT, type Verdict } from "./gate.ts";
+import { type BranchJobs, type Facts, GATE_CONTEXT, type Verdict } from "./gate.ts";
 import { agentVerdicts, jobsOfPull } from "./history.ts";
 import type { Owed } from "./outbox.ts";
 import { waitingIn } from "./queue.ts";
@@ -38,28 +42,53 @@ async function peoplesVerdicts({ github, slug }: Watch, pull: Pull): Promise<Ver
 }
 
 /** A job whose commits have yet to be pushed is still in flight. So is one on another pull request of the branch. */
-function jobsInFlight(watch: Watch, pull: Pull): string[] {
+export function jobsOnBranch(watch: Watch, pull: Pull): BranchJobs {
   const unpushed = waitingIn<Owed>(watch, "outbox").flatMap(({ item }) =>
     item.kind === "push" ? item.job.id : [],
   );
-  const sameBranch = watch.store.documents<Job>(
+  const sameBranch = selectJobs(
+    watch.store,
     `SELECT data FROM jobs WHERE repo = ? AND state IN ('queued', 'running')
       AND data ->> '$.pull.branch' = ? AND NOT data ->> '$.pull.fork'`,
     watch.repo.key,
     pull.isFork ? null : pull.branch,
   );
-  return [...jobsOfPull(watch, pull.number), ...sameBranch]
-    .filter(({ id, state }) => IN_FLIGHT.includes(state) || unpushed.includes(id))
-    .map(({ id }) => id);
+  const jobs: BranchJobs = { inFlight: [], blocking: [] };
+  for (const job of [...jobsOfPull(watch, pull.number), ...sameBranch]) {
+    if (!IN_FLIGHT.includes(job.state) && !unpushed.includes(job.id)) continue;
+    const blocker = blockerOf(watch.store, job);
+    if (blocker) jobs.blocking.push(blocker.id);
+    else jobs.inFlight.push(job.id);
+  }
+  return jobs;
+}
+
+/** Reads the head's checks, all but the gate's own, and tells the pull request's task how they stand. */
+export async function followChecks(
+  watch: Watch,
+  pull: Pull,
+): Promise<Pick<Facts, "checks" | "hasHiddenChecks">> {
+  const { store, github, slug, repo } = watch;
+  const [statuses, runs] = await Promise.all([
+    statusesOf(github, slug, pull.head),
+    runsOf(github, slug, pull.head),
+  ]);
+  const seen = [...statuses.filter(({ name }) => name !== GATE_CONTEXT), ...(runs?.signals ?? [])];
+  const failed = seen.find(({ state }) => state === "failure");
+  const task = taskOfPull(store, repo, pull.number);
+  if (task && failed)
+    applyToTask(store, task, { type: "checks_failed", why: scrub(`the check ${failed.name} did not pass`) });
+  // Checks that cannot be read have not recovered.
+  else if (task && runs) applyToTask(store, task, { type: "checks_recovered" });
+  return { checks: runs && seen, hasHiddenChecks: runs?.isPartial ?? true };
 }
 
 /** Asks GitHub once. The function that it returns adds what this machine knows, as it is at that moment. */
 export async function gatherFacts(watch: Watch, pull: Pull, asker?: Permission): Promise<() => Facts> {
   const { store, github, slug, repo } = watch;
-  const [people, statuses, runs, workflows, protection, repository, behind] = await Promise.all([
+  const [people, checks, workflows, protection, repository, behind] = await Promise.all([
     peoplesVerdicts(watch, pull),
-    statusesOf(github, slug, pull.head),
-    runsOf(github, slug, pull.head),
+    followChecks(watch, pull),
     mayHaveWorkflows(github, slug),
     protectionOf(github, slug, pull.base),
     readRepository(github, slug),
@@ -71,13 +100,12 @@ export async function gatherFacts(watch: Watch, pull: Pull, asker?: Permission):
     return {
       ...{ pull, asker, protection },
       settings: loadSettings(repo).merge_gate,
-      jobsInFlight: jobsInFlight(watch, pull),
+      jobs: jobsOnBranch(watch, pull),
       verdicts: [...agentVerdicts(watch, jobsOfPull(watch, pull.number), pull.head), ...people],
-      checks: runs && [...statuses.filter(({ name }) => name !== GATE_CONTEXT), ...runs.signals],
-      hasHiddenChecks: runs?.isPartial ?? true,
+      ...checks,
       mergeMethods: repository.mergeMethods.filter((method) => protection.mergeMethods.includes(method)),
       mayHaveWorkflows: workflows,
-      headAgeMs: Date.now() - firstSeen(store, slug, pull.head),
+      headAgeMs: steadyNow(store) - firstSeen(store, slug, pull.head),
       isBehind: behind,
     };
   };

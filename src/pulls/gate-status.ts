@@ -1,7 +1,8 @@
 import { fitted, postStatus, type Status, statusesOf } from "../github/checks.ts";
 import { protectionOf } from "../github/protection.ts";
 import type { Pull } from "../github/pulls.ts";
-import { GATE_CONTEXT, type Hold, mayRequireGate } from "./gate.ts";
+import { jobsOnBranch } from "./facts.ts";
+import { blamesJob, GATE_CONTEXT, type Hold, holdOfJobs, mayRequireGate } from "./gate.ts";
 import type { Watch } from "./watch.ts";
 
 export const CLEARED: Status = { state: "success", description: "omh merge gate has cleared this head" };
@@ -28,16 +29,27 @@ export async function showStatus(watch: Watch, pull: Pull, wanted: Status): Prom
     await postStatus(watch.github, watch.slug, pull.head, GATE_CONTEXT, wanted);
 }
 
-/** A wait or a refusal stays. A success on a head that did not merge does not. */
+/** Whether it blames a job that has since ended or been blocked. */
+function isOutdated(watch: Watch, pull: Pull, { description }: Status): boolean {
+  return blamesJob(description) && holdOfJobs(jobsOnBranch(watch, pull))?.cause !== description;
+}
+
+/** A wait or a refusal stays, unless it is outdated. A success on a head that did not merge does not. */
 export async function markUnjudged(watch: Watch, pull: Pull): Promise<void> {
   const shown = await gateStatusOf(watch, pull);
-  if (!shown || shown.state === "success" || shown.description === NOT_APPLIED)
+  if (
+    !shown ||
+    shown.state === "success" ||
+    shown.description === NOT_APPLIED ||
+    isOutdated(watch, pull, shown)
+  )
     await showStatus(watch, pull, UNJUDGED);
 }
 
 /** Where the gate is, or may be, a required check, its absence must not read as a pass. */
 export async function withdrawMarker(watch: Watch, pull: Pull): Promise<void> {
-  if ((await gateStatusOf(watch, pull))?.description !== UNJUDGED.description) return;
+  const shown = await gateStatusOf(watch, pull);
+  if (!shown || (shown.description !== UNJUDGED.description && !isOutdated(watch, pull, shown))) return;
   const state = mayRequireGate(await protectionOf(watch.github, watch.slug, pull.base))
     ? "pending"
     : "success";

@@ -16,13 +16,20 @@ export interface Verdict {
   isImplementer: boolean;
 }
 
+/** The ids of the jobs that may still change the branch. */
+export interface BranchJobs {
+  /** Those that will get on by themselves. */
+  inFlight: string[];
+  /** Those that need a person, and have others queued behind them. */
+  blocking: string[];
+}
+
 export interface Facts {
   pull: Pull;
   settings: JobSettings["merge_gate"];
   /** The permission of whoever asked. Undefined for an automatic merge. */
   asker: Permission | undefined;
-  /** The ids of the queued and running jobs on the branch. */
-  jobsInFlight: string[];
+  jobs: BranchJobs;
   verdicts: Verdict[];
   /** All but the gate's own. Undefined when they cannot all be read. */
   checks: Signal[] | undefined;
@@ -73,11 +80,19 @@ function isAllowed({ pull, settings: { merge_rule }, asker }: Facts): Hold | und
   return undefined;
 }
 
-function isQuiet({ jobsInFlight: [job] }: Facts): Hold | undefined {
-  return job
-    ? wait(`job ${job} is in flight on the branch`, `Let it finish, or \`/omh cancel ${job}\`.`)
-    : undefined;
+export function holdOfJobs({ inFlight: [job], blocking: [blocked] }: BranchJobs): Hold | undefined {
+  if (job) return wait(`job ${job} is in flight on the branch`, `Let it finish, or \`/omh cancel ${job}\`.`);
+  if (!blocked) return undefined;
+  return refuse(
+    `job ${blocked} is blocked, with more work queued behind it`,
+    `See why with \`/omh status\`, or \`/omh cancel ${blocked}\`.`,
+  );
 }
+
+/** Whether a status gives one of those two causes. */
+export const blamesJob = (description: string): boolean => /^job j\d+ is /.test(description);
+
+const isQuiet = ({ jobs }: Facts) => holdOfJobs(jobs);
 
 function isApproved({ pull, verdicts }: Facts): Hold | undefined {
   const objector = verdicts.find(({ approves }) => !approves)?.reviewer;

@@ -1,5 +1,6 @@
 import { latestReviews } from "../jobs/reviews.ts";
 import type { Store } from "../jobs/store/database.ts";
+import { selectJobs } from "../jobs/store/jobs.ts";
 import { findTask } from "../jobs/store/tasks.ts";
 import { writesTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
@@ -22,7 +23,7 @@ export function jobsOfPull({ store, repo }: Watch, number: number): Job[] {
     SELECT number FROM jobs WHERE repo = ?1 AND pull = ?2
     UNION SELECT number FROM jobs WHERE repo = ?1 AND task IN (SELECT id FROM tasks WHERE repo = ?1 AND pull = ?2)
   ) ORDER BY number`;
-  return store.documents(sql, repo.key, number);
+  return selectJobs(store, sql, repo.key, number);
 }
 
 /** A task that began without this pull request can have come by it in one way only: its work was pushed and opened. */
@@ -37,7 +38,8 @@ export function wasOpenedByAgent(watch: Watch, number: number): boolean {
 
 export function agentVerdicts({ store, repo }: Watch, jobs: Job[], head: string): Verdict[] {
   // A person may have opened the pull request from an agent's work.
-  const ofHead = store.documents<Job>(
+  const ofHead = selectJobs(
+    store,
     "SELECT data FROM jobs WHERE repo = ? AND data ->> '$.tip' = ?",
     repo.key,
     head,

@@ -23,9 +23,9 @@ function sharedLookups(): Lookup {
   const known = new Map<string, { at: number; answer: unknown }>();
   return async <T>(key: string, ask: () => Promise<T>) => {
     const recent = known.get(key);
-    if (recent && Date.now() - recent.at < FRESH_MS) return recent.answer as T;
+    if (recent && performance.now() - recent.at < FRESH_MS) return recent.answer as T;
     const answer = await ask();
-    known.set(key, { at: Date.now(), answer });
+    known.set(key, { at: performance.now(), answer });
     return answer;
   };
 }

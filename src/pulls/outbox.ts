@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import type { Permission } from "../github/repositories.ts";
-import type { Job } from "../jobs/types.ts";
+import type { JobRecord } from "../jobs/store/record.ts";
 import type { Watch } from "./watch.ts";
 
 /** Something owed to GitHub. It is written in the transaction that makes it due, and carried out afterwards. */
 export type Errand =
   | { kind: "reaction"; comment: number }
   | { kind: "comment"; body: string }
-  | { kind: "inline" | "push" | "pause"; job: Job }
+  | { kind: "inline" | "push" | "pause"; job: JobRecord }
   | { kind: "merge"; head: string; asker: Permission }
   | { kind: "merge notice"; head: string }
   | { kind: "status" | "tidy" };

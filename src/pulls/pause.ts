@@ -1,13 +1,14 @@
 import { digest } from "../core/digest.ts";
 import { inertLine } from "../github/inert.ts";
 import { closeIssue, findOrCreateIssue } from "../github/issues.ts";
+import { detailsOf } from "../jobs/model/job.ts";
 import { settingsIfReadable } from "../jobs/settings.ts";
 import type { Job } from "../jobs/types.ts";
 import { attribution, type Named, published } from "./render.ts";
 import type { Watch } from "./watch.ts";
 
 function aboutFailure(named: Named, job: Job, resume: string): string {
-  return `${inertLine(published(named, job.fault?.message ?? ""), 8000)}
+  return `${inertLine(published(named, detailsOf(job).fault?.message ?? ""), 8000)}
 
 - \`${resume} retry [advice]\` runs what failed again
 - \`${resume} continue\` goes on without it
@@ -33,7 +34,9 @@ export function pauseNotice(named: Named, job: Job, isOnPull: boolean): string {
   return [
     attribution(job),
     `This job is paused and needs you, @${handle?.replace(/^@/, "")}.${where}`,
-    job.pause?.kind === "failure" ? aboutFailure(named, job, resume) : aboutQuestions(job, resume, isOnPull),
+    detailsOf(job).pause?.kind === "failure"
+      ? aboutFailure(named, job, resume)
+      : aboutQuestions(job, resume, isOnPull),
   ].join("\n\n");
 }
 
@@ -41,7 +44,7 @@ export function pauseNotice(named: Named, job: Job, isOnPull: boolean): string {
 export async function showPause(watch: Watch, job: Job): Promise<void> {
   const { github, slug, repo } = watch;
   const fingerprint = `pause-${digest(`${repo.key} ${job.id} ${job.created_at}`, 16)}`;
-  if (!job.pause) return closeIssue(github, slug, fingerprint);
+  if (job.phase.name !== "paused") return closeIssue(github, slug, fingerprint);
   const title = `${job.agent}'s job ${job.id} is paused and needs you`;
   const issue = { title, body: pauseNotice(watch, job, false), labels: [], fingerprint };
   const { url, created } = await findOrCreateIssue(github, slug, issue);

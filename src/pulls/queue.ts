@@ -1,5 +1,6 @@
 import { reasonOf } from "../engine/errors.ts";
 import { answered } from "../github/errors.ts";
+import { steadyNow } from "../jobs/store/clock.ts";
 import type { Watch } from "./watch.ts";
 
 export interface Waiting<T> {
@@ -7,6 +8,7 @@ export interface Waiting<T> {
   item: T;
   /** How often it has been started before, whether that failed or the process died. */
   tries: number;
+  /** By the steady clock. */
   due: number;
 }
 
@@ -34,8 +36,9 @@ export async function workThrough<T extends { thread: number }>(
   for (const row of rows) {
     if (watch.isStopping()) break;
     if (heldUntil.has(row.item.thread)) continue;
-    const due = Math.max(row.due, github.limits.pausedUntil);
-    if (due > Date.now()) {
+    const now = steadyNow(store);
+    const due = Math.max(row.due, now + github.limits.pausedMs());
+    if (due > now) {
       heldUntil.set(row.item.thread, due);
       continue;
     }
@@ -43,7 +46,7 @@ export async function workThrough<T extends { thread: number }>(
       await take(row);
     } catch (error) {
       if (answered(error, 401)) throw error;
-      const next = Date.now() + Math.min(LONGEST_WAIT_MS, github.retryMs * 2 ** row.tries);
+      const next = steadyNow(store) + Math.min(LONGEST_WAIT_MS, github.retryMs * 2 ** row.tries);
       store.run(
         `UPDATE ${table} SET tries = ?, due = ? WHERE slug = ? AND id = ?`,
         row.tries + 1,
@@ -55,5 +58,5 @@ export async function workThrough<T extends { thread: number }>(
       watch.log(`#${row.item.thread} will be tried again: ${reasonOf(error)}`);
     }
   }
-  return Math.min(...heldUntil.values()) - Date.now();
+  return Math.min(...heldUntil.values()) - steadyNow(store);
 }

@@ -3,6 +3,7 @@ import { inHome } from "../core/paths.ts";
 import { short } from "../git/refs.ts";
 import { inert, inertLine, inertName, inertOutput } from "../github/inert.ts";
 import type { InlineComment } from "../github/reviews.ts";
+import { detailsOf } from "../jobs/model/job.ts";
 import { scrub } from "../jobs/redact.ts";
 import type { Result } from "../jobs/result.ts";
 import type { Job } from "../jobs/types.ts";
@@ -66,7 +67,9 @@ export function inlineComments({ result }: Job): InlineComment[] {
 }
 
 /** Only git's and GitHub's words are shown. A harness's raw output stays on this machine. */
-function diagnostics(named: Named, { fault, id, pause }: Job): string[] {
+function diagnostics(named: Named, job: Job): string[] {
+  const { id } = job;
+  const { fault, pause } = detailsOf(job);
   if (!fault || pause) return [];
   const again = `To run it again: \`/omh retry ${id}\``;
   // Such a fault only repeats the summary.

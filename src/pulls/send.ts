@@ -3,6 +3,7 @@ import { acknowledge, hasComment, postComment } from "../github/comments.ts";
 import { answered, isPassing } from "../github/errors.ts";
 import { readPull } from "../github/pulls.ts";
 import { postReview, reviewsOf, shownInDiff } from "../github/reviews.ts";
+import { jobFrom } from "../jobs/store/record.ts";
 import type { Job } from "../jobs/types.ts";
 import { deliver } from "./deliver.ts";
 import { mergeNotice, mergeOnRequest } from "./merge.ts";
@@ -44,13 +45,13 @@ async function carryOut(watch: Watch, owed: Owed, isRepeat: boolean): Promise<Se
       return;
     case "inline":
       if (isRepeat && (await reviewsOf(github, slug, thread)).some(({ marker }) => marker === key)) return;
-      await postFindings(watch, thread, owed.job, key);
+      await postFindings(watch, thread, jobFrom(owed.job), key);
       return;
     case "push":
       // The checkout may have moved since the errand was written.
-      return deliver(watch, { ...owed.job, repo: watch.repo });
+      return deliver(watch, { ...jobFrom(owed.job), repo: watch.repo });
     case "pause":
-      await showPause(watch, owed.job);
+      await showPause(watch, jobFrom(owed.job));
       return;
     case "merge": {
       const reply = await mergeOnRequest(watch, thread, owed, isRepeat);

@@ -26,21 +26,21 @@ export class Service {
   private readonly schedule: Schedule = new Map();
   private readonly watch: Watch;
   private readonly loops: Loop[];
-  private tended = { at: 0, event: 0 };
+  private tended = { at: Number.NEGATIVE_INFINITY, event: 0 };
 
   constructor(
     watch: Omit<Watch, "isStopping">,
     private readonly pace: Pace,
   ) {
     this.watch = { ...watch, isStopping: () => this.stopping.signal.aborted };
-    let nextPollAt = Date.now() + pace.firstPollMs;
+    let nextPollAt = performance.now() + pace.firstPollMs;
     this.loops = [
       this.loop(async () => {
-        if (Date.now() >= nextPollAt) {
-          nextPollAt = Date.now() + pace.pollMs();
+        if (performance.now() >= nextPollAt) {
+          nextPollAt = performance.now() + pace.pollMs();
           await this.poll();
         }
-        return nextPollAt - Date.now();
+        return nextPollAt - performance.now();
       }),
       this.loop(() => handleInbox(this.watch)),
       this.loop(() => sendOutbox(this.watch, "reaction")),
@@ -58,7 +58,10 @@ export class Service {
   /** A webhook says that a check, a review or a branch has changed. */
   lookAgain(): void {
     for (const entry of this.schedule.values()) if (!entry.isRejected) entry.due = 0;
-    this.tended.at = Math.min(this.tended.at, Date.now() - this.pace.pollMs() * (POLLS_PER_TENDING - 1));
+    this.tended.at = Math.min(
+      this.tended.at,
+      performance.now() - this.pace.pollMs() * (POLLS_PER_TENDING - 1),
+    );
     this.wake();
   }
 
@@ -71,7 +74,8 @@ export class Service {
     const { limits } = this.watch.github;
     let lastFailure: string | undefined;
     return new Loop(this.stopping.signal, async () => {
-      if (limits.pausedUntil > Date.now()) return limits.pausedUntil - Date.now();
+      const pausedMs = limits.pausedMs();
+      if (pausedMs > 0) return pausedMs;
       try {
         return await step();
       } catch (error) {
@@ -99,10 +103,13 @@ export class Service {
     const everyMs = this.pace.pollMs() * POLLS_PER_TENDING;
     const news =
       "SELECT 1 FROM events WHERE id > ? AND repo = ? AND (kind LIKE 'task.%' OR kind LIKE 'job.%') LIMIT 1";
-    if (Date.now() >= this.tended.at + everyMs || store.all(news, this.tended.event, repo.key).length > 0) {
-      this.tended = { at: Date.now(), event: lastEventId(store) };
+    if (
+      performance.now() >= this.tended.at + everyMs ||
+      store.all(news, this.tended.event, repo.key).length > 0
+    ) {
+      this.tended = { at: performance.now(), event: lastEventId(store) };
       await tendPulls(this.watch, this.schedule);
     }
-    return this.tended.at + everyMs - Date.now();
+    return this.tended.at + everyMs - performance.now();
   }
 }

@@ -1,6 +1,7 @@
 import { short } from "../git/refs.ts";
 import { inertLine } from "../github/inert.ts";
 import { readPull } from "../github/pulls.ts";
+import { detailsOf } from "../jobs/model/job.ts";
 import { taskOfPull } from "../jobs/store/tasks.ts";
 import { gatherFacts } from "./facts.ts";
 import { judge } from "./gate.ts";
@@ -26,7 +27,9 @@ export async function statusReply(watch: Watch, number: number): Promise<string>
   const why = task?.why ? `: ${inertLine(published(watch, task.why), 300)}` : "";
   const jobs = jobsOfPull(watch, number)
     .slice(-MOST_JOBS)
-    .map(({ id, agent, action, state, result, fault }) => {
+    .map((job) => {
+      const { id, agent, action, state, result } = job;
+      const { fault } = detailsOf(job);
       const detail = fault ? inertLine(published(watch, fault.message), 300) : result?.decision;
       return `- \`${id}\` ${action} by \`${agent}\`: ${state}${detail ? ` (${detail})` : ""}`;
     });

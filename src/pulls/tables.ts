@@ -1,3 +1,4 @@
+import { steadyNow } from "../jobs/store/clock.ts";
 import type { Store } from "../jobs/store/database.ts";
 
 const MIGRATIONS = [
@@ -54,9 +55,9 @@ export function updateFeed(store: Store, slug: string, changes: Partial<Feed>): 
   });
 }
 
-/** When omh first saw a head. Checks get their time to start from then, as a commit's own date can be anything. */
+/** When omh first saw a head, by the steady clock. Checks get their time to start from then, as a commit's own date can be anything. */
 export function firstSeen(store: Store, slug: string, sha: string): number {
   const [known] = store.all<{ seen: number }>("SELECT seen FROM heads WHERE slug = ? AND sha = ?", slug, sha);
-  if (!known) store.run("INSERT OR IGNORE INTO heads VALUES (?, ?, ?)", slug, sha, Date.now());
-  return known?.seen ?? Date.now();
+  if (!known) store.run("INSERT OR IGNORE INTO heads VALUES (?, ?, ?)", slug, sha, steadyNow(store));
+  return known?.seen ?? steadyNow(store);
 }

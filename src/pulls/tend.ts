@@ -2,16 +2,11 @@ import { reasonOf } from "../engine/errors.ts";
 import { absentOn, isPassing } from "../github/errors.ts";
 import { openPulls, type Pull, readPull } from "../github/pulls.ts";
 import { deleteBranch, readRepository, tipOf } from "../github/repositories.ts";
-import {
-  isTerminal,
-  listTasks,
-  OPEN_TASK_STATES,
-  type Task,
-  taskOfPull,
-  updateTask,
-} from "../jobs/store/tasks.ts";
+import { isApproved, isTerminal, OPEN_TASK_STATES, type Task } from "../jobs/model/task.ts";
+import { applyToTask, listTasks, taskOfPull } from "../jobs/store/tasks.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { closeTask } from "./close.ts";
+import { followChecks } from "./facts.ts";
 import type { Hold } from "./gate.ts";
 import { markUnjudged, wasMergedByGate, withdrawMarker } from "./gate-status.ts";
 import { jobsOfPull, wasOpenedByAgent } from "./history.ts";
@@ -32,20 +27,20 @@ function tasksWithPulls({ store, repo }: Watch): (Task & { pull: number })[] {
 
 async function tendOpen(watch: Watch, task: Task, listed: Pull): Promise<Hold | undefined> {
   const { auto_merge, merge_rule } = loadSettings(watch.repo).merge_gate;
-  if (!auto_merge || isGateDisabled() || task.state === "awaiting_human_merge") {
+  // Asking an agent to look at somebody's pull request is not asking for it to be merged.
+  const isOurs = wasOpenedByAgent(watch, listed.number);
+  const isLeftToPerson = task.state === "awaiting_human_merge" || (task.state === "checks_failed" && !isOurs);
+  if (isApproved(task)) await followChecks(watch, listed);
+  if (!auto_merge || isGateDisabled() || isLeftToPerson) {
     await withdrawMarker(watch, listed);
     return undefined;
   }
-  if (task.state !== "ready_to_merge" || listed.isDraft) {
+  if (!isApproved(task) || listed.isDraft) {
     await markUnjudged(watch, listed);
     return undefined;
   }
-  // Asking an agent to look at somebody's pull request is not asking for it to be merged.
-  const isOurs = wasOpenedByAgent(watch, listed.number);
   const hold = isOurs ? await runGate(watch, await readForGate(watch, listed.number)) : undefined;
-  const isStillReady = taskOfPull(watch.store, watch.repo, listed.number)?.state === "ready_to_merge";
-  if (isStillReady && (!isOurs || merge_rule !== "self"))
-    updateTask(watch.store, task, { state: "awaiting_human_merge" });
+  if (!isOurs || merge_rule !== "self") applyToTask(watch.store, task, { type: "left_to_person" });
   return hold;
 }
 
@@ -62,14 +57,14 @@ async function tendWhenDue(watch: Watch, schedule: Schedule, task: Task, pull: P
     loadSettings(watch.repo).merge_gate,
   ]);
   const last = schedule.get(pull.number);
-  if (last?.situation === situation && last.due > Date.now()) return;
-  const since = last?.situation === situation ? last.since : Date.now();
+  if (last?.situation === situation && last.due > performance.now()) return;
+  const since = last?.situation === situation ? last.since : performance.now();
   const hold = await tendOpen(watch, task, pull);
-  const age = Date.now() - since;
+  const age = performance.now() - since;
   // Each try at a merge that GitHub rejects posts two statuses.
   const isRejected = hold?.kind === "rejected";
   const rest = isRejected ? Math.max(age, 60_000) : Math.min(age / 10, LONGEST_REST_MS);
-  schedule.set(pull.number, { situation, since, due: Date.now() + rest, isRejected });
+  schedule.set(pull.number, { situation, since, due: performance.now() + rest, isRejected });
 }
 
 /** Follows each unfinished task's pull request: its marker, its automatic merge, and its end. */

@@ -1,9 +1,8 @@
 import { basename } from "node:path";
 import { plural, printable, printableLine } from "../core/text.ts";
 import type { JobEvent } from "../jobs/store/events.ts";
-import type { Task } from "../jobs/store/tasks.ts";
 import type { JobState } from "../jobs/types.ts";
-import { inTreeOrder, type JobView } from "../jobs/view.ts";
+import { inTreeOrder, type JobView, type TaskView } from "../jobs/view.ts";
 import type { Output, Style } from "./output.ts";
 import { headed, table } from "./table.ts";
 import { age, span } from "./words.ts";
@@ -163,7 +162,7 @@ export function eventLine(out: Output, { at, job, kind, message }: JobEvent): st
   return `${out.paint("dim", when)}  ${job}  ${out.paint("bold", kind)}  ${oneLine(message, 500)}`;
 }
 
-export function taskLines(out: Output, tasks: Task[]): string[] {
+export function taskLines(out: Output, tasks: TaskView[]): string[] {
   const rows = tasks.map(({ id, state, repo, lead = "", branch = "", pull, updated_at, title }) => [
     ...[
       id,

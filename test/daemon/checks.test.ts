@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { saveAgent } from "../../src/jobs/agents.ts";
-import { updateJob } from "../../src/jobs/store/jobs.ts";
 import { newDesk } from "../jobs/desk.ts";
+import { patchJob } from "../jobs/stored.ts";
 import { newWorld, type World } from "../support/world.ts";
 
 async function rows(world: World): Promise<Record<string, string>> {
@@ -20,13 +20,7 @@ test("somebody with no jobs gets no row and no store", async () => {
 test("doctor names what waits or is broken, and the command for it", async () => {
   const { world, repo, store, queue } = await newDesk();
   queue();
-  updateJob(
-    store,
-    queue(),
-    { state: "blocked", updated_at: Date.now() - 31 * 86_400_000 },
-    "job.blocked",
-    "",
-  );
+  patchJob(store, queue(), { state: "blocked", updated_at: Date.now() - 31 * 86_400_000 });
   saveAgent(store, { name: "rex", runtime: "gone", repos: [repo], capabilities: ["ask"], policy: "auto" });
   world.write(join(world.home, "plugins/codex/.agents/plugins/marketplace.json"), "{}");
   expect(await rows(world)).toMatchObject({

@@ -2,7 +2,9 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
-import { homeSample, openSample } from "../support/sample.ts";
+import { STATE_OF } from "../../src/jobs/model/job.ts";
+import { jobFrom, recordOf } from "../../src/jobs/store/record.ts";
+import { homeSample, JOB_SAMPLE, openSample } from "../support/sample.ts";
 
 function sample(format: number) {
   const world = openSample(homeSample(format));
@@ -60,4 +62,34 @@ test("what a newer release stored is refused, and left as it is", async () => {
     expect(readFileSync(path).equals(newer)).toBe(true);
     writeFileSync(path, original);
   }
+});
+
+test("format 1's jobs and tasks, in every state, are shown as they were and can go on", async () => {
+  const w = openSample(JOB_SAMPLE);
+  onTestFinished(() => w.destroy());
+  const shown = JSON.parse(readFileSync(join(w.dir, "shown.json"), "utf8"));
+  const list = (noun: string) => w.json([noun, "list", "--limit", "99"]);
+  expect((await list("job")).jobs).toEqual(shown.jobs);
+  // A question that paused had taken this one out of its state, and no longer puts it back.
+  const tasks = shown.tasks.map((task) => (task.id === "questioned" ? { ...task, state: "pr_open" } : task));
+  expect((await list("task")).tasks).toEqual(tasks);
+
+  const database = new Database(join(w.home, "jobs/jobs.db"));
+  onTestFinished(() => void database.close());
+  const rows = database.prepare("SELECT data FROM jobs UNION ALL SELECT data -> '$.job' FROM outbox").all();
+  const records = rows.map((row: any) => JSON.parse(row.data));
+  expect(new Set(records.map((record) => jobFrom(record).phase.name))).toEqual(
+    new Set(Object.keys(STATE_OF)),
+  );
+  for (const record of records)
+    expect(recordOf(jobFrom(record))).toEqual({ ...record, steady: expect.any(Object) });
+
+  const first = (task: string) => shown.jobs.find(({ task_id }) => task_id === task).id;
+  for (const task of ["deferred", "failed", "blocked", "cancelled", "undelivered", "delegation-failed"])
+    expect([task, (await w.json(["job", "retry", first(task)])).state]).toEqual([task, "queued"]);
+  for (const [task, ...words] of [
+    ["paused", "continue"],
+    ["asking", "answer", "q: this"],
+  ])
+    expect(await w.json(["job", "resume", first(task), ...words])).toHaveProperty("continuation");
 });

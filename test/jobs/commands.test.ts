@@ -3,9 +3,9 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { JobFault } from "../../src/jobs/faults.ts";
-import { updateJob } from "../../src/jobs/store/jobs.ts";
 import { BIN, newWorld } from "../support/world.ts";
 import { newDesk } from "./desk.ts";
+import { patchJob } from "./stored.ts";
 
 test("looking, and a dry run, leave a new home as it was", async () => {
   const world = newWorld();
@@ -19,7 +19,7 @@ test("blocked jobs show why, as text, and are cancelled in bulk only with --yes"
   const ids = [queue(), queue()];
   claim();
   for (const id of ids) fail(id, new JobFault("blocked", "agent_blocked", "needs \x1b[2Ja key"));
-  updateJob(store, "j1", { updated_at: Date.now() - 8 * 86_400_000 });
+  patchJob(store, "j1", { updated_at: Date.now() - 8 * 86_400_000 });
   expect(await world.ok(["job", "list"])).toContain("WHY: blocked: needs \\x1b[2Ja key");
 
   const bulk = ["job", "cancel", "--state", "blocked", "--older-than", "7d"];

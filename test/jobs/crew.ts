@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 import { readText } from "../../src/core/files.ts";
 import type { Script } from "../../src/guest/model/script.ts";
@@ -50,6 +51,20 @@ export async function newCrew(script: Script, agents: Record<string, string[]>, 
     /** The requests that offered tools and mention `word`. */
     asked: (word: string) =>
       model.requests.filter(({ tools, text }) => tools.length > 0 && text.includes(word)),
+    /** Runs a daemon until it kills itself at `point`, and fails if it ends in any other way. */
+    async crashAt(point: string) {
+      const daemon = spawn(process.execPath, [BIN, "daemon", "run"], {
+        cwd: world.dir,
+        env: { ...world.env, OMH_TEST_KILL_AT: point },
+        stdio: ["ignore", "ignore", "pipe"],
+      });
+      daemons.push(daemon);
+      const [said, [, signal]] = await Promise.all([
+        text(daemon.stderr),
+        once(daemon, "exit", { signal: AbortSignal.timeout(240_000) }),
+      ]);
+      expect([signal, said]).toEqual(["SIGKILL", expect.stringContaining(`killed at ${point}\n`)]);
+    },
     /** Resolves once it holds the home. */
     async daemon(...flags: string[]) {
       const options = { cwd: world.dir, env: world.env };

@@ -9,12 +9,13 @@ import { thisProcess } from "../../src/jobs/owner.ts";
 import { adoptOrphans, staleAfterMs } from "../../src/jobs/recovery.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { consumeEvents, eventsOf, lastEventId } from "../../src/jobs/store/events.ts";
-import { listJobs, updateJob } from "../../src/jobs/store/jobs.ts";
+import { listJobs } from "../../src/jobs/store/jobs.ts";
 import { listLocks } from "../../src/jobs/store/locks.ts";
-import { findTask, listTasks, updateTask } from "../../src/jobs/store/tasks.ts";
+import { findTask, listTasks } from "../../src/jobs/store/tasks.ts";
 import { expire } from "../../src/jobs/upkeep.ts";
 import { refusal } from "../profile/fixture.ts";
 import { newDesk } from "./desk.ts";
+import { patchJob, patchTask } from "./stored.ts";
 
 const [MINUTE, DAY] = [60_000, 86_400_000];
 const pull = { number: 7, head: "a".repeat(40), fork: false, branch: "fix" };
@@ -102,12 +103,12 @@ test("a review moves its task, and a branch stays locked until a day after its t
   );
   store.run("UPDATE locks SET since = 0");
   const locksWhen = (changes: object) => {
-    updateTask(store, { repo, id: "t1" }, changes);
+    patchTask(store, "t1", changes);
     expire(store);
     return listLocks(store).length;
   };
   expect(locksWhen({ state: "awaiting_human", updated_at: 0 })).toBe(1);
-  expect(locksWhen({ state: "merged" })).toBe(1);
+  expect(locksWhen({ state: "merged", updated_at: Date.now() })).toBe(1);
   expect(locksWhen({ updated_at: Date.now() - DAY })).toBe(0);
 });
 
@@ -130,7 +131,7 @@ test("three deferrals are allowed, and the fourth fault fails the job", async ()
     expect(job("j1")).toMatchObject({ state: "queued", deferrals, why_stuck: "retrying: no route" });
     expect(job("j1").next_retry_at! - job("j1").updated_at).toBeGreaterThan(29_000);
     expect(claim()).toEqual([]);
-    updateJob(store, "j1", { next_retry_at: Date.now() });
+    patchJob(store, "j1", { next_retry_at: Date.now() });
   }
   claim();
   fail("j1", new Deferral("network_outage", "no route"));
@@ -145,7 +146,7 @@ test("a refused credential waits for a probe to pass, and a failing probe costs 
   fail("j1", new Deferral("runtime_auth", "refused"));
   for (const status of ["fails", "unknown", "works"] as const) {
     expect(job("j1").next_retry_at! - Date.now()).toBeGreaterThan(4 * MINUTE);
-    updateJob(store, "j1", { next_retry_at: Date.now() });
+    patchJob(store, "j1", { next_retry_at: Date.now() });
     expect(claim()).toEqual([]);
     await probeCredentials(store, all, async () => ({ status, detail: status }));
   }
@@ -170,7 +171,7 @@ test("a blocked job expires only if blocked_ttl is set", async () => {
   queue();
   claim();
   fail("j1", new JobFault("blocked", "agent_blocked", "needs a key"));
-  updateJob(store, "j1", { updated_at: Date.now() - 8 * DAY });
+  patchJob(store, "j1", { updated_at: Date.now() - 8 * DAY });
   expire(store);
   expect(job("j1").state).toBe("blocked");
   write("~/settings.toml", '[orchestrate]\nblocked_ttl = "168h"');
@@ -185,13 +186,12 @@ test("an orphan is adopted, left alone or requeued by what can be known of it", 
   const [pid, birth, boot] = thisProcess().split(" ");
   const dead = `${spawnSync("true").pid} ${birth} ${boot}`;
   const recover = async (owner: string, exists: () => Promise<boolean>, updated_at = Date.now()) => {
-    updateJob(
-      store,
-      "j1",
-      { state: "running", owner, updated_at, turn: { name: "j1-1", prompt: "", repairs: 0 } },
-      "started",
-      "",
-    );
+    patchJob(store, "j1", {
+      state: "running",
+      owner,
+      updated_at,
+      turn: { name: "j1-1", prompt: "", repairs: 0 },
+    });
     const adopted = await adoptOrphans(store, all, async () => ({ exists }));
     return adopted.length > 0 ? "adopted" : job("j1").state;
   };

@@ -1,58 +1,40 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
 import { expect, test } from "vitest";
+import { KILL_POINTS } from "../../src/jobs/kill-points.ts";
 import { KEY, newCrew, type Prepare, result } from "./crew.ts";
 
 const SLOW = { timeout: 900_000 };
 const CARRIED = "c4rr13d-9f27b1e6d05a4c38";
 const FRESH = ["--fresh"];
 
-/** Kills the daemon at seeded moments while `count` jobs run, and checks that each ran and landed once. */
-export async function surviveKills(
-  { kills, count, longestMs }: { kills: number; count: number; longestMs: number },
-  prepare?: Prepare,
-) {
+/** Kills a daemon at every named point of each of `count` jobs, and checks that each ran and landed once. */
+export async function surviveKills(count: number, prepare?: Prepare): Promise<void> {
   const steps = [
     { shell: "echo ran >>runs; git add runs; git commit -qm Run" },
     { wait: 1500, ...result("implemented", "ran") },
   ];
-  const { world, queue, daemon, kill, until, kinds, asked } = await newCrew(steps, { ada: FRESH }, prepare);
-  const ids: string[] = [];
-  for (let index = 0; index < count; index++)
-    ids.push(await queue("implement", "ada", `chore-${index}-of-many`));
-
-  for (const ms of fc.sample(fc.noBias(fc.integer({ min: 0, max: longestMs })), {
-    seed: 9,
-    numRuns: kills - 1,
-  })) {
-    const running = await daemon("--workers", "2");
-    await sleep(ms);
-    await kill(running);
-  }
-  // One kill is not left to chance: it comes while a harness is in the middle of its turn.
-  ids.push(await queue("implement", "ada", `chore-${count}-of-many`));
-  const last = await daemon("--workers", "2");
-  await expect
-    .poll(() => asked(`chore-${count}-of-many`).length, { timeout: 600_000, interval: 20 })
-    .toBeGreaterThan(0);
-  await kill(last);
-
-  await daemon("--workers", "2");
-  let adoptions = 0;
-  for (const [index, id] of ids.entries()) {
+  const crew = await newCrew(steps, { ada: FRESH }, prepare);
+  const { world, queue, daemon, crashAt, kill, show, until, kinds, asked } = crew;
+  for (let index = 0; index < count; index++) {
+    const id = await queue("implement", "ada", `chore-${index}-of-many`);
+    for (const point of KILL_POINTS) {
+      await crashAt(point);
+      expect([point, (await show(id)).state]).toEqual([point, "running"]);
+    }
+    const last = await daemon();
     const job = await until(id, { finished_at: expect.any(Number) });
+    await kill(last);
+
     expect(job).toMatchObject({ state: "succeeded", attempts: 1, turns: 1, commits: [{ subject: "Run" }] });
     expect(world.git(["show", `${job.branch}:runs`])).toBe("ran");
     expect(asked(`chore-${index}-of-many`)).toHaveLength(2);
     const events = await kinds(id);
     expect(events.filter((kind) => kind === "job.finished")).toHaveLength(1);
-    adoptions += events.filter((kind) => kind === "adopted").length;
+    expect(events.filter((kind) => kind === "adopted")).toHaveLength(KILL_POINTS.length);
   }
-  expect(await kinds(ids.at(-1)!)).toContain("adopted");
-  expect((await world.json(["s"])).sessions.map(({ state }) => state)).toEqual(ids.map(() => "stopped"));
-  return adoptions;
+  const { sessions } = await world.json(["s"]);
+  expect(sessions.map(({ state }) => state)).toEqual(new Array(count).fill("stopped"));
 }
 
 /** What every runner must do, with real Claude Code against the stand-in model. */
@@ -238,7 +220,7 @@ export function jobScenarios(prepare?: Prepare) {
     },
   );
 
-  test("a killed daemon loses no job and runs none twice", SLOW, async () => {
-    await surviveKills({ kills: 4, count: 1, longestMs: 2500 }, prepare);
+  test("a daemon killed at each named point loses no job and runs none twice", SLOW, async () => {
+    await surviveKills(1, prepare);
   });
 }

@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { cancelJob, retryJob } from "../../src/jobs/control.ts";
 import { promptFor } from "../../src/jobs/prompts.ts";
-import { listJobs, requireJob, updateJob } from "../../src/jobs/store/jobs.ts";
+import { listJobs, requireJob } from "../../src/jobs/store/jobs.ts";
 import { findTask } from "../../src/jobs/store/tasks.ts";
 import { killTree, resumeJob } from "../../src/jobs/tree/resume.ts";
 import { expire } from "../../src/jobs/upkeep.ts";
 import { refusal } from "../profile/fixture.ts";
 import { newDesk } from "./desk.ts";
+import { patchJob } from "./stored.ts";
 
 const HOUR = 3_600_000;
 const leg = (id: string, more: object = {}) => ({
@@ -112,7 +113,7 @@ test.for(["abort", "kill", "escalation_ttl"])("%s stops the legs and leaves one 
   expect(job("j1").state).toBe("blocked");
   if (how === "abort") resumeJob(store, "j1", "ABORT");
   else if (how === "kill") killTree(store, "j1");
-  else updateJob(store, "j1", { pause: { ...job("j1").pause!, since: Date.now() - 25 * HOUR } });
+  else patchJob(store, "j1", { pause: { ...job("j1").pause!, since: Date.now() - 25 * HOUR } });
   expire(store);
   expect([job("j3").state, job("j4").state, claim(), task()]).toEqual([
     "cancelled",
@@ -176,10 +177,10 @@ test("each limit forces a final continuation", async () => {
   const old = queue();
   claim();
   succeed(old, { delegations: wide(2) });
-  updateJob(store, old, { started_at: Date.now() - 3 * HOUR, paused_ms: 2 * HOUR });
+  patchJob(store, old, { started_at: Date.now() - 3 * HOUR, paused_ms: 2 * HOUR });
   expire(store);
   expect(finalsOf(old)).toEqual([]);
-  updateJob(store, old, { paused_ms: 0 });
+  patchJob(store, old, { paused_ms: 0 });
   expire(store);
   expect(finalsOf(old)).toEqual(["a tree may run for only 2 hours"]);
 });

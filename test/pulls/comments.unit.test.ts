@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { enqueue } from "../../src/jobs/enqueue.ts";
+import { detailsOf } from "../../src/jobs/model/job.ts";
 import { listJobs } from "../../src/jobs/store/jobs.ts";
 import { type Forum, newForum } from "./forum.ts";
 
@@ -78,7 +79,7 @@ async function pause(forum: Forum, pull: number, kind: "failure" | "questions") 
     { id: "ttl", prompt: "How long?" },
   ];
   forum.finish(id, "approved", kind === "failure" ? { delegations } : { human_questions });
-  const [leg] = forum.job(id).awaiting ?? [];
+  const [leg] = detailsOf(forum.job(id)).awaiting ?? [];
   if (leg) forum.fail(leg);
   await forum.turn();
   return {

@@ -6,8 +6,9 @@ import { cancelJob, dismissTask, retryJob } from "../../src/jobs/control.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
 import { reclaimPass } from "../../src/jobs/reclaim/pass.ts";
 import { listLocks } from "../../src/jobs/store/locks.ts";
-import { requireTask, updateTask } from "../../src/jobs/store/tasks.ts";
+import { requireTask } from "../../src/jobs/store/tasks.ts";
 import { endLostTasks } from "../../src/jobs/stranded.ts";
+import { patchTask } from "../jobs/stored.ts";
 import { implement, newForum } from "./forum.ts";
 
 async function setUp() {
@@ -97,7 +98,7 @@ test("a task that is dismissed before the daemon has pushed it opens no pull req
 
 test("a task with nowhere to go on ends after a quiet day, and not before", async () => {
   const forum = await setUp();
-  const { world, store, repo, task } = forum;
+  const { world, store, task } = forum;
   const tips = [];
   for (let count = 0; count < 3; count++) tips.push(await implement(forum, forum.queue()));
   for (const id of ["s01", "s02", "s03"]) await world.ok([id, "rm"]);
@@ -107,7 +108,7 @@ test("a task with nowhere to go on ends after a quiet day, and not before", asyn
   const states = () => endLostTasks(store).then(() => ids.map((id) => task(id).state));
   expect(await states()).toEqual(Array(3).fill("implementing"));
 
-  for (const id of ids) updateTask(store, { repo, id }, { updated_at: Date.now() - 25 * 3_600_000 });
+  for (const id of ids) patchTask(store, id, { updated_at: Date.now() - 25 * 3_600_000 });
   expect(await states()).toEqual(["merged", "stranded", "implementing"]);
   expect(task("t2").why).toContain(tips[1]);
   renameSync(world.repo, `${world.repo}-away`);

@@ -13,7 +13,7 @@ import { settle } from "../../src/jobs/settle.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { listJobs, requireJob, updateJob } from "../../src/jobs/store/jobs.ts";
 import { taskOfPull, updateTask } from "../../src/jobs/store/tasks.ts";
-import type { Job } from "../../src/jobs/types.ts";
+import type { JobProgress } from "../../src/jobs/types.ts";
 import { announceEvents } from "../../src/pulls/announce.ts";
 import { pollFeed } from "../../src/pulls/feed.ts";
 import { handleInbox } from "../../src/pulls/inbox.ts";
@@ -70,7 +70,7 @@ export async function newForum() {
     claimJobs(store, { workers: 99, root: requireJob(store, id).root_job_id }, 99, false);
 
   /** Ends a job as a worker would. */
-  function finish(id: string, decision: string, more: object = {}, changes: Partial<Job> = {}) {
+  function finish(id: string, decision: string, more: object = {}, changes: Partial<JobProgress> = {}) {
     start(id);
     const read = parseResult(JSON.stringify({ omh_result: { decision, summary: `${id} is done`, ...more } }));
     if ("faults" in read) throw new Error(read.faults.join("\n"));

@@ -15,6 +15,8 @@ import { TOKEN } from "../support/github/stand-in.ts";
 import { type Forum, newForum } from "./forum.ts";
 
 const SECRET = "made-up-webhook-secret";
+/** The exit code and signal of a process that was killed, and did not end by itself. */
+const KILLED = [null, "SIGKILL"];
 const PATIENT = { timeout: 60_000, interval: 50 };
 const prompts = ({ store }: Forum) => listJobs(store).map(({ prompt }) => prompt);
 
@@ -77,13 +79,13 @@ test("each comment acts once across SIGKILL at seeded moments, 5xx and 429", {
       if (--left === 0) setTimeout(kill, delay);
       return trouble();
     };
-    await exited;
+    expect(await exited).toEqual(KILLED);
   }
   // One death is not left to chance: GitHub takes a comment, and omh never hears so.
   hosted.comment(number, "/omh help");
   const { kill, exited } = start();
   hub.intercept = async (request) => void (/^POST .*comments$/.test(request) && (await kill()));
-  await exited;
+  expect(await exited).toEqual(KILLED);
 
   hub.intercept = trouble;
   start();

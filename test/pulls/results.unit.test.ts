@@ -143,7 +143,7 @@ test("a push that meets an outage is tried again, while replies go on and the ga
 
   mend();
   await forum.turn();
-  expect([hosted.tip("a"), forum.job(id).state, forum.job(id).waiting]).toEqual([
+  expect([hosted.tip("a"), forum.job(id).state, viewOf(store, forum.job(id)).waiting]).toEqual([
     tip,
     "succeeded",
     undefined,
@@ -161,7 +161,7 @@ test("a push that git alone can never make blocks the job in the end", async () 
   await pushNow(forum);
   expect(forum.job(id).state).toBe("succeeded");
   await pushNow(forum);
-  expect(forum.job(id)).toMatchObject({ state: "blocked", fault: { code: "delivery_failed" } });
+  expect(forum.job(id)).toMatchObject({ state: "blocked", phase: { fault: { code: "delivery_failed" } } });
 });
 
 test("a head that cannot be fetched defers its job, and one that was replaced fails it", async () => {

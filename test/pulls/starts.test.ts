@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { retryJob } from "../../src/jobs/control.ts";
 import { enqueue, type JobRequest } from "../../src/jobs/enqueue.ts";
 import { endingOf } from "../../src/jobs/faults.ts";
+import { detailsOf } from "../../src/jobs/model/job.ts";
 import { chooseCheckout } from "../../src/jobs/run/checkout.ts";
 import { launchRequestFor } from "../../src/jobs/run/request.ts";
 import { Shift } from "../../src/jobs/run/shift.ts";
@@ -80,7 +81,7 @@ test("work that began on unpushed commits is published only once they are", asyn
   await implement(forum, id);
   updateJob(store, id, { head });
   await forum.turn();
-  expect(forum.job(id).fault?.message).toContain("commits of yours that origin/main lacks");
+  expect(detailsOf(forum.job(id)).fault?.message).toContain("commits of yours that origin/main lacks");
   expect(hosted.tryGit(["cat-file", "-t", head])).toBeUndefined();
 
   world.git(["push", "-q", "origin", "main"]);

@@ -33,3 +33,6 @@ export function openSample(sample: Sample): World {
   world.write(join(world.home, "reaped-at"), "");
   return world;
 }
+
+/** A job database with a job in every phase and a task in every state, and in `shown.json` what was printed of them. */
+export const JOB_SAMPLE: Sample = { place: "/tmp/omh-jobs", archive: fixture("format-1-jobs") };

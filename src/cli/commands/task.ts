@@ -1,5 +1,6 @@
 import { dismissTask } from "../../jobs/control.ts";
 import { listTasks } from "../../jobs/store/tasks.ts";
+import { viewOfTask } from "../../jobs/view.ts";
 import { taskLines } from "../../ui/jobs.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { limitOption, repoNamed, repoOption, storeToRead } from "../jobs/options.ts";
@@ -12,7 +13,7 @@ const taskCommand: DefineCommand = (command, cli) => {
     .addOption(limitOption(50))
     .action(async ({ repo, limit }) => {
       const store = await storeToRead();
-      const tasks = listTasks(store, { repo: await repoNamed(store, repo), limit });
+      const tasks = listTasks(store, { repo: await repoNamed(store, repo), limit }).map(viewOfTask);
       cli.out.answer({ tasks }, () =>
         tasks.length > 0 ? taskLines(cli.out, tasks) : "No tasks. Each omh agent implement starts one.",
       );
@@ -29,7 +30,7 @@ const taskCommand: DefineCommand = (command, cli) => {
       const store = await storeToRead();
       const repo = (await repoNamed(store, word)) ?? cli.repo();
       const task = store.transaction(() => dismissTask(store, repo, id), cli.dryRun);
-      cli.out.answer(task, () => `${task.id} ${cli.dryRun ? "would be" : "is"} dismissed.`);
+      cli.out.answer(viewOfTask(task), () => `${task.id} ${cli.dryRun ? "would be" : "is"} dismissed.`);
     });
 };
 

@@ -31,7 +31,7 @@ export function liveLines(out: Output): Watcher {
 export function printOutcome(cli: Cli, store: Store, job: Job): void {
   const view = viewOf(store, job);
   cli.out.answer(view, () => outcomeLines(cli.out, view, listJobs(store, { root: job.root_job_id })));
-  if (job.state !== "succeeded" || job.awaiting) process.exitCode = 1;
+  if (job.state !== "succeeded" || view.awaiting) process.exitCode = 1;
 }
 
 /** Runs the tree of the job that `begin` queues, here, telling of it on standard error. Ctrl-C cancels it. */

@@ -76,9 +76,9 @@ const configs = new Map<string | undefined, { config: Client.Config; at: number 
 /** The kubeconfig is read again from time to time, so that a new login needs no restart. */
 function configOf(context: string | undefined): Client.Config {
   const held = configs.get(context);
-  if (held && Date.now() - held.at < CONFIG_LIFE_MS) return held.config;
+  if (held && performance.now() - held.at < CONFIG_LIFE_MS) return held.config;
   const config = loadConfig(context);
-  configs.set(context, { config, at: Date.now() });
+  configs.set(context, { config, at: performance.now() });
   return config;
 }
 

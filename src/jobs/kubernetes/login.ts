@@ -25,8 +25,8 @@ export async function holdLogin(input: PlanInput, reporter: Reporter, signal: Ab
   const warn = (error: unknown) => reporter.warn(`its login was not renewed: ${reasonOf(error)}`);
   let renewAt = 0;
   const step = async () => {
-    if (Date.now() >= renewAt && needsRenewal(login)) {
-      renewAt = Date.now() + RENEW_GAP_MS;
+    if (performance.now() >= renewAt && needsRenewal(login)) {
+      renewAt = performance.now() + RENEW_GAP_MS;
       const request = { repo: session.repo, harness: adapter.name, account: credential.account };
       await renewInThrowaway(request, reporter).catch(warn);
     }

@@ -81,10 +81,10 @@ export function admitJob(errand: Errand, line: string, name: string, job: V1Job)
     for (;;) {
       const made = await admit(errand, () => cluster.create("jobs", job));
       const uid = (made ?? (await cluster.read("jobs", name))).metadata?.uid;
-      const deadline = Date.now() + MAKE_AGAIN_MS;
+      const deadline = performance.now() + MAKE_AGAIN_MS;
       const { pod } = await awaitAnswer(errand, name, () => {
         const pod = watch.pods(name).find(({ metadata }) => metadata?.ownerReferences?.[0]?.uid === uid);
-        if (pod || Date.now() > deadline) return { pod };
+        if (pod || performance.now() > deadline) return { pod };
         const refusal = watch.refusalOf(name);
         return refusal?.involvedObject.uid === uid ? reasonToWait(`${refusal?.message}`) : "";
       });

@@ -97,8 +97,8 @@ export class Watch {
 
   /** Whether something that has probably happened is reported, as it should be within moments. */
   async soon(name: string, isReported: () => boolean): Promise<boolean> {
-    const deadline = Date.now() + REPORT_MS;
-    await this.until(name, () => isReported() || Date.now() > deadline);
+    const deadline = performance.now() + REPORT_MS;
+    await this.until(name, () => isReported() || performance.now() > deadline);
     return isReported();
   }
 

@@ -13,6 +13,7 @@ export interface Obligation {
   failures: number;
   /** How many looks in a row have given this reason. */
   repeats: number;
+  /** By the steady clock. */
   next_at: number;
 }
 

@@ -11,6 +11,7 @@ import { lossesOf } from "../../session/work/losses.ts";
 import { removeSession } from "../../session/work/remove.ts";
 import { scrub } from "../redact.ts";
 import { leaveSeat } from "../seats/leave.ts";
+import { steadyNow } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";
 import { eventsOf, recordEvent } from "../store/events.ts";
 import { dropObligation, type Obligation, readObligations, saveObligation } from "./obligations.ts";
@@ -119,7 +120,7 @@ export function chooseDue(holdings: Holding[], obligations: Map<string, Obligati
 /** What is still owed after one attempt, if anything is. */
 async function attempt(store: Store, holding: Holding, last: Obligation | undefined, dryRun: boolean) {
   const owed = ({ state, reason }: Finding, failures: number, waitMs: number): Obligation => ({
-    ...{ id: holding.id, state, reason: scrub(reason), failures, next_at: Date.now() + waitMs },
+    ...{ id: holding.id, state, reason: scrub(reason), failures, next_at: steadyNow(store) + waitMs },
     repeats: last?.reason === scrub(reason) ? last.repeats + 1 : 1,
   });
   try {
@@ -151,7 +152,7 @@ async function pass(
     if (!all.some((each) => each.id === id)) dropObligation(store, id);
   const inScope = all.filter(({ session }) => !repos || repos.includes(session.repo.key));
   const outcomes: Outcome[] = [];
-  for (const holding of chooseDue(inScope, obligations, atOnce ? Infinity : Date.now())) {
+  for (const holding of chooseDue(inScope, obligations, atOnce ? Infinity : steadyNow(store))) {
     if (signal?.aborted) break;
     const owed = await attempt(store, holding, obligations.get(holding.id), dryRun);
     outcomes.push({ ...cleanupOf({ ...holding, ...owed }, owed?.failures), removed: !owed });

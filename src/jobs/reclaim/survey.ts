@@ -5,13 +5,16 @@ import { inHome } from "../../core/paths.ts";
 import { isSessionId, type Repo, type Session, sessionOf } from "../../core/session.ts";
 import { durationMs } from "../../profile/quantities.ts";
 import { readRecord, type SessionRecord } from "../../session/records.ts";
+import { detailsOf, IN_FLIGHT, isOpen } from "../model/job.ts";
+import { isTerminal } from "../model/task.ts";
 import { sessionOfJob } from "../session.ts";
 import { settingsOf } from "../settings.ts";
 import type { Store } from "../store/database.ts";
-import { findJob, listJobs, UNFINISHED } from "../store/jobs.ts";
+import { findJob, listJobs } from "../store/jobs.ts";
 import { listLocks } from "../store/locks.ts";
-import { findTask, isTerminal } from "../store/tasks.ts";
+import { findTask } from "../store/tasks.ts";
 import type { Job } from "../types.ts";
+import { blockerOf } from "../waiting.ts";
 import { CLEANUP_STATES, type CleanupState, readObligations } from "./obligations.ts";
 
 /** A session that a job made, and whether the store lets it go. What is in it is only looked at on removal. */
@@ -59,7 +62,7 @@ function malformedJob(store: Store): string | undefined {
 
 function afterGrace(job: Job, record: SessionRecord): Standing {
   const setting = settingsOf(job.repo).workflow.delegation_worktree_ttl;
-  const [ttl, endedAt] = [durationMs(setting), job.finished_at ?? job.updated_at];
+  const [ttl, endedAt] = [durationMs(setting), detailsOf(job).finished_at ?? job.updated_at];
   if (!ttl) return pinned("workflow.delegation_worktree_ttl is off");
   const usedAt = Date.parse(record.usedAt);
   if (Date.now() - Math.max(endedAt, usedAt) < ttl)
@@ -79,15 +82,17 @@ function standingOf(store: Store, id: string, session: Session, record: SessionR
 
   const ofTask = job.task_id === undefined ? [] : listJobs(store, { repo, task: job.task_id });
   const ofTree = listJobs(store, { root: job.root_job_id });
-  const user = [job, ...ofTask.filter(({ workspace }) => workspace === id), ...ofTree].find(
-    ({ state, owner, awaiting }) => UNFINISHED.includes(state) || owner || awaiting,
-  );
-  if (user) return pinned(`${user.id} is not finished`);
   const task = findTask(store, repo, job.task_id);
+  // Nobody need come back to a blocked job of a task that has ended. What it left in the worktree still keeps that.
+  const isOver = task?.workspace === id && isTerminal(task);
+  const isMoving = (each: Job) => IN_FLIGHT.includes(each.state) && !blockerOf(store, each);
+  const users = [job, ...ofTask.filter(({ workspace }) => workspace === id), ...ofTree];
+  const user = users.find((each) => each.owner || (isOver ? isMoving(each) : isOpen(each)));
+  if (user) return pinned(`${user.id} is not finished`);
   if (task?.workspace !== id) return afterGrace(job, record);
 
   if (!isTerminal(task)) return pinned(`the task ${task.id} is ${task.state}`);
-  const waiting = ofTask.find(({ state }) => UNFINISHED.includes(state));
+  const waiting = ofTask.find(isMoving);
   if (waiting) return pinned(`${waiting.id} is not finished`);
   const lock = listLocks(store, repo).find(({ name, owner }) => name === session.branch || owner === task.id);
   if (lock) return pinned(`${lock.owner} holds the ${lock.kind} lock on ${lock.name}`);

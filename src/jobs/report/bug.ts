@@ -8,6 +8,7 @@ import { inert, inertName, inertOutput, inertTitle } from "../../github/inert.ts
 import type { IssueDraft } from "../../github/issues.ts";
 import { slugOfRemote } from "../../github/slug.ts";
 import { omhVersion } from "../../profile/shipped-data.ts";
+import { detailsOf } from "../model/job.ts";
 import { clipped, scrub } from "../redact.ts";
 import type { Store } from "../store/database.ts";
 import { eventsOf } from "../store/events.ts";
@@ -47,15 +48,17 @@ function redacted(text: string, { repo }: Job): string {
 const headline = (text: string, job: Job) => clipped(redacted(text, job).split(/\r?\n/)[0] ?? "", 300);
 
 /** The same for two jobs that went wrong in the same way, whatever their ids, commits and times. */
-function fingerprintOf({ runtime, action, state, fault }: Job, error: string): string {
+function fingerprintOf(job: Job, error: string): string {
+  const { runtime, action, state } = job;
   const general = error.replace(/\b[0-9a-f]{7,}\b|\b[jst]\d+\b|\b\d+(\.\d+)?m?[smhd]\b/g, "#");
-  return digest(JSON.stringify([runtime, action, state, fault?.code, general]), 16);
+  return digest(JSON.stringify([runtime, action, state, detailsOf(job).fault?.code, general]), 16);
 }
 
 /** It holds no prompt, and none of the harness's or the checks' output. */
 export async function draftBugReport(store: Store, id: string): Promise<BugReport> {
   const job = requireJob(store, id);
-  const { state, action, runtime, fault, result } = job;
+  const { state, action, runtime, result } = job;
+  const { fault } = detailsOf(job);
   if (!REPORTABLE.includes(state)) {
     throw new OmhError(
       "wrong_state",

@@ -8,16 +8,18 @@ import { ChecksFailed } from "../../session/work/checks.ts";
 import { lossesOf } from "../../session/work/losses.ts";
 import { requireNoFork } from "../enqueue.ts";
 import { Deferral, JobFault } from "../faults.ts";
+import { killPoint } from "../kill-points.ts";
+import type { Task } from "../model/task.ts";
 import { additionsTo, fetchBranch, fetchPull } from "../remote.ts";
 import { sessionOfJob } from "../session.ts";
 import type { Store } from "../store/database.ts";
 import { listJobs } from "../store/jobs.ts";
 import { takeLock } from "../store/locks.ts";
 import { namedRepos } from "../store/repos.ts";
-import { findTask, type Task, updateTask } from "../store/tasks.ts";
+import { findTask, updateTask } from "../store/tasks.ts";
 import { holds } from "../stranded.ts";
 import { legOf, writesTask } from "../tree/legs.ts";
-import type { Job, Pull } from "../types.ts";
+import type { Job, JobProgress, Pull } from "../types.ts";
 import { deferOutage } from "./request.ts";
 import type { Workplace } from "./runner.ts";
 import type { Shift } from "./shift.ts";
@@ -81,7 +83,7 @@ async function landedTip({ repo, tip: landed, branch }: Task): Promise<string | 
     : tip?.commit;
 }
 
-async function placeInTask(shift: Shift, task: Task): Promise<Partial<Job>> {
+async function placeInTask(shift: Shift, task: Task): Promise<Partial<JobProgress>> {
   const startsAtPull = Boolean(shift.job.pull);
   if (writesTask(shift.job)) shift.update({ pull: await currentPull(shift, task) });
   const { store, job } = shift;
@@ -141,6 +143,7 @@ export async function landWork(shift: Shift, place: Workplace): Promise<void> {
     if (!(error instanceof ChecksFailed)) throw error;
     throw new JobFault("failed", "checks_failed", error.message, { evidence: error.evidence });
   });
+  killPoint("work-landed");
   const { store, job } = shift;
   // Read from git, since a landing that a crash interrupted may have made them.
   const lines = await gitLines(usersRepo(job.repo), [

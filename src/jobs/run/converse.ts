@@ -9,6 +9,7 @@ import {
   pinnedConversation,
 } from "../agents.ts";
 import { Deferral, deferralFor, JobFault, Unanswered } from "../faults.ts";
+import { killPoint } from "../kill-points.ts";
 import { printerFor } from "../output.ts";
 import { mayDelegate, promptFor, repairPrompt } from "../prompts.ts";
 import { clipped, redactAll } from "../redact.ts";
@@ -84,6 +85,7 @@ function follow(
           if (!isHeard) shift.wait(undefined);
           isHeard = true;
           print(lines);
+          killPoint("turn-under-way");
           meter.hear(lines);
           const spent = meter.spent(reader.report());
           if (spent) shift.spent = (job.cost ?? 0) + spent;
@@ -135,7 +137,9 @@ async function keepConversation(
 /** Reads one turn to its end, and records either the job's result or the turn that comes next. */
 async function takeTurn(shift: Shift, place: Workplace, adapter: Adapter, turn: Turn): Promise<void> {
   const meter = new Meter(adapter, turn, shift.job.model);
+  killPoint("turn-planned");
   const end = await follow(shift, place, adapter, turn, meter);
+  killPoint("turn-ended");
   const { exit, report } = end;
   const failure = await failureOf(place, adapter, turn, end);
   const [cost, paid] = [shift.spent ?? shift.job.cost, meter.figure(report)];

@@ -1,11 +1,12 @@
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import { secretsOf } from "../../git/secrets/secrets.ts";
 import { keysOf } from "../../harness/accounts/credential.ts";
+import { detailsOf } from "../model/job.ts";
 import { type Redact, redactor, scrub, secretValues } from "../redact.ts";
 import type { Store } from "../store/database.ts";
 import { recordEvent } from "../store/events.ts";
-import { requireJob, updateJob } from "../store/jobs.ts";
-import type { Job } from "../types.ts";
+import { requireJob, tryOnJob, updateJob } from "../store/jobs.ts";
+import type { Job, JobProgress } from "../types.ts";
 import type { Assignment, Workplace } from "./runner.ts";
 
 /** One worker's hold on one job. All that the worker records goes through here, and so is redacted. */
@@ -45,7 +46,7 @@ export class Shift implements Assignment {
   }
 
   /** Nothing is recorded for a job that has been cancelled, so that a retry starts clean. */
-  update(changes: Partial<Omit<Job, "state">>, kind?: string, message = ""): void {
+  update(changes: Partial<JobProgress>, kind?: string, message = ""): void {
     this.store.transaction(() => {
       this.check();
       this.signal.throwIfAborted();
@@ -59,8 +60,10 @@ export class Shift implements Assignment {
   }
 
   wait(reason: string | undefined): void {
-    if (reason === this.job.waiting || this.signal.aborted) return;
-    this.job = updateJob(this.store, this.job.id, { waiting: reason && this.redact(reason) });
+    if (reason === detailsOf(this.job).waiting || this.signal.aborted) return;
+    const job = tryOnJob(this.store, this.job.id, { type: "waiting", reason: reason && this.redact(reason) });
+    if (!job) return;
+    this.job = job;
     if (reason) this.event("waiting", reason);
   }
 

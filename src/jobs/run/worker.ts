@@ -3,11 +3,13 @@ import { EngineUnreachable, reasonOf } from "../../engine/errors.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import { requireAble } from "../agents.ts";
 import { Deferral, endingOf, JobFault, Unanswered } from "../faults.ts";
+import { killPoint } from "../kill-points.ts";
+import { detailsOf } from "../model/job.ts";
 import { NOBODY } from "../owner.ts";
 import { clipped, redactAll } from "../redact.ts";
 import { givesUp } from "../result.ts";
 import { settle } from "../settle.ts";
-import { requireJob, updateJob } from "../store/jobs.ts";
+import { tryOnJob, updateJob } from "../store/jobs.ts";
 import type { Ending } from "../types.ts";
 import { chooseCheckout, landWork, noteCheckout } from "./checkout.ts";
 import { converse, Unheard } from "./converse.ts";
@@ -26,15 +28,19 @@ const LEAST_PATIENCE_MS = 30 * 60_000;
 async function attempt(shift: Shift, runner: Runner): Promise<Ending> {
   const limit = timeLimitMs(shift.job, loadSettings(shift.job.repo));
   const patience = limit && Math.max(limit, LEAST_PATIENCE_MS);
+  killPoint("claimed");
   await chooseCheckout(shift);
   const place = await shift.within(
     patience,
     () => outOfTime("starting its sandbox"),
     () => runner.open(shift),
   );
+  killPoint("sandbox-started");
   shift.learnSecrets(place);
   await noteCheckout(shift, place);
+  killPoint("session-recorded");
   await watchingLogin(shift, place, () => converse(shift, place));
+  killPoint("result-recorded");
   const { action, agent, result } = shift.job;
   if (givesUp(result))
     throw new JobFault(result.decision, `agent_${result.decision}`, `${agent} says: ${result.summary}`);
@@ -98,14 +104,15 @@ function endingFor(shift: Shift, thrown: unknown): Ending {
 /** Takes a job that this process owns to the end of its attempt, and stops its sandbox. */
 export async function work(shift: Shift): Promise<void> {
   const { store, job } = shift;
-  let { ending } = job;
+  let { ending } = detailsOf(job);
   if (job.state === "running" && !ending) {
     const reached = await run(shift).catch((error) => endingFor(shift, error));
     store.transaction(() => {
-      if (requireJob(store, job.id).state === "running")
-        updateJob(store, job.id, { ending: reached, cost: shift.spent ?? shift.job.cost });
+      if (tryOnJob(store, job.id, { type: "attempt_ended", ending: reached }))
+        updateJob(store, job.id, { cost: shift.spent ?? shift.job.cost });
     });
     ending = reached;
+    killPoint("ending-recorded");
   }
   shift.abort(new Error("the attempt is over"));
   try {
@@ -115,5 +122,6 @@ export async function work(shift: Shift): Promise<void> {
       shift.event("warning", `its sandbox could not be stopped yet: ${reasonOf(error)}`);
     return settle(store, job.id, ending, NOBODY);
   }
+  killPoint("sandbox-stopped");
   settle(store, job.id, ending);
 }

@@ -1,8 +1,9 @@
 import { writeAtomic } from "../../core/files.ts";
 import type { Repo, Session } from "../../core/session.ts";
 import { EVIDENCE, evidenceOf } from "../../plan/seat.ts";
+import { detailsOf } from "../model/job.ts";
 import type { Store } from "../store/database.ts";
-import type { Job } from "../types.ts";
+import { selectJobs } from "../store/jobs.ts";
 
 /** All that a seat learns of an earlier review. Prompts, locks and other repositories have no field here. */
 export interface Verdict {
@@ -22,9 +23,9 @@ const MOST_VERDICTS = 200;
 export function verdictsIn(store: Store, repo: Repo): Verdict[] {
   const sql = `SELECT data FROM jobs WHERE repo = ? AND state = 'succeeded' AND data ->> '$.action' = 'review'
     ORDER BY number DESC LIMIT ?`;
-  return store.documents<Job>(sql, repo.key, MOST_VERDICTS + 1).flatMap((job) => {
-    const { id, agent, result, pull, head, finished_at = job.updated_at } = job;
-    const at = new Date(finished_at).toISOString();
+  return selectJobs(store, sql, repo.key, MOST_VERDICTS + 1).flatMap((job) => {
+    const { id, agent, result, pull, head } = job;
+    const at = new Date(detailsOf(job).finished_at ?? job.updated_at).toISOString();
     return result ? { ...result, job: id, agent, pr: pull?.number, head, at } : [];
   });
 }

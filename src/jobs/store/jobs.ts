@@ -1,16 +1,21 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
-import type { Job, JobState } from "../types.ts";
+import { type JobInput, newJob, type Step, touched, transition } from "../model/job.ts";
+import type { Job, JobProgress, JobSpec, JobState } from "../types.ts";
+import { momentOf } from "./clock.ts";
 import type { Parameter, Store } from "./database.ts";
 import { recordEvent } from "./events.ts";
-
-export const IN_FLIGHT: readonly JobState[] = ["queued", "running"];
-export const UNFINISHED: readonly JobState[] = [...IN_FLIGHT, "blocked"];
+import { type JobRecord, jobFrom, recordOf } from "./record.ts";
 
 const numberOf = (id: string) => Number(/^j?(\d{1,15})$/i.exec(id)?.[1] ?? 0);
 
+/** The jobs whose `data` a query selects. */
+export function selectJobs(store: Store, sql: string, ...parameters: Parameter[]): Job[] {
+  return store.documents<JobRecord>(sql, ...parameters).map(jobFrom);
+}
+
 export function findJob(store: Store, id: string): Job | undefined {
-  return store.documents<Job>("SELECT data FROM jobs WHERE number = ?", numberOf(id))[0];
+  return selectJobs(store, "SELECT data FROM jobs WHERE number = ?", numberOf(id))[0];
 }
 
 export function requireJob(store: Store, id: string): Job {
@@ -43,16 +48,16 @@ export function listJobs(store: Store, { repo, states, limit = -1, ...equal }: J
   if (states) conditions.push(`state IN (${states.map(() => "?")})`);
   const parameters: Parameter[] = [...given.map(([, value]) => value), ...(states ?? []), limit];
   const sql = `SELECT data FROM jobs WHERE ${conditions.join(" AND ") || "1"} ORDER BY number DESC LIMIT ?`;
-  return store.documents<Job>(sql, ...parameters).reverse();
+  return selectJobs(store, sql, ...parameters).reverse();
 }
 
 export function ownedJobs(store: Store): Job[] {
-  return store.documents("SELECT data FROM jobs INDEXED BY jobs_owned WHERE owner IS NOT NULL");
+  return selectJobs(store, "SELECT data FROM jobs INDEXED BY jobs_owned WHERE owner IS NOT NULL");
 }
 
 /** The jobs that wait for their delegations or for a person. */
 export function openCoordinators(store: Store): Job[] {
-  return store.documents("SELECT data FROM jobs INDEXED BY jobs_awaiting WHERE awaiting IS NOT NULL");
+  return selectJobs(store, "SELECT data FROM jobs INDEXED BY jobs_awaiting WHERE awaiting IS NOT NULL");
 }
 
 export function countJobs(store: Store, state: JobState, repo?: Repo): number {
@@ -60,37 +65,48 @@ export function countJobs(store: Store, state: JobState, repo?: Repo): number {
   return store.all<{ count: number }>(sql, state, ...(repo ? [repo.key] : []))[0]?.count ?? 0;
 }
 
-type Given =
-  "id" | "state" | "created_at" | "updated_at" | "attempts" | "deferrals" | "turns" | "root_job_id";
-export type NewJob = Omit<Job, Given> & { root_job_id?: string };
+export type NewJob = Omit<JobSpec & JobProgress, "id" | "created_at" | "turns" | "root_job_id"> & {
+  root_job_id?: string;
+};
+
+/** A job is never written without the events that tell of the change. */
+function save(store: Store, { job, log }: Step): Job {
+  const sql = "INSERT INTO jobs (number, data) VALUES (?1, ?2) ON CONFLICT (number) DO UPDATE SET data = ?2";
+  store.run(sql, numberOf(job.id), JSON.stringify(recordOf(job)));
+  for (const [kind, message] of log) recordEvent(store, job, kind, message);
+  return job;
+}
 
 export function insertJob(store: Store, draft: NewJob): Job {
   return store.transaction(() => {
-    const number =
-      (store.all<{ last: number | null }>("SELECT max(number) AS last FROM jobs")[0]?.last ?? 0) + 1;
-    const [id, now] = [`j${number}`, Date.now()];
-    const counters = { created_at: now, updated_at: now, attempts: 0, deferrals: 0, turns: 0 };
-    const job: Job = { id, state: "queued", ...draft, root_job_id: draft.root_job_id ?? id, ...counters };
-    store.run("INSERT INTO jobs (number, data) VALUES (?, ?)", number, JSON.stringify(job));
-    recordEvent(store, job, "queued", `${job.action} by ${job.agent}`);
-    return job;
+    const [{ last = 0 } = {}] = store.all<{ last: number }>(
+      "SELECT coalesce(max(number), 0) AS last FROM jobs",
+    );
+    const id = `j${last + 1}`;
+    return save(store, newJob({ id, ...draft, root_job_id: draft.root_job_id ?? id }, momentOf(store)));
   });
 }
 
-/** A change of state cannot be made without the event that tells of it. */
-export function updateJob(store: Store, id: string, changes: Partial<Omit<Job, "state">>): Job;
-export function updateJob(
-  store: Store,
-  id: string,
-  changes: Partial<Job>,
-  kind: string,
-  message: string,
-): Job;
-export function updateJob(store: Store, id: string, changes: Partial<Job>, kind?: string, message = ""): Job {
+/** Moves a job by `input`, if its phase takes that. For news that may come too late to matter. */
+export function tryOnJob(store: Store, id: string, input: JobInput): Job | undefined {
   return store.transaction(() => {
-    const job = { ...requireJob(store, id), updated_at: Date.now(), ...changes };
-    store.run("UPDATE jobs SET data = ? WHERE number = ?", JSON.stringify(job), numberOf(id));
-    if (kind) recordEvent(store, job, kind, message);
-    return job;
+    const step = transition(requireJob(store, id), input, momentOf(store));
+    return step && save(store, step);
+  });
+}
+
+/** Moves a job by `input`, which the caller knows that its phase takes. */
+export function applyToJob(store: Store, id: string, input: JobInput): Job {
+  const job = tryOnJob(store, id, input);
+  if (job) return job;
+  throw new Error(`${id} is ${requireJob(store, id).phase.name}, where "${input.type}" cannot happen`);
+}
+
+/** Records progress. It cannot change the job's phase. */
+export function updateJob(store: Store, id: string, progress: Partial<JobProgress>): Job {
+  return store.transaction(() => {
+    const before = requireJob(store, id);
+    const { phase, state } = before;
+    return save(store, { job: touched({ ...before, ...progress, phase, state }, momentOf(store)), log: [] });
   });
 }

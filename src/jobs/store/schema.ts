@@ -60,4 +60,18 @@ export const MIGRATIONS = [
   CREATE TABLE repos (name TEXT PRIMARY KEY COLLATE NOCASE, data TEXT NOT NULL);
   CREATE TABLE daemon (only INTEGER PRIMARY KEY CHECK (only = 1), data TEXT NOT NULL);`,
   "ALTER TABLE conversations ADD COLUMN paid REAL",
+  `CREATE TABLE clock (
+    only INTEGER PRIMARY KEY CHECK (only = 1),
+    boot TEXT NOT NULL,
+    origin INTEGER NOT NULL,
+    behind INTEGER NOT NULL
+  );
+
+  -- The end of a question's pause does not move its task, so a task that only a question holds is let go here.
+  UPDATE tasks SET data = json_set(data, '$.state', iif(pull IS NULL, 'implementing', 'pr_open'))
+  WHERE state = 'awaiting_human' AND 1 = (
+    SELECT min(root.data ->> '$.action' = 'ask') FROM jobs AS paused
+    JOIN jobs AS root ON root.number = CAST(substr(paused.root, 2) AS INTEGER)
+    WHERE paused.repo = tasks.repo AND paused.task = tasks.id AND paused.data ->> '$.pause' IS NOT NULL
+  );`,
 ];

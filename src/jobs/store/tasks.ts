@@ -1,38 +1,22 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
+import {
+  type JobNews,
+  newTask,
+  type Task,
+  type TaskDraft,
+  type TaskEnd,
+  type TaskInput,
+  type TaskProgress,
+  type TaskState,
+  transition,
+} from "../model/task.ts";
 import { scrub } from "../redact.ts";
+import type { Job } from "../types.ts";
 import type { Store } from "./database.ts";
 import { recordEvent } from "./events.ts";
+import { requireJob } from "./jobs.ts";
 import { releaseTaskLocks } from "./locks.ts";
-
-export const TERMINAL_TASK_STATES = ["merged", "dismissed", "superseded", "stranded"] as const;
-export const OPEN_TASK_STATES = [
-  ...["planned", "implementing", "pr_open", "reviewing", "changes_requested", "ready_to_merge"],
-  ...["blocked", "awaiting_human", "awaiting_human_merge"],
-] as const satisfies string[];
-export type TaskState = (typeof OPEN_TASK_STATES | typeof TERMINAL_TASK_STATES)[number];
-
-/** One change on its way to trunk, and what its jobs share. Its id is unique in its repository. */
-export interface Task {
-  id: string;
-  repo: Repo;
-  state: TaskState;
-  title: string;
-  /** The agent that implements it. */
-  lead?: string;
-  /** The job that made the session in which its implement jobs work. */
-  workspace?: string;
-  /** That session's branch, and the last commit that a job landed there. */
-  branch?: string;
-  tip?: string;
-  pull?: number;
-  /** How it came to end, where its state does not say it all. */
-  why?: string;
-  created_at: number;
-  updated_at: number;
-}
-
-export const isTerminal = ({ state }: Task): boolean => TERMINAL_TASK_STATES.some((ended) => ended === state);
 
 export function findTask(store: Store, repo: Repo, id: string | undefined): Task | undefined {
   return store.documents<Task>("SELECT data FROM tasks WHERE repo = ? AND id = ?", repo.key, id)[0];
@@ -62,8 +46,8 @@ export function listTasks(
   return store.documents<Task>(sql, repo?.key, ...(states ?? []), limit).reverse();
 }
 
-export function createTask(store: Store, draft: Omit<Task, "created_at" | "updated_at">): Task {
-  const task = { ...draft, created_at: Date.now(), updated_at: Date.now() };
+export function createTask(store: Store, draft: TaskDraft): Task {
+  const task = newTask(draft, Date.now());
   store.transaction(() => {
     store.run("INSERT INTO tasks (data) VALUES (?)", JSON.stringify(task));
     recordEvent(store, { repo: task.repo }, `task.${task.state}`, task.id);
@@ -71,34 +55,41 @@ export function createTask(store: Store, draft: Omit<Task, "created_at" | "updat
   return task;
 }
 
-export function updateTask(
-  store: Store,
-  { repo, id }: Pick<Task, "repo" | "id">,
-  changes: Partial<Task>,
-): Task {
+type TaskName = Pick<Task, "repo" | "id">;
+
+function rewrite(store: Store, { repo, id }: TaskName, change: (task: Task) => Task | undefined): Task {
   return store.transaction(() => {
     const before = requireTask(store, repo, id);
-    const task = { ...before, updated_at: Date.now(), ...changes };
+    const task = change(before);
+    if (!task) return before;
     store.run("UPDATE tasks SET data = ? WHERE repo = ? AND id = ?", JSON.stringify(task), repo.key, id);
     if (task.state !== before.state) recordEvent(store, { repo }, `task.${task.state}`, id);
     return task;
   });
 }
 
-/** What happens to a job never reopens a task that has ended. */
-export function moveTaskOf(store: Store, job: { repo: Repo; task_id?: string }, state: TaskState): void {
-  const task = findTask(store, job.repo, job.task_id);
-  if (task && !isTerminal(task)) updateTask(store, task, { state });
+/** Records progress. It cannot change the task's state. */
+export function updateTask(store: Store, name: TaskName, progress: TaskProgress): Task {
+  return rewrite(store, name, (task) => {
+    const { lead, workspace, branch, tip } = { ...task, ...progress };
+    return { ...task, lead, workspace, branch, tip, updated_at: Date.now() };
+  });
 }
 
-export interface TaskEnd extends Pick<Task, "why"> {
-  state: (typeof TERMINAL_TASK_STATES)[number];
+/** Moves a task by `input`, and returns it as it is then. */
+export function applyToTask(store: Store, name: TaskName, input: TaskInput): Task {
+  return rewrite(store, name, (task) => transition(task, input, Date.now()));
+}
+
+export function tellTaskOf(store: Store, job: Job, news: JobNews): void {
+  const task = findTask(store, job.repo, job.task_id);
+  if (task) applyToTask(store, task, { ...news, action: requireJob(store, job.root_job_id).action });
 }
 
 /** Its branch is free for another task from here on, and its worktree can be reclaimed. */
 export function endTask(store: Store, task: Task, { state, why }: TaskEnd): Task {
   return store.transaction(() => {
     releaseTaskLocks(store, task);
-    return updateTask(store, task, { state, why: why && scrub(why) });
+    return applyToTask(store, task, { type: "ended", end: { state, why: why && scrub(why) } });
   });
 }

@@ -1,6 +1,7 @@
+import { detailsOf } from "../model/job.ts";
 import type { Store } from "../store/database.ts";
-import { requireJob, UNFINISHED, updateJob } from "../store/jobs.ts";
-import { moveTaskOf } from "../store/tasks.ts";
+import { applyToJob, requireJob, tryOnJob, updateJob } from "../store/jobs.ts";
+import { tellTaskOf } from "../store/tasks.ts";
 import type { Job } from "../types.ts";
 import { continueFrom } from "./continuation.ts";
 import { coordinatorOf, type Leg, leadsTask, legOf } from "./legs.ts";
@@ -9,17 +10,9 @@ import { pauseTree, reopenCoordinator } from "./pause.ts";
 
 /** Cancels a job and whatever it delegated, without telling its coordinator. */
 export function withdraw(store: Store, job: Job, code: string, message: string): void {
-  for (const id of job.awaiting ?? [])
+  for (const id of detailsOf(job).awaiting ?? [])
     withdraw(store, legOf(store, id).last, code, `${job.id} was cancelled`);
-  if (!UNFINISHED.includes(job.state) && !job.awaiting) return;
-  const cleared = { awaiting: undefined, pause: undefined, next_retry_at: undefined, waiting: undefined };
-  updateJob(
-    store,
-    job.id,
-    { state: "cancelled", ...cleared, fault: { code, message }, finished_at: Date.now() },
-    code,
-    message,
-  );
+  tryOnJob(store, job.id, { type: "cancelled", fault: { code, message } });
 }
 
 function skip(store: Store, { first, last }: Leg, why: string): void {
@@ -27,7 +20,7 @@ function skip(store: Store, { first, last }: Leg, why: string): void {
   updateJob(store, first.id, { excused: true });
 }
 
-const legsOf = (store: Store, { awaiting = [] }: Job) => awaiting.map((id) => legOf(store, id));
+const legsOf = (store: Store, job: Job) => (detailsOf(job).awaiting ?? []).map((id) => legOf(store, id));
 const isSettled = (store: Store, coordinator: Job) =>
   legsOf(store, coordinator).every(({ outcome }) => outcome !== "pending");
 
@@ -50,26 +43,22 @@ function windUp(store: Store, coordinator: Job, reason: string): undefined {
 }
 
 function block(store: Store, coordinator: Job, { first, last }: Leg): undefined {
-  const message = `its delegation ${first.leg?.id} (${last.id}) did not succeed: ${last.fault?.message}`;
+  const message = `its delegation ${first.leg?.id} (${last.id}) did not succeed: ${detailsOf(last).fault?.message}`;
   const remedy = `Run that again (omh job retry ${last.id}), or have the tree finish: omh job kill ${coordinator.root_job_id}`;
-  updateJob(
-    store,
-    coordinator.id,
-    { state: "blocked", fault: { code: "delegation_failed", message, remedy } },
-    "job.blocked",
-    message,
-  );
-  if (leadsTask(coordinator)) moveTaskOf(store, coordinator, "blocked");
+  const fault = { code: "delegation_failed", message, remedy };
+  applyToJob(store, coordinator.id, { type: "delegation_failed", fault });
+  if (leadsTask(coordinator)) tellTaskOf(store, coordinator, { type: "job_stopped" });
 }
 
 function decide(store: Store, coordinator: Job): undefined {
-  const isBlocked = coordinator.fault?.code === "delegation_failed";
+  const isBlocked = coordinator.phase.name === "delegation_failed";
+  const { pause } = detailsOf(coordinator);
   // A blocked tree waits for a person as a paused one does, so its clock stands still too.
   const reason = isBlocked
     ? requireJob(store, coordinator.root_job_id).wind_up
     : windUpReason(store, coordinator);
   if (reason) return windUp(store, coordinator, reason);
-  if (coordinator.pause?.kind === "questions") return;
+  if (pause?.kind === "questions") return;
   const legs = legsOf(store, coordinator);
   const failedWith = (policy: string) =>
     legs.filter(
@@ -79,7 +68,7 @@ function decide(store: Store, coordinator: Job): undefined {
 
   const forHuman = failedWith("escalate_human").map(({ first }) => first.id);
   if (forHuman.length > 0) {
-    if (`${forHuman}` !== `${coordinator.pause?.legs}`) pauseTree(store, coordinator, "failure", forHuman);
+    if (`${forHuman}` !== `${pause?.legs}`) pauseTree(store, coordinator, "failure", forHuman);
     return;
   }
   const [blocking] = failedWith("block_parent");
@@ -102,7 +91,7 @@ function decide(store: Store, coordinator: Job): undefined {
 /** Works out afresh what follows from the state of a job's legs, then does the same for each coordinator above it. */
 export function advance(store: Store, id: string): void {
   const job = requireJob(store, id);
-  if (job.awaiting) decide(store, job);
+  if ("awaiting" in job.phase) decide(store, job);
   const above = coordinatorOf(store, job);
   if (above) advance(store, above.id);
 }

@@ -1,7 +1,8 @@
 import { LONGEST_PROMPT } from "../enqueue.ts";
+import { detailsOf } from "../model/job.ts";
 import { clipped } from "../redact.ts";
 import type { Store } from "../store/database.ts";
-import { insertJob, type NewJob, updateJob } from "../store/jobs.ts";
+import { applyToJob, insertJob, type NewJob } from "../store/jobs.ts";
 import type { Job } from "../types.ts";
 import { firstOf, type Leg, legOf } from "./legs.ts";
 
@@ -33,7 +34,7 @@ function reportOn({ first, last }: Leg): string {
     job: first.id,
     agent: first.agent,
     state: last.state,
-    error: last.fault?.message,
+    error: detailsOf(last).fault?.message,
   };
   return JSON.stringify({ ...facts, branch, decision, summary, findings, changes_made, tests_run, needs });
 }
@@ -42,7 +43,7 @@ function reportOn({ first, last }: Leg): string {
 export function continueFrom(store: Store, coordinator: Job, news: string, final?: string): Job {
   const { action, agent, runtime, policy, model, template, seat, resumes, lead, depth, time_limit } =
     coordinator;
-  const legs = (coordinator.awaiting ?? []).map((id) => legOf(store, id));
+  const legs = (detailsOf(coordinator).awaiting ?? []).map((id) => legOf(store, id));
   const reports = legs.map((leg) => clipped(reportOn(leg), LONGEST_PROMPT / 2 / legs.length));
   const prompt = [
     clipped(firstOf(store, coordinator).prompt, LONGEST_PROMPT / 4),
@@ -60,13 +61,6 @@ export function continueFrom(store: Store, coordinator: Job, news: string, final
     guidance: coordinator.guidance,
     workspace: action === "implement" ? (coordinator.workspace ?? coordinator.id) : undefined,
   });
-  const settled = { state: "succeeded", awaiting: undefined, pause: undefined, fault: undefined } as const;
-  updateJob(
-    store,
-    coordinator.id,
-    { ...settled, continuation: next.id },
-    "continuation_queued",
-    `${next.id} carries on${final ? `, for the last time: ${final}` : ""}`,
-  );
+  applyToJob(store, coordinator.id, { type: "continued", by: next.id, final });
   return next;
 }

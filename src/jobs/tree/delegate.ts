@@ -4,7 +4,7 @@ import { partsFrom, requirePrompt } from "../enqueue.ts";
 import { type Delegation, inOrder } from "../result.ts";
 import type { Store } from "../store/database.ts";
 import { recordEvent } from "../store/events.ts";
-import { insertJob, listJobs, type NewJob, updateJob } from "../store/jobs.ts";
+import { applyToJob, insertJob, listJobs, type NewJob } from "../store/jobs.ts";
 import type { Job } from "../types.ts";
 import { continueFrom, inherited } from "./continuation.ts";
 import { LIMITS, windUpReason } from "./limits.ts";
@@ -90,6 +90,6 @@ export function delegate(store: Store, coordinator: Job): undefined {
     const after = deps.flatMap((dep) => ids.get(dep) ?? []);
     ids.set(id, insertJob(store, { ...draft, leg: { id, failure_policy, timeout, after } }).id);
   }
-  const told = [...ids].map(([name, id]) => `${name} is ${id}`).join(", ");
-  updateJob(store, coordinator.id, { awaiting: [...ids.values()] }, "delegated", told);
+  const legs = [...ids].map(([name, job]) => ({ name, job }));
+  applyToJob(store, coordinator.id, { type: "delegated", legs });
 }

@@ -1,5 +1,6 @@
+import { IN_FLIGHT } from "../model/job.ts";
 import type { Store } from "../store/database.ts";
-import { IN_FLIGHT, requireJob } from "../store/jobs.ts";
+import { requireJob } from "../store/jobs.ts";
 import type { Job } from "../types.ts";
 
 /** A job that delegates is carried on by continuations. The chain as a whole is one leg of its own coordinator. */
@@ -8,7 +9,7 @@ export function firstOf(store: Store, job: Job): Job {
 }
 
 export function lastOf(store: Store, job: Job): Job {
-  return job.continuation ? lastOf(store, requireJob(store, job.continuation)) : job;
+  return job.phase.name === "continued" ? lastOf(store, requireJob(store, job.phase.continuation)) : job;
 }
 
 export function coordinatorOf(store: Store, job: Job): Job | undefined {
@@ -26,7 +27,7 @@ export function legOf(store: Store, id: string): Leg {
   const first = requireJob(store, id);
   const last = lastOf(store, first);
   const isPending =
-    IN_FLIGHT.includes(last.state) || last.pause || (last.awaiting && last.state === "succeeded");
+    IN_FLIGHT.includes(last.state) || last.phase.name === "paused" || last.phase.name === "delegating";
   return {
     first,
     last,

@@ -1,9 +1,11 @@
 import { OmhError, UsageError } from "../../core/errors.ts";
 import { checkoutSecrets } from "../../session/secrets.ts";
 import { cancelJob, requeue } from "../control.ts";
+import { detailsOf, IN_FLIGHT } from "../model/job.ts";
 import { clipped } from "../redact.ts";
 import type { Store } from "../store/database.ts";
-import { IN_FLIGHT, requireJob, updateJob } from "../store/jobs.ts";
+import { recordEvent } from "../store/events.ts";
+import { requireJob, updateJob } from "../store/jobs.ts";
 import type { Job } from "../types.ts";
 import { advance } from "./advance.ts";
 import { continueFrom } from "./continuation.ts";
@@ -17,8 +19,9 @@ const LONGEST_GUIDANCE = 8000;
 /** Stops what is running in a tree, and gives its coordinator one last turn. */
 export function windUpTree(store: Store, root: string, reason: string): void {
   store.transaction(() => {
-    const last = lastOf(store, updateJob(store, root, { wind_up: reason }, "tree_wound_up", reason));
-    advance(store, last.id);
+    const job = updateJob(store, root, { wind_up: reason });
+    recordEvent(store, job, "tree_wound_up", reason);
+    advance(store, lastOf(store, job).id);
   });
 }
 
@@ -30,11 +33,12 @@ export function killTree(store: Store, id: string): Job {
         remedy: `omh job kill ${root.root_job_id}`,
       });
     const last = lastOf(store, root);
-    if (!last.awaiting && !IN_FLIGHT.includes(last.state))
+    const isCoordinating = "awaiting" in last.phase;
+    if (!isCoordinating && !IN_FLIGHT.includes(last.state))
       throw new OmhError("wrong_state", `nothing is left to run in ${root.id}'s tree`, {
         remedy: `omh job show ${last.id}`,
       });
-    if (last.id === root.id && !root.awaiting) return cancelJob(store, root.id);
+    if (last.id === root.id && !isCoordinating) return cancelJob(store, root.id);
     windUpTree(store, root.id, "a person killed the tree");
     return requireJob(store, root.id);
   });
@@ -69,12 +73,13 @@ export function resumeJob(store: Store, id: string, word: string, typed = ""): J
   return store.transaction(() => {
     const job = requireJob(store, id);
     const text = checkoutSecrets(job.repo).withMarks(typed);
-    const [{ pause }, verb] = [job, word.toLowerCase()];
+    const { pause, fault } = detailsOf(job);
+    const verb = word.toLowerCase();
     if (!pause) {
       const [paused] = pausedIn(store, job);
       throw new OmhError("wrong_state", `${job.id} is not waiting for a person`, {
         remedy: paused
-          ? `Its tree is paused at ${paused.id}: ${paused.fault?.remedy}`
+          ? `Its tree is paused at ${paused.id}: ${detailsOf(paused).fault?.remedy}`
           : `See where it is: omh job show ${job.id}`,
       });
     }
@@ -82,7 +87,7 @@ export function resumeJob(store: Store, id: string, word: string, typed = ""): J
       const waitsOn = pause.kind === "failure" ? "a failure" : "questions";
       throw new UsageError(
         `${job.id} is paused on ${waitsOn}, so it takes ${VERBS[pause.kind].join(", ")}, not ${word}`,
-        job.fault?.remedy ?? "",
+        fault?.remedy ?? "",
       );
     }
     if (Buffer.byteLength(text) > LONGEST_GUIDANCE)

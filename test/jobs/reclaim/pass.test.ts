@@ -2,19 +2,22 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { findRepo } from "../../../src/git/repo.ts";
+import { cancelJob } from "../../../src/jobs/control.ts";
 import type { Obligation } from "../../../src/jobs/reclaim/obligations.ts";
 import { chooseDue, reclaimPass } from "../../../src/jobs/reclaim/pass.ts";
 import { countCleanups, type Holding, listCleanups } from "../../../src/jobs/reclaim/survey.ts";
 import { openStore } from "../../../src/jobs/store/database.ts";
 import { eventsOf } from "../../../src/jobs/store/events.ts";
-import { insertJob, updateJob } from "../../../src/jobs/store/jobs.ts";
+import { insertJob } from "../../../src/jobs/store/jobs.ts";
 import { releaseTaskLocks, takeLock } from "../../../src/jobs/store/locks.ts";
-import { createTask, updateTask } from "../../../src/jobs/store/tasks.ts";
+import { createTask, endTask } from "../../../src/jobs/store/tasks.ts";
 import type { Job } from "../../../src/jobs/types.ts";
 import { updateRecord } from "../../../src/session/records.ts";
 import { newRig } from "../../git/rig.ts";
+import { testClock } from "../../support/clock.ts";
+import { patchJob } from "../stored.ts";
 
 const HOUR = 3_600_000;
 
@@ -38,7 +41,7 @@ async function afterJob(changes: Partial<Job>, hours = 0) {
   const queue = (more: Partial<Job> = {}) => insertJob(store, { action: "implement", ...draft, ...more }).id;
   const id = queue({ session: session.id, ...changes });
   const endedAt = Date.now() - hours * HOUR;
-  updateJob(store, id, { state: "succeeded", finished_at: endedAt }, "job.finished", "");
+  patchJob(store, id, { state: "succeeded", finished_at: endedAt });
   updateRecord(session, { job: id, usedAt: new Date(endedAt - 1000).toISOString() });
   const log: string[] = [];
   const pass = (atOnce = true) => reclaimPass(store, { atOnce, log: (line) => log.push(line) });
@@ -51,15 +54,15 @@ async function afterJob(changes: Partial<Job>, hours = 0) {
 
 test("a task's worktree goes only when nothing needs it or would be lost, and its branch stays", async () => {
   const { rig, session, repo, store, queue, why, log } = await afterJob({ task_id: "t1" }, 1000);
-  const task = createTask(store, { id: "t1", repo, state: "pr_open", title: "", workspace: "j1" });
+  const task = createTask(store, { id: "t1", repo, pull: 1, title: "", workspace: "j1" });
   rig.agent("echo 1 >kept; save Kept");
   await rig.keep();
   expect(await why()).toBe("pinned: the task t1 is pr_open");
 
-  updateTask(store, task, { state: "merged" });
+  endTask(store, task, { state: "merged" });
   const later = queue({ task_id: "t1" });
   expect(await why()).toBe("pinned: j2 is not finished");
-  updateJob(store, later, { state: "cancelled" }, "cancelled", "");
+  cancelJob(store, later);
   takeLock(store, { repo: repo.key, kind: "branch", name: session.branch, owner: "t1" });
   expect(await why()).toBe("pinned: t1 holds the branch lock on omh/s01");
   releaseTaskLocks(store, task);
@@ -115,14 +118,12 @@ test("a removal that fails is tried each minute, and the third failure is quaran
   const { rig, session, store, pass } = await afterJob({ action: "ask" }, 73);
   const lock = join(rig.checkout, ".git/refs/heads/omh/s01.lock");
   writeFileSync(lock, "");
-  vi.useFakeTimers({ toFake: ["Date"], shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
+  const clock = testClock();
   for (const failures of [1, 2, 3]) {
     expect(await pass(false)).toMatchObject([{ removed: false, failures }]);
     expect(await pass(false)).toEqual([]);
-    vi.setSystemTime(Date.now() + 61_000);
+    clock.pass(61_000);
   }
-  vi.useRealTimers();
   expect(await pass()).toEqual([]);
   const { world } = rig;
   expect(await world.ok(["job", "cleanup", "list", "--state", "quarantined"])).toMatch(
@@ -166,4 +167,31 @@ test("a pass gives each repository its share, and starts with those that it has 
   expect(first).toEqual(["a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7", "b0"]);
   const seen = new Map(first.map((id) => [id, { next_at: 5 } as Obligation]));
   expect(chooseDue(holdings, seen, 10)[0].id).toBe("a8");
+});
+
+test.for([
+  ["is blocked", {}],
+  ["has a delegation that failed", { awaiting: [] }],
+  ["is paused", { awaiting: [], pause: { kind: "questions", since: 1, legs: [] } }],
+] as const)("a job that %s keeps a merged task's worktree only for the work in it", async ([, more]) => {
+  const { rig, repo, store, why } = await afterJob({ task_id: "t1" });
+  const task = createTask(store, { id: "t1", repo, pull: 1, title: "", workspace: "j1" });
+  patchJob(store, "j1", { state: "blocked", ...more });
+  expect(await why()).toBe("pinned: j1 is not finished");
+  endTask(store, task, { state: "merged" });
+  rig.agent("echo 1 >unsaved");
+  expect(await why()).toMatch(/^pinned: it has 1 uncommitted/);
+  rig.agent("rm unsaved");
+  expect(await why()).toBe("removed");
+});
+
+test("a worktree that was kept is looked at again on time, though the date is set back", async () => {
+  const { rig, pass } = await afterJob({}, 1000);
+  const clock = testClock();
+  rig.agent("echo 1 >unsaved");
+  expect(await pass(false)).toMatchObject([{ removed: false }]);
+  clock.setBack(HOUR);
+  expect(await pass(false)).toEqual([]);
+  clock.pass(6 * 60_000);
+  expect(await pass(false)).toHaveLength(1);
 });
