@@ -45,9 +45,10 @@ rmSync("dist", { recursive: true, force: true });
 
 await Promise.all([
   build({ ...cjs, entryPoints: ["src/cli/bin.ts"], outfile: "dist/omh.cjs" }),
+  build({ ...cjs, entryPoints: ["src/library/index.ts"], outfile: "dist/index.cjs" }),
   build({
     ...cached,
-    entryPoints: ["src/cli/main.ts"],
+    entryPoints: ["src/cli/bundle.ts"],
     outfile: "dist/main.bundle.js",
     plugins: [commandRegistry, patches.plugin, librariesApart],
   }),
@@ -100,6 +101,7 @@ writeFileSync(
 );
 
 chmodSync("dist/omh.cjs", 0o755);
+cpSync("src/library/types.ts", "dist/index.d.cts");
 cpSync("images/guest", "dist/guest", { recursive: true });
 
 // Running sandboxes keep the copy that they started with, so each build's copy gets its own name.

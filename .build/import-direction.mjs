@@ -3,7 +3,20 @@ import { relative, sep } from "node:path";
 import { importsOf, sourcesIn } from "./imports.mjs";
 
 const LAYERS = [
-  ...["cli", "ui", "daemon", "pulls", "jobs", "demo", "doctor", "overview", "access", "cleanup", "session"],
+  ...[
+    "cli",
+    "library",
+    "ui",
+    "daemon",
+    "pulls",
+    "jobs",
+    "demo",
+    "doctor",
+    "overview",
+    "access",
+    "cleanup",
+    "session",
+  ],
   ...["network", "graph", "plan", "toolchain", "harness", "profile", "git", "engine", "github", "guest"],
   ...["memory", "masking", "core"],
 ];

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { basename } from "node:path";
 import * as z from "zod/mini";
+import { context } from "../core/context.ts";
 import { codeOf, OmhError, UsageError } from "../core/errors.ts";
 import { GUEST, inHome } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
@@ -34,7 +35,7 @@ export function editorCommand(name: string, session: Session): string[] {
 }
 
 /** $EDITOR is set for other purposes, so it counts only when it names an editor that omh knows. */
-export function defaultEditor(env = process.env): string | undefined {
+export function defaultEditor(env = context().env): string | undefined {
   const general = basename(env.EDITOR?.replace(/\s+-.*/s, "") ?? "");
   return env.OMH_EDITOR || editorNames().find((name) => name === general);
 }

@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
-import { homedir } from "node:os";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
+import { userHome } from "../core/context.ts";
 import { ignored } from "../core/debug.ts";
 import { digest } from "../core/digest.ts";
 import { runInSandbox } from "../session/sandbox/run.ts";
@@ -22,7 +22,7 @@ export function pathOf(word: string): string {
     /'([^']*)'|"([^"]*)"|\\(.)/gs,
     (_all, one, two, escaped) => one ?? two ?? escaped,
   );
-  return plain.startsWith("file:") ? fileURLToPath(plain) : plain.replace(/^~(?=\/)/, homedir);
+  return plain.startsWith("file:") ? fileURLToPath(plain) : plain.replace(/^~(?=\/)/, userHome);
 }
 
 async function imageAt(path: string): Promise<{ name: string; content: Buffer } | undefined> {

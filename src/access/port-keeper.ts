@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { rmSync, watch } from "node:fs";
 import { connect } from "node:net";
+import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import type { Session } from "../core/session.ts";
 import { inspectContainer, untilStopped } from "../engine/containers.ts";
@@ -21,7 +22,7 @@ export function hostPortChoices(port: number, alsoWanted: number[]): number[] {
 
 /** macOS lets a listener on loopback hide one that is on every address, so there binding proves nothing. */
 async function wouldHideAnother(hostPort: number): Promise<boolean> {
-  if (process.platform !== "darwin" || hostPort === 0) return false;
+  if (context().platform !== "darwin" || hostPort === 0) return false;
   const socket = connect(hostPort, "127.0.0.1");
   const answers = await once(socket, "connect").then(Boolean, () => false);
   socket.destroy();

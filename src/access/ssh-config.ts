@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { context, userHome } from "../core/context.ts";
 import { messageOf, OmhError } from "../core/errors.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { inHome, shipped } from "../core/paths.ts";
@@ -11,7 +11,7 @@ import { sessionsOf } from "../session/records.ts";
 import { aliasPattern, replaceAliases } from "../session/ssh-aliases.ts";
 import { hostKeyAlias, keyFiles } from "./ssh-keys.ts";
 
-export const userConfig = (): string => join(homedir(), ".ssh", "config");
+export const userConfig = (): string => join(userHome(), ".ssh", "config");
 export const INCLUDE_LINE = "Include ~/.ssh/config.d/omh";
 
 /** An editor that starts from the desktop has none of the shell's variables. */
@@ -30,7 +30,9 @@ const quoted = (path: string) => `"${literal(path).replace(/["\\]/g, "\\$&")}"`;
 /** Beside the pattern, the names are for editors that list hosts. */
 function hostBlock(repo: Repo): string {
   const { user, knownHosts } = keyFiles(repo);
-  const engine = ENGINE_CHOICE.flatMap((name) => (process.env[name] ? `${name}=${process.env[name]}` : []));
+  const engine = ENGINE_CHOICE.flatMap((name) =>
+    context().env[name] ? `${name}=${context().env[name]}` : [],
+  );
   const omh = ["env", `OMH_HOME=${inHome()}`, ...engine, process.execPath, shipped("dist", "omh.cjs")];
   const aliases = sessionsOf(repo).map(({ container }) => container);
   return [

@@ -2,9 +2,10 @@
 // Runs the bundles from the bytecode that an earlier run of the same command left, so that a launch compiles
 // nothing. Node 20 has no compile cache of its own, and Node 22's holds less.
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename } from "node:path";
 import { Script } from "node:vm";
 import { writeAtomic } from "../core/files.ts";
+import { loadBundle } from "../core/load-bundle.ts";
 import { inHome } from "../core/paths.ts";
 
 const args = process.argv.slice(2);
@@ -25,25 +26,16 @@ function keep(script: Script, path: string, runs: number): void {
   }
 }
 
-const loaded = new Map<string, { exports: unknown }>();
-
-function load(bundle: string): unknown {
-  if (loaded.has(bundle)) return loaded.get(bundle)?.exports;
-  const filename = join(import.meta.dirname, bundle);
+function compile(filename: string, source: string): Script {
   const { ino, ctimeMs } = statSync(filename);
   // V8 does not check all that its bytecode depends on, and another Node's can crash it.
   const build = [process.version, process.arch, ino, ctimeMs].join("-");
-  const cache = inHome("cache", "bytecode", build, `${command}-${bundle}`);
+  const cache = inHome("cache", "bytecode", build, `${command}-${basename(filename)}`);
   const kept = existsSync(cache) ? readFileSync(cache) : undefined;
-  const cachedData = kept?.subarray(HEADER);
-  const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
+  const script = new Script(source, { filename, cachedData: kept?.subarray(HEADER) });
   const runs = script.cachedDataRejected ? 0 : (kept?.[0] ?? 0);
   if (runs < RUNS_TO_LEARN_FROM) process.once("exit", () => keep(script, cache, runs + 1));
-  const module = { exports: {} };
-  loaded.set(bundle, module);
-  const requireOrLoad = (name: string) => (name.endsWith(".bundle.js") ? load(name) : require(name));
-  script.runInThisContext()(module, module.exports, requireOrLoad, import.meta.dirname);
-  return module.exports;
+  return script;
 }
 
-load("main.bundle.js");
+(loadBundle("main.bundle.js", compile) as typeof import("./bundle.ts")).runCommandLine();

@@ -1,8 +1,9 @@
+import { context } from "../core/context.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
-import { checkoutAbove, findRepo } from "../git/repo.ts";
-import { followMove } from "../session/moved.ts";
+import { checkoutAbove } from "../git/repo.ts";
+import { openCheckout } from "../session/moved.ts";
 import { findSession, sessionsOf } from "../session/records.ts";
 import { type Output, outputTo } from "../ui/output.ts";
 import { terminalReporter } from "../ui/reporter.ts";
@@ -30,13 +31,12 @@ export class Cli {
   }
 
   repo(): Repo {
-    const repo = findRepo(process.cwd());
-    return repo.movedFrom && !this.dryRun ? followMove(repo, this.reporter) : repo;
+    return openCheckout(this.reporter, this.dryRun);
   }
 
   /** For the commands that also work outside a checkout. One that is there and cannot be read is still an error. */
   repoIfAny(): Repo | undefined {
-    return checkoutAbove(process.cwd()) === undefined ? undefined : this.repo();
+    return checkoutAbove(context().cwd) === undefined ? undefined : this.repo();
   }
 
   /** The named session, or else the one used last. */

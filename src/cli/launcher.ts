@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { context } from "../core/context.ts";
 import { messageOf } from "../core/errors.ts";
 import { inHome, shipped } from "../core/paths.ts";
 import { Board } from "../overview/board.ts";
@@ -17,7 +18,7 @@ function commandRunner({ globals: { color, dryRun } }: Cli, detachKey: string): 
       const shared = mode === "background" ? "pipe" : "inherit";
       const child = spawn(process.execPath, [shipped("dist", "omh.cjs"), ...flags, ...words], {
         cwd,
-        env: { ...process.env, OMH_HOME: inHome(), OMH_DETACH_KEY: detachKey },
+        env: { ...context().env, OMH_HOME: inHome(), OMH_DETACH_KEY: detachKey },
         // With no terminal of its own, nothing that it starts can ask for a password over the screen.
         detached: mode === "background",
         stdio: [shared, mode === "answer" ? "pipe" : shared, shared],
@@ -34,7 +35,7 @@ function commandRunner({ globals: { color, dryRun } }: Cli, detachKey: string): 
 }
 
 export async function runLauncher(cli: Cli): Promise<void> {
-  const asked = process.env.OMH_DETACH_KEY ?? "";
+  const asked = context().env.OMH_DETACH_KEY ?? "";
   const detachKey = /^[a-z\\]$/.test(asked) ? asked : "]";
   await showLauncher({
     ...{ readers, detachKey, repo: cli.repoIfAny(), color: cli.out.color, dryRun: cli.dryRun },

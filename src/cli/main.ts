@@ -1,4 +1,5 @@
 import { isatty } from "node:tty";
+import { context } from "../core/context.ts";
 import { maskDebugLinesWith } from "../core/debug.ts";
 import { findRepo } from "../git/repo.ts";
 import { mask } from "../masking/mask.ts";
@@ -11,7 +12,7 @@ import { type Invocation, parseInvocation } from "./invocation.ts";
 function isSessionName(word: string): boolean {
   if (isHarness(word)) return false;
   try {
-    return sessionCalled(findRepo(process.cwd()), word) !== undefined;
+    return sessionCalled(findRepo(context().cwd), word) !== undefined;
   } catch {
     // Outside a repository it is a mistyped command, which is the more useful thing to be told.
     return false;
@@ -22,7 +23,7 @@ async function launch(invocation: Invocation & { kind: "launch" }): Promise<void
   if (!isHarness(invocation.harness)) (await import("./program.ts")).refuseUnknown(invocation.harness);
   const joins = !wantsNewSession(invocation.flags);
   const forTerminal = isatty(0) && isatty(1) && !invocation.flags.detach;
-  const head = joins ? await headStart(findRepo(process.cwd()), invocation.session, forTerminal) : undefined;
+  const head = joins ? await headStart(findRepo(context().cwd), invocation.session, forTerminal) : undefined;
   const { runLaunch } = await import("./launch.ts");
   return runLaunch(invocation, head);
 }

@@ -1,5 +1,6 @@
 import type { Argument, Command } from "commander";
 import { editorNames } from "../access/editors.ts";
+import { context } from "../core/context.ts";
 import { isOmhError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { findRepo } from "../git/repo.ts";
@@ -10,7 +11,7 @@ import { COLOR_CHOICES, FLAGS } from "./flags.ts";
 
 function sessionWords(): string[] {
   try {
-    return sessionsOf(findRepo(process.cwd())).flatMap((session) =>
+    return sessionsOf(findRepo(context().cwd)).flatMap((session) =>
       [session.id, readRecord(session)?.name ?? []].flat(),
     );
   } catch (error) {

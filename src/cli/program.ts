@@ -1,6 +1,7 @@
 import { isatty } from "node:tty";
 import { commands, sessionVerbs } from "omh:commands";
 import { type Command, CommanderError, Option } from "commander";
+import { context } from "../core/context.ts";
 import { UsageError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { adapterNames } from "../harness/names.ts";
@@ -74,7 +75,7 @@ export async function runCommand({
 }: Invocation & { kind: "command" }): Promise<void> {
   const words = spelledOut(typed);
   const cli = new Cli(globals, session);
-  const hasScreen = isatty(0) && isatty(1) && process.env.TERM !== "dumb";
+  const hasScreen = isatty(0) && isatty(1) && context().env.TERM !== "dumb";
   if (words.length === 0 && hasScreen && !globals.json)
     return (await import("./launcher.ts")).runLauncher(cli);
   const program = await buildProgram(cli, words);

@@ -1,4 +1,5 @@
 import type { ChildProcess } from "node:child_process";
+import { context } from "./context.ts";
 import { BACKGROUND_VARIABLE, ignored } from "./debug.ts";
 import type { ErrorCode } from "./error-codes.ts";
 import { type ErrorDetails, isOmhError, messageOf, OmhError } from "./errors.ts";
@@ -14,7 +15,7 @@ export async function startInBackground(
   const { spawn } = await import("node:child_process");
   const child = spawn(process.execPath, [shipped("dist", program), ...args], {
     cwd,
-    env: { ...process.env, OMH_HOME: inHome(), [BACKGROUND_VARIABLE]: "1" },
+    env: { ...context().env, OMH_HOME: inHome(), [BACKGROUND_VARIABLE]: "1" },
     detached: true,
     stdio: ["ignore", "ignore", "ignore", replies ? "ipc" : "ignore"],
   });

@@ -1,9 +1,11 @@
 import { spawn } from "node:child_process";
+import { context } from "./context.ts";
 
 /** With no browser to start it does nothing, so the address must be shown to the user as well. */
 export function openInBrowser(address: string): void {
-  const usual = process.platform === "darwin" ? "open" : process.env.WSL_DISTRO_NAME ? "wslview" : "xdg-open";
-  spawn(process.env.BROWSER || usual, [address], { stdio: "ignore", detached: true })
+  const usual =
+    context().platform === "darwin" ? "open" : context().env.WSL_DISTRO_NAME ? "wslview" : "xdg-open";
+  spawn(context().env.BROWSER || usual, [address], { stdio: "ignore", detached: true })
     .on("error", () => {})
     .unref();
 }

@@ -1,11 +1,12 @@
 import { appendFileSync, mkdirSync, writeSync } from "node:fs";
+import { context } from "./context.ts";
 import { messageOf } from "./errors.ts";
 import { inHome } from "./paths.ts";
 import { printableLine } from "./text.ts";
 
 /** What `OMH_DEBUG=1` shows: each git command, engine request and lock, and each error that omh carries on after. */
 
-const isDebugging = (): boolean => process.env.OMH_DEBUG === "1";
+const isDebugging = (): boolean => context().log !== undefined || context().env.OMH_DEBUG === "1";
 
 /** Set for a process that omh starts in the background, which has no standard error. */
 export const BACKGROUND_VARIABLE = "OMH_IN_BACKGROUND";
@@ -27,7 +28,9 @@ function debug(area: string, text: string): void {
     // Masked before it is cut, since half of a secret would not be recognised.
     const shown = printableLine(mask(withoutPasswords(text))).slice(0, LONGEST_LINE);
     const line = `${new Date().toISOString().slice(11, 23)} omh[${process.pid}] ${area}: ${shown}\n`;
-    if (!process.env[BACKGROUND_VARIABLE]) return void writeSync(2, line);
+    const { log } = context();
+    if (log) return void log(line.trimEnd());
+    if (!context().env[BACKGROUND_VARIABLE]) return void writeSync(2, line);
     mkdirSync(inHome("logs"), { recursive: true, mode: 0o700 });
     appendFileSync(inHome("logs", "debug.log"), line, { mode: 0o600 });
   } catch {

@@ -1,4 +1,5 @@
 import { writeSync } from "node:fs";
+import { context } from "./context.ts";
 
 /** The steps of each command, in order, after which a test can have omh die. */
 export const KILL_POINTS = {
@@ -10,7 +11,7 @@ export const KILL_POINTS = {
 
 /** Dies as in a crash if `OMH_TEST_KILL_AT` names this point, and says so first. */
 export function killPoint(point: (typeof KILL_POINTS)[keyof typeof KILL_POINTS][number]): void {
-  if (process.env.OMH_TEST_KILL_AT !== point) return;
+  if (context().env.OMH_TEST_KILL_AT !== point) return;
   writeSync(2, `killed at ${point}\n`);
   process.kill(process.pid, "SIGKILL");
 }

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { context, userHome } from "./context.ts";
 
 export function inHome(...parts: string[]): string {
-  return resolve(process.env.OMH_HOME || join(homedir(), ".omh"), ...parts);
+  return resolve(context().env.OMH_HOME || join(userHome(), ".omh"), ...parts);
 }
 
 function packageAbove(directory: string): string {

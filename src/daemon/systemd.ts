@@ -1,3 +1,4 @@
+import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import { shellCommand } from "../core/text.ts";
@@ -5,7 +6,7 @@ import type { DaemonRecord } from "../jobs/store/daemon.ts";
 
 /** The command that restarts this process, if systemd started it. */
 export function systemdRestart(): string | undefined {
-  if (process.env.SYSTEMD_EXEC_PID !== `${process.pid}`) return undefined;
+  if (context().env.SYSTEMD_EXEC_PID !== `${process.pid}`) return undefined;
   const groups = readText("/proc/self/cgroup") ?? "";
   const unit = /([^/\n]+)\.service$/m.exec(groups)?.[1] ?? "omh";
   const manager = groups.includes("/user@") ? ["systemctl", "--user"] : ["sudo", "systemctl"];

@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import { context, withContext } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { makeDirectory } from "../core/files.ts";
 import { GUEST, inHome } from "../core/paths.ts";
@@ -112,11 +113,15 @@ export async function runDemo(stage: Stage, reporter: Reporter): Promise<void> {
   const engine = await engineFor(undefined);
   // In omh's home, since an engine in a virtual machine may not see the system's temporary folder.
   const folder = realpathSync(mkdtempSync(inHome("demo-")));
-  Object.assign(process.env, { OMH_HOME: join(folder, "home"), DOCKER_HOST: engine.address.url });
+  const home = join(folder, "home");
+  const env = { ...context().env, OMH_HOME: home, DOCKER_HOST: engine.address.url };
   const tidy = async () => {
-    await removeHoldings(engine, { [LABEL.home]: inHome() });
+    await removeHoldings(engine, { [LABEL.home]: home });
     await removeTree(folder);
   };
-  await reporter.tidying(() => tour(join(folder, "greeter"), stage, reporter), tidy);
+  await reporter.tidying(
+    () => withContext({ ...context(), env }, () => tour(join(folder, "greeter"), stage, reporter)),
+    tidy,
+  );
   stage.explain("The demo has cleaned up after itself. Try it in a repository of your own: omh claude");
 }

@@ -1,11 +1,12 @@
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Environment } from "../core/context.ts";
+import { context, userHome } from "../core/context.ts";
 import { digest } from "../core/digest.ts";
 import { messageOf, OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 
 export type Runtime = "auto" | "docker" | "podman";
-type Environment = NodeJS.ProcessEnv;
 
 export interface EngineAddress {
   url: string;
@@ -39,7 +40,7 @@ function readDockerFile<T>(path: string): T | undefined {
 }
 
 function contextAddress(env: Environment): EngineAddress | undefined {
-  const config = env.DOCKER_CONFIG || join(homedir(), ".docker");
+  const config = env.DOCKER_CONFIG || join(userHome(), ".docker");
   const name =
     env.DOCKER_CONTEXT ||
     readDockerFile<{ currentContext?: string }>(join(config, "config.json"))?.currentContext;
@@ -65,16 +66,16 @@ export function requireLocal(address: EngineAddress): EngineAddress {
 }
 
 /** The engine that the user picked, in the order that the docker command uses. */
-export function chosenAddress(env: Environment = process.env): EngineAddress | undefined {
+export function chosenAddress(env: Environment = context().env): EngineAddress | undefined {
   const address = env.DOCKER_HOST ? { url: env.DOCKER_HOST, source: "DOCKER_HOST" } : contextAddress(env);
   // A daemon in a pod can have no engine beside it, and needs one only to build images.
   if (env.KUBERNETES_SERVICE_HOST && address?.url.startsWith("tcp://")) return address;
   return address && requireLocal(address);
 }
 
-export function usualAddresses(runtime: Runtime, env: Environment = process.env): EngineAddress[] {
+export function usualAddresses(runtime: Runtime, env: Environment = context().env): EngineAddress[] {
   const at = (source: string, ...path: string[]) => ({ url: `unix://${join(...path)}`, source });
-  const home = homedir();
+  const home = userHome();
   const userRun = env.XDG_RUNTIME_DIR || `/run/user/${process.getuid?.()}`;
   const docker = [
     at("the system's Docker", "/var/run/docker.sock"),

@@ -1,6 +1,7 @@
 import { Agent, type AgentOptions } from "node:http";
 import { release } from "node:os";
 import Docker from "dockerode";
+import { context } from "../core/context.ts";
 import { debugTimer } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { afterSilence } from "../core/patience.ts";
@@ -41,7 +42,7 @@ function clientFor(address: EngineAddress, apiVersion?: string, agent = newAgent
   if (socketPath) return new Docker({ socketPath, host: undefined, version, agent } as Docker.DockerOptions);
   const { hostname, port } = new URL(address.url);
   // The agent speaks plain HTTP, so an engine behind TLS keeps Node's own.
-  return new Docker({ host: hostname, port, version, ...(process.env.DOCKER_CERT_PATH ? {} : { agent }) });
+  return new Docker({ host: hostname, port, version, ...(context().env.DOCKER_CERT_PATH ? {} : { agent }) });
 }
 
 function statusOf(error: unknown): number | undefined {
@@ -144,7 +145,7 @@ export async function probeEngine(address: EngineAddress): Promise<Engine> {
   }
   // Outside WSL, Docker Desktop for Linux shares files through a user namespace in which their owner is root.
   const isLinuxDesktop =
-    process.platform === "linux" &&
+    context().platform === "linux" &&
     info.OperatingSystem === "Docker Desktop" &&
     !/microsoft/i.test(release());
   const rootless = security.includes("name=rootless") || isLinuxDesktop;
@@ -154,7 +155,7 @@ export async function probeEngine(address: EngineAddress): Promise<Engine> {
     isPodman,
     rootless,
     selinux: security.includes("name=selinux"),
-    inVirtualMachine: process.platform !== "linux" || info.OperatingSystem === "Docker Desktop",
+    inVirtualMachine: context().platform !== "linux" || info.OperatingSystem === "Docker Desktop",
     bridgeReachesOut: address.url !== PRIVATE_ENGINE.url && (rootless || info.IPv4Forwarding !== false),
     limitsMemory: info.MemoryLimit !== false,
     limitsPids: info.PidsLimit !== false,

@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { shipped } from "../core/paths.ts";
 import { lastLines } from "../core/text.ts";
@@ -10,7 +11,7 @@ const isRoot = () => process.getuid?.() === 0;
 
 /** Whether omh can run images/host as root here. Sudo may ask for a password, so call it outside a progress view. */
 export function obtainRoot(): boolean {
-  if (process.platform !== "linux") return false;
+  if (context().platform !== "linux") return false;
   if (isRoot() || spawnSync("sudo", ["-n", "true"]).status === 0) return true;
   return Boolean(process.stdin.isTTY) && spawnSync("sudo", ["-v"], { stdio: "inherit" }).status === 0;
 }
@@ -25,7 +26,7 @@ export function runHostScript(name: string, args: string[], step: (text: string)
   const command = ["sh", shipped("images", "host", name), ...args];
   const sudo = ["sudo", "-n", `--preserve-env=${["DEBIAN_FRONTEND", ...Object.keys(proxyVariables())]}`];
   const [file = "", ...rest] = isRoot() ? command : [...sudo, ...command];
-  const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+  const env = { ...context().env, DEBIAN_FRONTEND: "noninteractive" };
   const child = spawn(file, rest, { env, stdio: ["ignore", "pipe", "pipe"] });
   const exited = new Promise((resolve, reject) => child.on("error", reject).on("close", resolve));
   const log = text(child.stderr);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { context } from "../core/context.ts";
 import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
@@ -13,7 +14,7 @@ const START_TIMEOUT_MS = 90_000;
 const LOG = "/run/omh-engine/log";
 
 const WHAT_TO_INSTALL =
-  process.platform === "linux"
+  context().platform === "linux"
     ? "Install Docker or Podman and start it, then: omh setup"
     : "Install Docker Desktop, OrbStack or Colima and start it, then: omh setup";
 
@@ -32,7 +33,7 @@ async function whenAnswering(): Promise<Engine> {
 export async function startPrivateEngine(absence: NoEngine, reporter: Reporter): Promise<Engine> {
   const refuse = (remedy: string) =>
     new OmhError("no_engine", absence.message, { evidence: absence.evidence, remedy });
-  if (process.platform !== "linux") throw refuse(WHAT_TO_INSTALL);
+  if (context().platform !== "linux") throw refuse(WHAT_TO_INSTALL);
   const agreed = await reporter.confirm(
     "No engine answers. Start a private Docker engine as root, installing Debian's docker.io if need be?",
   );

@@ -1,4 +1,5 @@
 import { existsSync, realpathSync } from "node:fs";
+import { context } from "../core/context.ts";
 import { inHome } from "../core/paths.ts";
 import type { Checkout, Repo } from "../core/session.ts";
 import { isUnder } from "./raw.ts";
@@ -7,7 +8,7 @@ import { gitFields } from "./run.ts";
 
 /** The user's checkout that omh was started in. A session's worktree is never one. */
 export function currentCheckout(repo: Repo): Checkout {
-  const here = realpathSync(process.cwd());
+  const here = realpathSync(context().cwd);
   const worktrees = inHome("worktrees");
   const found =
     existsSync(worktrees) && isUnder(here, realpathSync(worktrees)) ? undefined : checkoutAbove(here);

@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { context, userHome } from "../core/context.ts";
 import type { Repo } from "../core/session.ts";
 import { git, usersRepo } from "./run.ts";
 
@@ -26,13 +26,13 @@ export class GitConfig {
 
   path(key: string): string | undefined {
     const value = this.get(key);
-    return value ? resolve(this.repo.root, value.replace(/^~(?=\/)/, homedir())) : undefined;
+    return value ? resolve(this.repo.root, value.replace(/^~(?=\/)/, userHome())) : undefined;
   }
 
   /** The user's own ignore or attributes files, the weaker first. */
   personalFiles(kind: "ignore" | "attributes"): string[] {
     const [key, local] = kind === "ignore" ? ["core.excludesfile", "exclude"] : ["core.attributesfile", kind];
-    const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", kind);
+    const usual = join(context().env.XDG_CONFIG_HOME || join(userHome(), ".config"), "git", kind);
     return [this.path(key) ?? usual, join(this.repo.commonDir, "info", local)];
   }
 

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
 import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
+import { context } from "../core/context.ts";
 import { debugTimer } from "../core/debug.ts";
 import { codeOf, OmhError } from "../core/errors.ts";
 import { shipped } from "../core/paths.ts";
@@ -63,14 +64,14 @@ const NO_CONFIG = {
 
 function usersEnvironment(): NodeJS.ProcessEnv {
   const isInherited = (name: string) => !name.startsWith("GIT_") || USERS_OWN.test(name);
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => isInherited(name)));
+  return Object.fromEntries(Object.entries(context().env).filter(([name]) => isInherited(name)));
 }
 
 function environment({ gitDir, workTree, index, objects, shallow, isUsers }: Place): NodeJS.ProcessEnv {
   return {
     ...(isUsers ? usersEnvironment() : NO_CONFIG),
     // A relative entry would find programs in the work tree.
-    PATH: process.env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter),
+    PATH: context().env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter),
     GIT_DIR: gitDir,
     GIT_WORK_TREE: workTree,
     GIT_INDEX_FILE: index,

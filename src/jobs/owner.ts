@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { context } from "../core/context.ts";
 import { bootId, describeProcess, isAlive } from "../core/processes.ts";
 
 /** The owner of a job whose sandbox still has to be stopped, by whoever next can. */
@@ -8,7 +9,7 @@ export const NOBODY = "nobody";
 function birthOf(pid: number): string | undefined {
   if (process.platform === "linux") return describeProcess(pid)?.birth;
   if (!isAlive(pid)) return undefined;
-  const options = { encoding: "utf8", env: { ...process.env, LC_ALL: "C", TZ: "UTC" } } as const;
+  const options = { encoding: "utf8", env: { ...context().env, LC_ALL: "C", TZ: "UTC" } } as const;
   return spawnSync("ps", ["-o", "lstart=", "-p", `${pid}`], options).stdout.replace(/\W/g, "");
 }
 

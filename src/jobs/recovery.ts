@@ -1,3 +1,4 @@
+import { context } from "../core/context.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { DURATION, durationMs } from "../profile/quantities.ts";
 import { detailsOf } from "./model/job.ts";
@@ -13,7 +14,7 @@ import type { Job } from "./types.ts";
 const MINUTE = 60_000;
 const STOP_AGAIN_MS = 10_000;
 
-export function staleAfterMs(given = process.env.OMH_STALE_RUNNING_AFTER ?? ""): number {
+export function staleAfterMs(given = context().env.OMH_STALE_RUNNING_AFTER ?? ""): number {
   const ms = DURATION.test(given) ? durationMs(given) : undefined;
   return ms && ms >= MINUTE ? ms : 30 * MINUTE;
 }

@@ -1,3 +1,4 @@
+import { context } from "../core/context.ts";
 import { isTree } from "../core/tree.ts";
 import { mask } from "../masking/mask.ts";
 
@@ -24,7 +25,9 @@ export function secretValues(variables: Record<string, string | undefined>): str
 
 /** What hides the given values, carried credentials, the secrets in this process's environment, and whatever has a token's shape. */
 export function redactor(values: readonly string[] = []): Redact {
-  const known = [...values, ...secretValues(process.env)].filter((value) => value.length >= SHORTEST_SECRET);
+  const known = [...values, ...secretValues(context().env)].filter(
+    (value) => value.length >= SHORTEST_SECRET,
+  );
   return (text) =>
     [...known, ...SECRET_SHAPES].reduce<string>(
       (rest, secret) => rest.replaceAll(secret, "[secret]"),

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { context } from "../core/context.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { withLock } from "../core/lock.ts";
 import { certificatesIn, unwrapped } from "../core/pem.ts";
@@ -27,7 +28,7 @@ async function writeTrust(repo: Repo, caFiles: string[]): Promise<void> {
 
 /** The repository's own certificate authority, and the host's, for the gateway and the sandboxes. */
 export async function ensureTrust(repo: Repo, caFiles: string[]): Promise<void> {
-  const { NODE_EXTRA_CA_CERTS = [], SSL_CERT_FILE = [] } = process.env;
+  const { NODE_EXTRA_CA_CERTS = [], SSL_CERT_FILE = [] } = context().env;
   const sources = [NODE_EXTRA_CA_CERTS, SSL_CERT_FILE, SYSTEM_BUNDLE, ...caFiles].flat();
   const stamp = sources
     .map((path) => `${statSync(path, { throwIfNoEntry: false })?.mtimeMs} ${path}\n`)

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { context } from "../core/context.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
 import { isAlive } from "../core/processes.ts";
@@ -18,7 +19,7 @@ export function ensureKeeper({ address }: Engine, repo: Repo, containerId: strin
   const socket = socketPathOf(address);
   const engine = `http://${socket ? "engine" : new URL(address.url).host}`;
   const args = [`${engine}/containers/${containerId}`, ...(socket ? ["--unix-socket", socket] : [])];
-  const options = { cwd: "/", env: { PATH: process.env.PATH }, detached: true, stdio: "ignore" } as const;
+  const options = { cwd: "/", env: { PATH: context().env.PATH }, detached: true, stdio: "ignore" } as const;
   const keeper = spawn("/bin/sh", [shipped("images", "host", "gateway-keeper.sh"), ...args], options);
   keeper.on("error", () => {}).unref();
   writeAtomic(file, `${containerId} ${keeper.pid}`);

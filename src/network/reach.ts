@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { basename } from "node:path";
+import { type Environment, userHome } from "../core/context.ts";
 import type { Repo } from "../core/session.ts";
 import { proxyVariables } from "../engine/images/build-environment.ts";
 import type { Grant, ProviderRoute, Upstream } from "../guest/gateway/grant.ts";
@@ -15,7 +15,7 @@ import { cargo } from "./registries/cargo.ts";
 import { go } from "./registries/go.ts";
 import { npm } from "./registries/npm.ts";
 import { python } from "./registries/python.ts";
-import { type Environment, expand, type Registries, routeFor } from "./registries/source.ts";
+import { expand, type Registries, routeFor } from "./registries/source.ts";
 import { vouchedFor } from "./vouched.ts";
 
 type Input = Omit<PlanInput, "network">;
@@ -37,7 +37,7 @@ function registriesOf({ session, profile, toolchain }: Input, env: Environment):
     ({ stack, runners }) =>
       toolchain.stacks.includes(stack) || runners.some((name) => commands.includes(name)),
   );
-  return used.map((manager) => manager.read({ root: session.repo.root, home: homedir(), env }));
+  return used.map((manager) => manager.read({ root: session.repo.root, home: userHome(), env }));
 }
 
 function entriesFor(urls: (string | undefined)[]): string[] {

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { cpSync, lstatSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { context } from "../core/context.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
 import { listNames, makeDirectory } from "../core/files.ts";
 import { inHome, shipped } from "../core/paths.ts";
@@ -62,7 +63,7 @@ export function templateText(template: string, name = ""): string {
 
 /** Opens the file in the user's editor, making it first if need be, and then checks what was saved. */
 export function editFile({ path, template, name }: Editable): void {
-  const editor = process.env.VISUAL || process.env.EDITOR || (process.stdin.isTTY ? "vi" : undefined);
+  const editor = context().env.VISUAL || context().env.EDITOR || (process.stdin.isTTY ? "vi" : undefined);
   if (!editor) {
     throw new OmhError("needs_terminal", "there is no terminal to run an editor in", {
       remedy: `Set EDITOR, or edit ${path} yourself.`,

@@ -1,7 +1,6 @@
+import type { Environment } from "../core/context.ts";
 import type { McpServer, Profile } from "./types.ts";
 import { hostVariableOf } from "./variables.ts";
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 export interface HostReference {
   /** The variable in the sandbox. */

@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { userHome } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
@@ -39,7 +39,7 @@ export function layerFile(repo: Repo | undefined, layer: LayerName): string {
 
 /** A path in a setting may start with `~`. Otherwise it is relative to the checkout or, in your layer, omh's home. */
 export function locate(repo: Repo | undefined, layer: LayerName, path: string): string {
-  return resolve(layer === "yours" || !repo ? inHome() : repo.root, path.replace(/^~(?=\/)/, homedir));
+  return resolve(layer === "yours" || !repo ? inHome() : repo.root, path.replace(/^~(?=\/)/, userHome));
 }
 
 export const SETTINGS_FORMAT = 1;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { context } from "../core/context.ts";
 import { short } from "../git/refs.ts";
 import { isGitHubError, isPassing } from "../github/errors.ts";
 import { inertLine } from "../github/inert.ts";
@@ -15,7 +16,7 @@ import type { Watch } from "./watch.ts";
 /** With the waits between them, these take about 15 seconds. */
 const MOST_READINGS = 6;
 
-export const isGateDisabled = (): boolean => process.env.OMH_DISABLE_NATIVE_MERGE_GATE === "1";
+export const isGateDisabled = (): boolean => context().env.OMH_DISABLE_NATIVE_MERGE_GATE === "1";
 
 async function afterMerge(watch: Watch, pull: Pull): Promise<void> {
   await closeTask(watch, pull.number, { ...pull, state: "merged" });

@@ -1,4 +1,5 @@
 import { isAbsolute } from "node:path";
+import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
@@ -28,7 +29,7 @@ export async function apiOfRemote(repo: Repo, remote?: string): Promise<URL> {
   const name = remote ?? config.remote ?? "";
   const written = config.get(`remote.${name}.url`);
   const addresses = written ? [written, await git(usersRepo(repo), ["remote", "get-url", "--", name])] : [];
-  return apiOfAddresses(addresses, process.env);
+  return apiOfAddresses(addresses, context().env);
 }
 
 /** The branch that a session forked from, if GitHub has it, and otherwise the default branch. */

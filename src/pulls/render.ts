@@ -1,4 +1,4 @@
-import { homedir } from "node:os";
+import { userHome } from "../core/context.ts";
 import { inHome } from "../core/paths.ts";
 import { short } from "../git/refs.ts";
 import { inert, inertLine, inertName, inertOutput } from "../github/inert.ts";
@@ -21,7 +21,7 @@ const MOST_INLINE = 50;
 /** omh's own messages name places on this machine, which are nobody else's business. */
 export function published({ slug, repo }: Named, text: string): string {
   const local = scrub(text).replaceAll(repo.root, slug).replaceAll(inHome(), "~/.omh");
-  return local.replaceAll(`${homedir()}/`, "~/");
+  return local.replaceAll(`${userHome()}/`, "~/");
 }
 
 export function attribution({ agent, runtime, template, id }: Job): string {

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
@@ -57,7 +58,7 @@ async function reconcile(daemon: Daemon, clients: Clients, services: Services) {
 }
 
 async function listen({ store }: Daemon, port: number, services: Services) {
-  const secret = process.env.OMH_WEBHOOK_SECRET?.trim();
+  const secret = context().env.OMH_WEBHOOK_SECRET?.trim();
   if (!secret)
     throw new OmhError(
       "invalid_settings",

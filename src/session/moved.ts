@@ -1,5 +1,6 @@
 import { closeSync, constants, existsSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { context } from "../core/context.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { kindAt } from "../core/untrusted.ts";
@@ -7,6 +8,7 @@ import { lensOf, registrationOf } from "../git/layout.ts";
 import { findLedger, writeLedger } from "../git/ledger.ts";
 import { type FoundRepo, pinCheckout } from "../git/moved.ts";
 import { forgetRemoved } from "../git/registration.ts";
+import { findRepo } from "../git/repo.ts";
 import { linkLens } from "../git/repositories.ts";
 import { rememberCheckout } from "./checkout-records.ts";
 import { readRecord, sessionsOf, updateRecord } from "./records.ts";
@@ -30,7 +32,7 @@ function repoint(session: Session, before: Repo): void {
 }
 
 /** Points a moved checkout's sessions at its new place. The pin comes last, so a killed omh's successor finishes. */
-export function followMove({ movedFrom, ...repo }: FoundRepo, reporter: Reporter): Repo {
+function followMove({ movedFrom, ...repo }: FoundRepo, reporter: Reporter): Repo {
   for (const session of sessionsOf(repo)) {
     const before = readRecord(session)?.repo;
     if (before) repoint(session, before);
@@ -41,4 +43,10 @@ export function followMove({ movedFrom, ...repo }: FoundRepo, reporter: Reporter
   pinCheckout(repo);
   reporter.notice(`this checkout has moved from ${movedFrom}, and its sessions have followed`);
   return repo;
+}
+
+/** The checkout that the current folder is in. If it has moved, its sessions follow, unless this is a dry run. */
+export function openCheckout(reporter: Reporter, dryRun = false): Repo {
+  const repo = findRepo(context().cwd);
+  return repo.movedFrom && !dryRun ? followMove(repo, reporter) : repo;
 }

@@ -1,3 +1,4 @@
+import { context } from "../core/context.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { type Secrets, secretsOfRepo } from "../git/secrets/secrets.ts";
 import { serverTokens } from "../harness/server-tokens.ts";
@@ -7,6 +8,6 @@ import { loadProfile } from "../profile/profile.ts";
 /** What a checkout has ever carried, and what a launch would carry now. `sessions` add their large files. */
 export function checkoutSecrets(repo: Repo, sessions: Session[] = []): Secrets {
   const profile = loadProfile(repo);
-  const variables = { ...passedFromHost(profile, process.env), ...serverTokens(profile) };
+  const variables = { ...passedFromHost(profile, context().env), ...serverTokens(profile) };
   return secretsOfRepo(repo, sessions, profile.settings, variables);
 }

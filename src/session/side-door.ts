@@ -2,6 +2,7 @@ import { closeSync, constants, fstatSync, openSync, rmSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { Readable } from "node:stream";
+import { context } from "../core/context.ts";
 import { afterSilence } from "../core/patience.ts";
 import type { Mount } from "../core/sandbox.ts";
 import type { Session } from "../core/session.ts";
@@ -58,7 +59,7 @@ async function isPaused({ container }: Session): Promise<boolean> {
 
 /** images/guest/enter, about to greet, with its two outputs as one. That suits only a program on a terminal. */
 export function knockAtSideDoor(session: Session): Promise<Exec | undefined> | undefined {
-  const socket = process.platform === "linux" ? dial(session) : undefined;
+  const socket = context().platform === "linux" ? dial(session) : undefined;
   if (!socket) return undefined;
   const stdout = new Readable({ read: () => socket.resume() });
   const closed = new Promise((resolve) => socket.on("error", () => {}).on("close", resolve));

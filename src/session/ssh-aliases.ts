@@ -1,10 +1,10 @@
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { userHome } from "../core/context.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { withLock } from "../core/lock.ts";
 import type { Repo } from "../core/session.ts";
 
-export const aliasFile = (): string => join(homedir(), ".ssh", "config.d", "omh");
+export const aliasFile = (): string => join(userHome(), ".ssh", "config.d", "omh");
 
 /** Matches every session of a checkout, those made later too. */
 export const aliasPattern = (repo: Repo): string => `omh-${repo.key}-s*`;

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { shipped } from "../core/paths.ts";
 import { shellCommand } from "../core/text.ts";
@@ -21,7 +22,7 @@ export function demoStage(out: Output): Stage {
       if (!quiet) type(command);
       const [file = "", ...args] =
         command[0] === "omh" ? [process.execPath, shipped("dist", "omh.cjs"), ...command.slice(1)] : command;
-      const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_"));
+      const inherited = Object.entries(context().env).filter(([name]) => !name.startsWith("GIT_"));
       const env = { ...Object.fromEntries(inherited), ...(out.color ? {} : { NO_COLOR: "1" }) };
       const [code] = await once(
         spawn(file, args, { cwd, env, stdio: ["ignore", "inherit", "inherit"] }),

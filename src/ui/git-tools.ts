@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import type { Repo } from "../core/session.ts";
@@ -56,7 +57,7 @@ async function pagerOf(repo: Repo): Promise<string> {
 /** Writes lines to standard output, through the pager on a terminal. It stops when the reader does. */
 export async function page(repo: Repo, lines: AsyncIterable<string> | Iterable<string>): Promise<void> {
   const command = process.stdout.isTTY ? await pagerOf(repo) : "";
-  const env = { LESS: "FRX", LV: "-c", ...process.env };
+  const env = { LESS: "FRX", LV: "-c", ...context().env };
   const pager = command
     ? spawn("sh", ["-c", command], { cwd: repo.root, env, stdio: ["pipe", "inherit", "inherit"] })
     : undefined;

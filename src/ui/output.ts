@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import { context } from "../core/context.ts";
 import { printable } from "../core/text.ts";
 import { mask, maskedJson } from "../masking/mask.ts";
 
@@ -21,7 +22,7 @@ export interface Output {
 
 function wantsColor(stream: NodeJS.WriteStream, choice: ColorChoice): boolean {
   if (choice !== "auto") return choice === "always";
-  return Boolean(stream.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  return Boolean(stream.isTTY) && !context().env.NO_COLOR && context().env.TERM !== "dumb";
 }
 
 /** JSON.stringify leaves these raw, and some terminals act on them. */

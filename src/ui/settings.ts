@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { relative, sep } from "node:path";
+import { context, userHome } from "../core/context.ts";
 import { printableLine, shellQuote } from "../core/text.ts";
 import { keyOf, spell } from "../profile/assignments.ts";
 import { CAPABILITIES } from "../profile/capabilities.ts";
@@ -12,8 +12,8 @@ import { headed, table } from "./table.ts";
 
 /** A path as short as it can be while still working in the user's shell. */
 export function shortPath(path: string): string {
-  if (path.startsWith(`${homedir()}${sep}.`)) return printableLine(`~${path.slice(homedir().length)}`);
-  return printableLine(path.startsWith(process.cwd() + sep) ? relative(process.cwd(), path) : path);
+  if (path.startsWith(`${userHome()}${sep}.`)) return printableLine(`~${path.slice(userHome().length)}`);
+  return printableLine(path.startsWith(context().cwd + sep) ? relative(context().cwd, path) : path);
 }
 
 export function shownValue({ value, unset = "not set" }: SettingRow): string {

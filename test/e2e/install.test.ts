@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -49,15 +49,46 @@ test("installed from a git URL, the demo runs and cleans up", async () => {
   expect(readdirSync(world.home).filter((name) => name.startsWith("demo-"))).toEqual([]);
 }, 600_000);
 
-test("installed from a tarball, it works for a user who is not root, and who owns the files afterwards", async () => {
-  const world = newWorld();
+async function tarballIn(world: World): Promise<string> {
   const project = copyOfProject(world);
   cpSync(join(ROOT, "dist"), join(project, "dist"), { recursive: true });
-  const tarball = (await run("npm", ["pack", "--ignore-scripts", "--silent"], { cwd: project }))
-    .trim()
-    .split("\n")
-    .at(-1);
-  const omh = await install(world, join(project, tarball!));
+  const said = await run("npm", ["pack", "--ignore-scripts", "--silent"], { cwd: project });
+  return join(project, said.trim().split("\n").at(-1)!);
+}
+
+test("the manual's program passes the type checker against the installed package, and keeps a commit", async () => {
+  const world = newWorld();
+  const cwd = join(world.dir, "program");
+  const [, program] = /```ts\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/library.md"), "utf8"))!;
+  world.write(join(cwd, "package.json"), '{"type":"module"}');
+  world.write(join(cwd, "main.ts"), program);
+  world.write(join(cwd, "wrong.ts"), program.replace("{ keep: true }", "{ keep: 1 }"));
+  await run("npm", ["install", "--prefer-offline", await tarballIn(world)], { cwd });
+  const flags = [
+    "--strict",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2022",
+    "--types",
+    "node",
+    "--typeRoots",
+    join(ROOT, "node_modules/@types"),
+  ];
+  const compile = (file: string) => run(join(ROOT, "node_modules/.bin/tsc"), [...flags, file], { cwd });
+  await expect(compile("wrong.ts")).rejects.toMatchObject({
+    stdout: expect.stringContaining("not assignable"),
+  });
+  await compile("main.ts");
+  expect(await run("node", [join(cwd, "main.js")], { cwd: world.repo, env: world.env })).toBe(
+    "1 commit on omh/s01\n",
+  );
+  expect(world.git(["log", "--format=%s", "omh/s01"])).toBe("Today\nStart");
+}, 600_000);
+
+test("installed from a tarball, it works for a user who is not root, and who owns the files afterwards", async () => {
+  const world = newWorld();
+  const omh = await install(world, await tarballIn(world));
 
   const relay = await engineRelay(join(world.dir, "engine.sock"));
   const [uid, gid] = process.getuid!() === 0 ? [1234, 1234] : [process.getuid!(), process.getgid!()];

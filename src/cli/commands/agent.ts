@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { context } from "../../core/context.ts";
 import { printableLine } from "../../core/text.ts";
 import { ACTIONS, type Action } from "../../jobs/actions.ts";
 import { examineAgent } from "../../jobs/agent-doctor.ts";
@@ -79,7 +80,7 @@ function addRegistration(command: Command, cli: Cli): Command {
         ...rest,
         repos,
         capabilities: capability,
-        template: template && templatePath(template, process.cwd()),
+        template: template && templatePath(template, context().cwd),
       };
       const agent = session
         ? await subscribeAgent(store, request, session, cli.reporter, cli.dryRun)
@@ -144,7 +145,7 @@ const agentCommand: DefineCommand = (command, cli) => {
     .option("--remove <repo>", "no longer allow it there", several)
     .action(async (name: string, changes: { add?: string[]; remove?: string[] }) => {
       const store = await storeToRead();
-      const repos = await changeRepos(store, name, changes, process.cwd(), cli.dryRun);
+      const repos = await changeRepos(store, name, changes, context().cwd, cli.dryRun);
       cli.out.answer({ repos }, () =>
         repos.length > 0
           ? repos.map((repo) => printableLine(repoLabel(store, repo)))

@@ -1,3 +1,4 @@
+import { context } from "../../core/context.ts";
 import { printableLine } from "../../core/text.ts";
 import { loadAdapter } from "../../harness/adapter.ts";
 import { costLines, diagnosisLines } from "../../ui/doctor.ts";
@@ -18,7 +19,7 @@ const doctor: DefineCommand = (command, cli) => {
     .action(async (harness: string | undefined, { cost }: { cost?: true }) => {
       const { diagnose, usualHarness } = await import("../../doctor/doctor.ts");
       if (!cost) {
-        const diagnosis = await diagnose(process.cwd(), harness, { dryRun: cli.dryRun }, cli.reporter);
+        const diagnosis = await diagnose(context().cwd, harness, { dryRun: cli.dryRun }, cli.reporter);
         diagnosis.checks.push(...(await unattendedChecks()));
         diagnosis.checks.push(...(await runnerChecks(cli, diagnosis)));
         cli.out.answer(diagnosis, () => diagnosisLines(cli.out, diagnosis));

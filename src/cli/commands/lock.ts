@@ -1,3 +1,4 @@
+import { context } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import { printableLine } from "../../core/text.ts";
@@ -49,7 +50,7 @@ const lockCommand: DefineCommand = (command, cli) => {
       .option("--owner <task>", "only if this task holds it")
       .action(async (word: string, branch: string, { owner }) => {
         const store = await storeToRead();
-        const repo = await resolveRepo(store, word, process.cwd());
+        const repo = await resolveRepo(store, word, context().cwd);
         const lock = store.transaction(() => {
           const found = branchLock(store, repo, branch, owner);
           if (verb === "show") return found;

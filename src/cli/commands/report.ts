@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { context } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
 import { printable } from "../../core/text.ts";
 import { defaultApi } from "../../github/hosts.ts";
@@ -22,7 +23,7 @@ const shown = ({ title, labels, body }: BugReport) =>
 
 /** The host is that of the job's own repository, unless the report goes to another. */
 async function apiFor({ job, to }: Options): Promise<URL> {
-  if (to !== undefined) return defaultApi(process.env);
+  if (to !== undefined) return defaultApi(context().env);
   return apiOfRemote(requireJob(await storeToRead(), job).repo);
 }
 

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
+import { context } from "../../core/context.ts";
 import type { Repo } from "../../core/session.ts";
 import { openStore, type Store } from "../../jobs/store/database.ts";
 import { resolveRepo } from "../../jobs/store/repos.ts";
@@ -30,9 +31,9 @@ export const storeToRead = (): Promise<Store> => openStore({ create: false });
 export const storeFor = (cli: Cli): Promise<Store> => openStore({ create: !cli.dryRun });
 
 export async function repoNamed(store: Store, word: string | undefined): Promise<Repo | undefined> {
-  return word === undefined ? undefined : resolveRepo(store, word, process.cwd());
+  return word === undefined ? undefined : resolveRepo(store, word, context().cwd);
 }
 
 export function reposNamed(store: Store, words: string[] = []): Promise<Repo[]> {
-  return Promise.all(words.map((word) => resolveRepo(store, word, process.cwd())));
+  return Promise.all(words.map((word) => resolveRepo(store, word, context().cwd)));
 }

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { promisify } from "node:util";
+import { context, userHome } from "../../core/context.ts";
 import { readText } from "../../core/files.ts";
 import { certificatesIn, unwrapped } from "../../core/pem.ts";
 import type { Engine } from "../engine.ts";
@@ -16,7 +16,7 @@ const LOOPBACK = /(?<=\/\/|@|^)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)/;
 
 /** Every certificate that the host trusts. */
 export function hostCertificates(extraFiles: string[] = []): string {
-  const files = [...CA_VARIABLES.map((name) => process.env[name] ?? ""), ...SYSTEM_BUNDLES, ...extraFiles];
+  const files = [...CA_VARIABLES.map((name) => context().env[name] ?? ""), ...SYSTEM_BUNDLES, ...extraFiles];
   const { rootCertificates } = process.getBuiltinModule("node:tls");
   const texts = [...rootCertificates, ...files.filter(existsSync).map(readText)];
   const certificates = new Map(certificatesIn(texts.join("\n")).map((each) => [unwrapped(each), each]));
@@ -27,7 +27,7 @@ export function hostCertificates(extraFiles: string[] = []): string {
 export function proxyVariables(): Record<string, string> {
   const pairs = ["http_proxy", "https_proxy", "no_proxy"].flatMap((lower) => {
     const upper = lower.toUpperCase();
-    const value = process.env[lower] || process.env[upper];
+    const value = context().env[lower] || context().env[upper];
     return value ? [lower, upper].map((name) => [name, value]) : [];
   });
   return Object.fromEntries(pairs);
@@ -35,7 +35,10 @@ export function proxyVariables(): Record<string, string> {
 
 /** The user's own registry, never a project's, and without a login, since an image keeps its arguments. */
 async function npmRegistry(): Promise<Record<string, string>> {
-  const asked = promisify(execFile)("npm", ["config", "get", "registry", "--global"], { cwd: homedir() });
+  const asked = promisify(execFile)("npm", ["config", "get", "registry", "--global"], {
+    cwd: userHome(),
+    env: context().env,
+  });
   const url = URL.parse((await asked.catch(() => undefined))?.stdout.trim() ?? "");
   return url ? { npm_config_registry: `${url.origin}${url.pathname}` } : {};
 }

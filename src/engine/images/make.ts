@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
 import { pack } from "tar-fs";
+import { context } from "../../core/context.ts";
 import { readText } from "../../core/files.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { ImageRoot, Layer } from "../../core/sandbox.ts";
@@ -23,7 +24,7 @@ export interface Target {
 const OWN_DOCKERFILE = ".omh.Dockerfile";
 
 function copyHostPrograms(names: string[], folder: string): void {
-  const places = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+  const places = (context().env.PATH ?? "").split(delimiter).filter(isAbsolute);
   for (const name of names) {
     const found = places.map((place) => join(place, name)).find(existsSync);
     if (found) copyFileSync(found, join(folder, name));

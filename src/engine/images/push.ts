@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { context, userHome } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { readText } from "../../core/files.ts";
@@ -25,7 +25,7 @@ function serverOf(reference: string): string {
 }
 
 async function askHelper(helper: string, server: string): Promise<object> {
-  const asking = promisify(execFile)(`docker-credential-${helper}`, ["get"]);
+  const asking = promisify(execFile)(`docker-credential-${helper}`, ["get"], { env: context().env });
   asking.child.stdin?.on("error", () => {}).end(server);
   // A helper fails when it has no login, and the registry may need none.
   const { Username, Secret } = JSON.parse((await asking.catch(() => ({ stdout: "{}" }))).stdout);
@@ -35,7 +35,7 @@ async function askHelper(helper: string, server: string): Promise<object> {
 /** What `docker login` stored for an image's registry. The engine itself keeps no logins. */
 export async function loginFor(
   reference: string,
-  folder = process.env.DOCKER_CONFIG || join(homedir(), ".docker"),
+  folder = context().env.DOCKER_CONFIG || join(userHome(), ".docker"),
 ): Promise<object> {
   const { auths, credHelpers, credsStore }: DockerConfig = JSON.parse(
     readText(join(folder, "config.json")) ?? "{}",

@@ -1,3 +1,4 @@
+import { context } from "../../core/context.ts";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Engine } from "../engine.ts";
@@ -62,7 +63,7 @@ function nameDebian(engine: Engine, image: string): Promise<unknown> {
 
 /** Pulls Debian, or makes it from packages where no registry answers. */
 export async function obtainDebian(engine: Engine, reporter: Reporter): Promise<void> {
-  const source = process.env.OMH_DEBIAN_IMAGE || `debian:${DEBIAN.release}-slim`;
+  const source = context().env.OMH_DEBIAN_IMAGE || `debian:${DEBIAN.release}-slim`;
   if (source === "bootstrap") return bootstrap(engine, "OMH_DEBIAN_IMAGE says not to pull Debian", reporter);
   try {
     await pullImage(engine, source, reporter);

@@ -1,3 +1,4 @@
+import { context } from "../../core/context.ts";
 import { UsageError } from "../../core/errors.ts";
 import { endpointOf, entryFor, sameEndpoint, withoutLogin } from "../../guest/gateway/hosts.ts";
 import type { Account } from "../../guest/login/account.ts";
@@ -25,7 +26,7 @@ export function isSameHost(url: string, other: string): boolean {
 function shellKeys({ providers }: Adapter, variable: string): string[] {
   const names = providers.filter((provider) => variableOf(provider) === variable).flatMap(({ keys }) => keys);
   return names.flatMap((name) => {
-    const value = process.env[name]?.trim();
+    const value = context().env[name]?.trim();
     return value && !isSubscription({ variable: name, value }) ? [value] : [];
   });
 }
@@ -33,7 +34,7 @@ function shellKeys({ providers }: Adapter, variable: string): string[] {
 /** `[env]` comes before the shell, unless the shell has a key to go with its address. */
 export function namedBaseUrls(adapter: Adapter, settings: Record<string, string>): BaseUrls {
   const entries = adapter.providers.map(variableOf).flatMap((variable) => {
-    const [own, shell] = [settings[variable], process.env[variable]];
+    const [own, shell] = [settings[variable], context().env[variable]];
     const url = shellKeys(adapter, variable).length > 0 ? shell || own : own || shell;
     return url ? [[variable, withoutLogin(url.trim())]] : [];
   });

@@ -1,3 +1,4 @@
+import { context } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
 import type { Account } from "../../guest/login/account.ts";
 import { placeholderFor } from "../../guest/login/placeholders.ts";
@@ -76,7 +77,7 @@ function keyFor(adapter: Adapter, key: StoredKey, baseUrl: string | undefined, a
 export function environmentKeys(adapter: Adapter, named: BaseUrls = {}): Key[] {
   const found = adapter.providers.flatMap((provider) =>
     provider.keys.flatMap((variable) => {
-      const value = process.env[variable]?.trim();
+      const value = context().env[variable]?.trim();
       return value ? [keyFor(adapter, { variable, value }, named[variableOf(provider)])] : [];
     }),
   );

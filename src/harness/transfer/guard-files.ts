@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, dirname, extname, join, relative, resolve } from "node:path";
+import { userHome } from "../../core/context.ts";
 import { writeAtomic } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import { commandsOf } from "../../core/shell-needs.ts";
@@ -78,7 +78,7 @@ const isLink = (path: string) => lstatSync(path).isSymbolicLink();
 /** A guard, and the scripts of this machine that it runs. */
 export function carriedGuard(
   written: Tree,
-  { home = homedir() }: Importing,
+  { home = userHome() }: Importing,
   plugin: Source["plugin"],
 ): CarriedGuard {
   const ofHome = { host: home, guest: "" };
@@ -88,7 +88,7 @@ export function carriedGuard(
     const isOfPlugin = ofPlugin && word.startsWith(`${pluginRoot}/`);
     const root = isOfPlugin ? ofPlugin : ofHome;
     const start =
-      [`${pluginRoot}/`, `${homedir()}/`].find((one) => word.startsWith(one)) ?? HOME.exec(word)?.[0];
+      [`${pluginRoot}/`, `${userHome()}/`].find((one) => word.startsWith(one)) ?? HOME.exec(word)?.[0];
     const path = resolve(root.host, word.slice(start?.length));
     return start && path.startsWith(`${resolve(root.host)}/`) && isScript(path) ? { root, path } : undefined;
   };

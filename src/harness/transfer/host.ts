@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { context, userHome } from "../../core/context.ts";
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
@@ -20,16 +20,16 @@ const MOVED_BY = [
 /** Where an adapter's `~/x` is on this machine, or else below `home`, a copy of somebody's home folder. */
 export function onHost(path: string, home?: string): string {
   for (const [usual, variable, below] of home ? [] : MOVED_BY) {
-    const moved = process.env[variable];
+    const moved = context().env[variable];
     if (moved && `${path}/`.startsWith(`${usual}/`))
       return join(resolve(moved), below, path.slice(usual.length));
   }
-  return resolve(path.replace(/^(~|\$HOME)(?=\/)/, () => home ?? homedir()));
+  return resolve(path.replace(/^(~|\$HOME)(?=\/)/, () => home ?? userHome()));
 }
 
 /** The first word of a command that names a file which no sandbox has. */
 export function hostPathIn(command: string): string | undefined {
-  const starts = ["~/", "$HOME/", `\${HOME}/`, `${homedir()}/`, "/Users/", "/home/", "/opt/homebrew/"];
+  const starts = ["~/", "$HOME/", `\${HOME}/`, `${userHome()}/`, "/Users/", "/home/", "/opt/homebrew/"];
   const words = command.split(/[\s"'=;|&<>]+/);
   return words.find((word) => word.includes("PLUGIN_ROOT") || starts.some((start) => word.startsWith(start)));
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { copyFileSync, mkdirSync, mkdtempSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { context } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
 import { listNames, makeDirectory } from "../../core/files.ts";
 import { GUEST, inHome } from "../../core/paths.ts";
@@ -50,7 +51,7 @@ export function send(
   return withDock(async (dock) => {
     const names = Object.entries(sources).map(([name, source]) => lay(dock, name, source));
     // macOS would add a file of attributes beside each file.
-    const env = { PATH: process.env.PATH, COPYFILE_DISABLE: "1" };
+    const env = { PATH: context().env.PATH, COPYFILE_DISABLE: "1" };
     const tar = spawn("tar", ["-cf", "-", "-C", dock, ...names], { env, stdio: ["ignore", "pipe", "pipe"] });
     const packed = Promise.all([once(tar, "close"), text(tar.stderr)]);
     packed.catch(() => {});

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants } from "node:fs";
-import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
+import { context, userHome } from "../../core/context.ts";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { shellCommand } from "../../core/text.ts";
 import { PLUGIN_ID, type PluginHarness } from "./package.ts";
@@ -12,7 +12,7 @@ import { PLUGIN_ID, type PluginHarness } from "./package.ts";
 const TIMEOUT_MS = 60_000;
 
 export function programOf(harness: PluginHarness): string | undefined {
-  const candidates = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+  const candidates = (context().env.PATH ?? "").split(delimiter).filter(isAbsolute);
   return candidates
     .map((folder) => join(folder, harness))
     .find((path) => {
@@ -35,7 +35,7 @@ export function requireProgram(harness: PluginHarness): string {
 
 export async function runPluginCommand(harness: PluginHarness, args: string[]): Promise<string> {
   // Away from any project, whose own settings would otherwise have a say.
-  const options = { cwd: homedir(), timeout: TIMEOUT_MS };
+  const options = { cwd: userHome(), env: context().env, timeout: TIMEOUT_MS };
   const running = promisify(execFile)(requireProgram(harness), ["plugin", ...args], options);
   running.child.stdin?.end();
   const { stdout } = await running.catch((cause) => {

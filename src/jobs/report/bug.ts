@@ -1,4 +1,4 @@
-import { homedir } from "node:os";
+import { context, userHome } from "../../core/context.ts";
 import { digest } from "../../core/digest.ts";
 import { OmhError } from "../../core/errors.ts";
 import { inHome } from "../../core/paths.ts";
@@ -38,7 +38,7 @@ async function slugOf(store: Store, repo: Repo): Promise<string | undefined> {
 
 /** Paths name the user and their other projects. */
 function redacted(text: string, { repo }: Job): string {
-  const places = { "<checkout>": repo.root, "<omh home>": inHome(), "~": homedir() };
+  const places = { "<checkout>": repo.root, "<omh home>": inHome(), "~": userHome() };
   return Object.entries(places)
     .filter(([, path]) => path.length > 1)
     .reduce((rest, [name, path]) => rest.replaceAll(path, name), scrub(text));
@@ -73,7 +73,7 @@ export async function draftBugReport(store: Store, id: string): Promise<BugRepor
   const facts = {
     ...{ Repository: repo ?? "local", Job: job.id, State: state, Agent: job.agent, Runtime: runtime },
     ...{ Model: job.model, Action: action, Task: job.task_id, Attempts: `${job.attempts}` },
-    omh: `${omhVersion()} on ${process.platform} ${process.arch}, Node ${process.versions.node}`,
+    omh: `${omhVersion()} on ${context().platform} ${process.arch}, Node ${process.versions.node}`,
   };
   const events = eventsOf(store, job.id)
     .slice(-RECENT_EVENTS)

@@ -139,7 +139,7 @@ export async function noteCheckout(shift: Shift, { session }: Workplace): Promis
 }
 
 export async function landWork(shift: Shift, place: Workplace): Promise<void> {
-  const { tip, branch } = await place.land().catch((error) => {
+  const { tip, branch, replaced } = await place.land().catch((error) => {
     if (!(error instanceof ChecksFailed)) throw error;
     throw new JobFault("failed", "checks_failed", error.message, { evidence: error.evidence });
   });
@@ -157,8 +157,9 @@ export async function landWork(shift: Shift, place: Workplace): Promise<void> {
     commit: line.split(" ")[0] ?? "",
     subject: shift.redact(line.replace(/^\S+ /, "")),
   }));
+  const replacing = replaced ? `, in place of ${plural(replaced.commits, "commit")} kept as ${replaced.ref}` : "";
   store.transaction(() => {
-    shift.update({ tip, commits }, "landed", `${plural(commits.length, "commit")} on ${branch}`);
+    shift.update({ tip, commits }, "landed", `${plural(commits.length, "commit")} on ${branch}${replacing}`);
     if (writesTask(job) && job.task_id) updateTask(store, { repo: job.repo, id: job.task_id }, { tip });
   });
 }

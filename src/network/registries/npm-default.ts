@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { tmpdir } from "node:os";
+import { context } from "../../core/context.ts";
 import { inHome } from "../../core/paths.ts";
 import { jsonStore } from "../../core/store.ts";
 import { readNpmrc } from "./npm-config.ts";
@@ -15,7 +16,9 @@ const cachePath = () => inHome("npm.json");
 let unsaved: NpmDefaults | undefined;
 
 function askNpm(): NpmDefaults {
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_config_/i.test(name)));
+  const env = Object.fromEntries(
+    Object.entries(context().env).filter(([name]) => !/^npm_config_/i.test(name)),
+  );
   const args = ["config", "get", "registry", "globalconfig", "--global", "--userconfig=/dev/null"];
   const quiet = ["--logs-max=0", "--no-update-notifier"];
   const { stdout } = spawnSync("npm", [...args, ...quiet], { cwd: tmpdir(), env, encoding: "utf8" });

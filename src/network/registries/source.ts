@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { unescape as unescapeText } from "node:querystring";
+import type { Environment } from "../../core/context.ts";
 import type { RegistryRoute } from "../../guest/gateway/grant.ts";
 import { endpointOf } from "../../guest/gateway/hosts.ts";
 import { readSource } from "../../profile/source.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** Where a package manager would look for its configuration. */
 export interface Places {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { context } from "../../core/context.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Repo, type Session, SHELL, sessionOf } from "../../core/session.ts";
 import { inspectContainer } from "../../engine/containers.ts";
@@ -40,7 +41,7 @@ export function harnessesInUse(repo: Repo): string[] {
 
 /** A harness that the user has on this machine is the one that they will launch first. */
 export function likeliestHarness(): string {
-  const folders = process.env.PATH?.split(delimiter) ?? [];
+  const folders = context().env.PATH?.split(delimiter) ?? [];
   const isInstalled = (name: string) =>
     folders.some((folder) => existsSync(join(folder, loadAdapter(name).bin)));
   return adapterNames().find(isInstalled) ?? "claude";

@@ -1,3 +1,4 @@
+import { context } from "../../core/context.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { User } from "../../core/sandbox.ts";
 import { type Repo, type Session, SHELL } from "../../core/session.ts";
@@ -87,7 +88,7 @@ export function plannedSandbox(engine: Engine, session: Session, wanted: Wanted)
     user: remote?.user ?? agentUser(engine),
     machine: engine.facts,
     guestDirectory: guestDirectory(),
-    hostEnv: process.env,
+    hostEnv: context().env,
   };
   // The gateway still needs the addresses in the `[env]` that a seat itself is not given.
   const network = readNetwork(read, wanted.profile.settings.env);

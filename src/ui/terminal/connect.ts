@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { context } from "../../core/context.ts";
 import { jsonStore } from "../../core/store.ts";
 import { attachProgram } from "../../session/sandbox/attach.ts";
 import type { Size } from "../../session/sandbox/dtach.ts";
@@ -66,7 +67,7 @@ export async function connectTerminal(
   const onClosed = () => onSignal("SIGHUP");
   const onResize = () => attachment.resize(terminalSize());
   const passOn = inputFilter({
-    detachKeys: [process.env.OMH_DETACH_KEY, options.interruptible ? "c" : undefined],
+    detachKeys: [context().env.OMH_DETACH_KEY, options.interruptible ? "c" : undefined],
     type: attachment.type,
     detach: () => leave(0),
     deliver: async (paste) => (await import("../../access/pasted-images.ts")).deliverImages(sandbox, paste),
