@@ -1,10 +1,13 @@
-import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { beforeAll, expect, test, vi } from "vitest";
 import { pushSession } from "../../src/session/work/push.ts";
+import { findProgram, installFromDebian } from "../support/programs.ts";
 import { newRig, type Rig, refusalOf } from "./rig.ts";
 
-const has = (program: string) => !spawnSync(program, ["--version"]).error;
+beforeAll(async () => {
+  const missing = ["git-crypt", "git-lfs"].filter((program) => !findProgram(program));
+  if (missing.length > 0) await installFromDebian(...missing);
+});
 
 const ENCRYPT_KEYS = "echo '*.key filter=crypt' >> .gitattributes; echo plainfirst > a.key; save keys";
 
@@ -55,7 +58,7 @@ test("a side branch follows the commits that were filtered to land", async () =>
   expect(rig.show("a.secret")).toBe("frpbaq");
 });
 
-test.runIf(has("git-crypt"))("git-crypt's files are merged as text, and land encrypted", async () => {
+test("git-crypt's files are merged as text, and land encrypted", async () => {
   const rig = newRig({ ".gitattributes": "*.sec filter=git-crypt diff=git-crypt\n" });
   rig.user("git-crypt init; seq -f WORD%g 9 > 'é a.sec'; save secret");
   await rig.start();
@@ -68,30 +71,25 @@ test.runIf(has("git-crypt"))("git-crypt's files are merged as text, and land enc
   expect(rig.everyObject()).not.toContain("WORD");
 });
 
-test.runIf(has("git-lfs"))(
-  "Git LFS gets pointers and uploads, and may be told to download nothing",
-  async () => {
-    const rig = newRig();
-    rig.user(`git lfs install; git lfs track '*.bin'; echo first > a.bin; save large
+test("Git LFS gets pointers and uploads, and may be told to download nothing", async () => {
+  const rig = newRig();
+  rig.user(`git lfs install; git lfs track '*.bin'; echo first > a.bin; save large
     git init -q --bare -b main ../origin.git; git remote add origin "file://$PWD/../origin.git"; git push -q origin main`);
-    await rig.start();
-    rig.agent("echo second >> a.bin; save mine");
-    await rig.keep();
-    await pushSession(rig.session, "fix", {}, rig.reporter);
-    expect(rig.show("a.bin")).toContain("oid sha256:");
-    expect(
-      rig.user(
-        `git status --short; git clone -q -b fix "file://$PWD/../origin.git" ../full; cat ../full/a.bin`,
-      ),
-    ).toBe("first\nsecond");
-
+  await rig.start();
+  rig.agent("echo second >> a.bin; save mine");
+  await rig.keep();
+  await pushSession(rig.session, "fix", {}, rig.reporter);
+  expect(rig.show("a.bin")).toContain("oid sha256:");
+  expect(
     rig.user(
-      `GIT_LFS_SKIP_SMUDGE=1 git clone -q "file://$PWD/../origin.git" ../bare; rm -r ../origin.git/lfs`,
-    );
-    rig.checkout = join(rig.world.dir, "bare");
-    expect(await refusalOf(rig.start())).toContain("GIT_LFS_SKIP_SMUDGE=1");
-    vi.stubEnv("GIT_LFS_SKIP_SMUDGE", "1");
-    await rig.start();
-    expect(rig.agent("git status --short; cat a.bin")).toMatch(/^version .*\noid sha256:/);
-  },
-);
+      `git status --short; git clone -q -b fix "file://$PWD/../origin.git" ../full; cat ../full/a.bin`,
+    ),
+  ).toBe("first\nsecond");
+
+  rig.user(`GIT_LFS_SKIP_SMUDGE=1 git clone -q "file://$PWD/../origin.git" ../bare; rm -r ../origin.git/lfs`);
+  rig.checkout = join(rig.world.dir, "bare");
+  expect(await refusalOf(rig.start())).toContain("GIT_LFS_SKIP_SMUDGE=1");
+  vi.stubEnv("GIT_LFS_SKIP_SMUDGE", "1");
+  await rig.start();
+  expect(rig.agent("git status --short; cat a.bin")).toMatch(/^version .*\noid sha256:/);
+});

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { KILL_POINTS } from "../../src/jobs/kill-points.ts";
+import { KILL_POINTS } from "../../src/core/kill-point.ts";
 import { KEY, newCrew, type Prepare, result } from "./crew.ts";
 
 const SLOW = { timeout: 900_000 };
@@ -18,7 +18,7 @@ export async function surviveKills(count: number, prepare?: Prepare): Promise<vo
   const { world, queue, daemon, crashAt, kill, show, until, kinds, asked } = crew;
   for (let index = 0; index < count; index++) {
     const id = await queue("implement", "ada", `chore-${index}-of-many`);
-    for (const point of KILL_POINTS) {
+    for (const point of KILL_POINTS.job) {
       await crashAt(point);
       expect([point, (await show(id)).state]).toEqual([point, "running"]);
     }
@@ -31,7 +31,7 @@ export async function surviveKills(count: number, prepare?: Prepare): Promise<vo
     expect(asked(`chore-${index}-of-many`)).toHaveLength(2);
     const events = await kinds(id);
     expect(events.filter((kind) => kind === "job.finished")).toHaveLength(1);
-    expect(events.filter((kind) => kind === "adopted")).toHaveLength(KILL_POINTS.length);
+    expect(events.filter((kind) => kind === "adopted")).toHaveLength(KILL_POINTS.job.length);
   }
   const { sessions } = await world.json(["s"]);
   expect(sessions.map(({ state }) => state)).toEqual(new Array(count).fill("stopped"));

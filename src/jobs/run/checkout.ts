@@ -1,3 +1,4 @@
+import { killPoint } from "../../core/kill-point.ts";
 import type { Session } from "../../core/session.ts";
 import { plural } from "../../core/text.ts";
 import { branchCommit } from "../../git/branch.ts";
@@ -8,7 +9,6 @@ import { ChecksFailed } from "../../session/work/checks.ts";
 import { lossesOf } from "../../session/work/losses.ts";
 import { requireNoFork } from "../enqueue.ts";
 import { Deferral, JobFault } from "../faults.ts";
-import { killPoint } from "../kill-points.ts";
 import type { Task } from "../model/task.ts";
 import { additionsTo, fetchBranch, fetchPull } from "../remote.ts";
 import { sessionOfJob } from "../session.ts";
@@ -157,7 +157,9 @@ export async function landWork(shift: Shift, place: Workplace): Promise<void> {
     commit: line.split(" ")[0] ?? "",
     subject: shift.redact(line.replace(/^\S+ /, "")),
   }));
-  const replacing = replaced ? `, in place of ${plural(replaced.commits, "commit")} kept as ${replaced.ref}` : "";
+  const replacing = replaced
+    ? `, in place of ${plural(replaced.commits, "commit")} kept as ${replaced.ref}`
+    : "";
   store.transaction(() => {
     shift.update({ tip, commits }, "landed", `${plural(commits.length, "commit")} on ${branch}${replacing}`);
     if (writesTask(job) && job.task_id) updateTask(store, { repo: job.repo, id: job.task_id }, { tip });

@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
+import { killPoint } from "../../core/kill-point.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import {
   type Conversation,
@@ -9,7 +10,6 @@ import {
   pinnedConversation,
 } from "../agents.ts";
 import { Deferral, deferralFor, JobFault, Unanswered } from "../faults.ts";
-import { killPoint } from "../kill-points.ts";
 import { printerFor } from "../output.ts";
 import { mayDelegate, promptFor, repairPrompt } from "../prompts.ts";
 import { clipped, redactAll } from "../redact.ts";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { killPoint } from "../../core/kill-point.ts";
 import { EngineUnreachable, reasonOf } from "../../engine/errors.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import { requireAble } from "../agents.ts";
 import { Deferral, endingOf, JobFault, Unanswered } from "../faults.ts";
-import { killPoint } from "../kill-points.ts";
 import { detailsOf } from "../model/job.ts";
 import { NOBODY } from "../owner.ts";
 import { clipped, redactAll } from "../redact.ts";
