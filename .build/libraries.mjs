@@ -5,13 +5,7 @@ import { relative, resolve } from "node:path";
 
 /** The packages of each bundle. Packages that share classes must be in the same one. */
 export const LIBRARIES = {
-  octokit: [
-    "@octokit/core",
-    "@octokit/plugin-paginate-rest",
-    "@octokit/plugin-retry",
-    "@octokit/plugin-throttling",
-    "undici",
-  ],
+  octokit: ["@octokit/core", "@octokit/plugin-paginate-rest", "@octokit/plugin-retry", "undici"],
   x509: ["reflect-metadata", "@peculiar/x509"],
   chokidar: ["chokidar"],
   markdown: ["mdast-util-from-markdown"],
