@@ -32,7 +32,7 @@ test("the sandbox has the worktree and its own repository, and nothing else of t
   expect(list).not.toContain("prunable");
   expect(snapshot()).toEqual(before);
   expect(await world.sh("ls; git rev-list --all --count; git remote; git status --short")).toBe(
-    "new.txt\n1\n",
+    "new.txt\n2\n",
   );
   expect(
     await world.sh(
