@@ -32,8 +32,12 @@ test("a registry that the repository names waits to be accepted", async () => {
 });
 
 test("a launch with no key keeps the session's own, and never another payer's", () => {
-  const keyed = grantOf({ harness: "claude", routes: [provider("https://api.test/")] });
-  const bare = grantOf({ harness: "claude", login: ["api.test"] });
+  const keyed = grantOf({
+    harness: "claude",
+    routes: [provider("https://api.test/")],
+    models: ["https://api.test"],
+  });
+  const bare = grantOf({ harness: "claude", login: ["api.test"], models: [] });
   expect(keepingKeys(bare, keyed)).toEqual(keyed);
   expect(keepingKeys({ ...bare, account: "other" }, keyed).routes).toEqual([]);
   expect(keepingKeys({ ...bare, login: [] }, bare)).toEqual(bare);
