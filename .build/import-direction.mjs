@@ -2,24 +2,16 @@
 import { relative, sep } from "node:path";
 import { importsOf, sourcesIn } from "./imports.mjs";
 
-const LAYERS = [
-  ...[
-    "cli",
-    "library",
-    "ui",
-    "daemon",
-    "pulls",
-    "jobs",
-    "demo",
-    "doctor",
-    "overview",
-    "access",
-    "cleanup",
-    "session",
-  ],
-  ...["network", "graph", "plan", "toolchain", "harness", "profile", "git", "engine", "github", "guest"],
-  ...["memory", "masking", "core"],
-];
+/** A subfolder that is listed has a rank of its own, so that one concept can keep all of its code in one folder. */
+const LAYERS = `
+  cli library ui daemon pulls jobs demo doctor init overview access cleanup
+  graph memory accounts/login work
+  session/launch session/project work/capture session memory/launch accounts/keeper
+  sandbox gateway sandbox/plan graph/plan toolchain accounts harness profile
+  workspace secrets git engine github
+  guest graph/page graph/guest accounts/guest gateway/guest harness/guest
+  memory/store secrets/masking core
+`.match(/\S+/g);
 
 /** Packages that one folder wraps for everybody else. */
 const WRAPPED = [
@@ -31,7 +23,11 @@ const WRAPPED = [
 
 const root = process.argv[2] ?? "src";
 const imports = new Map(sourcesIn(root).map((file) => [file, importsOf(file)]));
-const layerOf = (file) => relative(root, file).split(sep)[0];
+
+function layerOf(file) {
+  const [folder, subfolder] = relative(root, file).split(sep);
+  return LAYERS.includes(`${folder}/${subfolder}`) ? `${folder}/${subfolder}` : folder;
+}
 
 function fault(layer, { specifier, file }) {
   if (!file) {

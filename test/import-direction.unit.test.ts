@@ -8,7 +8,7 @@ test("the lint rule names imports that point up, past a wrapped package, or in a
     files: {
       "session/down.ts": 'import { a } from "../git/a.ts";',
       "git/up.ts": 'await import("../session/down.ts");',
-      "plan/engine.ts": 'import Docker from "dockerode";',
+      "sandbox/engine.ts": 'import Docker from "dockerode";',
       "utils/all.ts": "",
       "core/a.ts": 'import type { B } from "./b.ts";',
       "core/b.ts": 'import { a } from "./a.ts";',
@@ -23,7 +23,7 @@ test("the lint rule names imports that point up, past a wrapped package, or in a
   expect(stderr.trim().split("\n").sort()).toEqual([
     "core/a.ts: it imports itself through core/b.ts",
     "git/up.ts: git/ may not import session/",
-    "plan/engine.ts: only engine/ may import dockerode",
+    "sandbox/engine.ts: only engine/ may import dockerode",
     "utils/all.ts: its folder has no place in the import order",
   ]);
 });

@@ -1,9 +1,9 @@
 import { reapWhenDue } from "../cleanup/reaper-clock.ts";
 import { startInBackground } from "../core/background.ts";
 import { writeAtomic } from "../core/files.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Launch } from "../session/launch/request.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
-import { openingMark, recordedPorts } from "./port-records.ts";
+import { openingMark, recordedPorts } from "./ports/records.ts";
 
 export function declaredPorts({ input }: Sandbox): number[] {
   return [...new Set([...input.profile.settings.ports, ...input.toolchain.ports])];

@@ -9,9 +9,9 @@ import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { lastLines } from "../core/text.ts";
 import { finish } from "../engine/exec.ts";
+import { runInSandbox, startProgram } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { startSandbox } from "../session/launch/launch.ts";
-import { runInSandbox, startProgram } from "../session/sandbox/run.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { unpackUntrusted } from "./unpack.ts";
 
 export interface Copied {

@@ -4,8 +4,8 @@ import { fileURLToPath } from "node:url";
 import { userHome } from "../core/context.ts";
 import { ignored } from "../core/debug.ts";
 import { digest } from "../core/digest.ts";
-import { runInSandbox } from "../session/sandbox/run.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 
 const GUEST_FOLDER = "/tmp/omh-images";
 const MOST_BYTES = 32 << 20;

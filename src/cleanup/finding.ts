@@ -2,11 +2,11 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/remove.ts";
 
-const VERDICTS = ["removable", "in use", "holding work", "unattributed", "unreadable"] as const;
-type Verdict = (typeof VERDICTS)[number];
+const DISPOSITIONS = ["removable", "in use", "holding work", "unattributed", "unreadable"] as const;
+type Disposition = (typeof DISPOSITIONS)[number];
 
 export interface Judgement {
-  verdict: Verdict;
+  disposition: Disposition;
   reason: string;
 }
 
@@ -20,8 +20,8 @@ export interface Finding extends Judgement {
   remove?: () => Promise<void>;
 }
 
-export const removable = (reason: string): Judgement => ({ verdict: "removable", reason });
-export const inUse = (reason: string): Judgement => ({ verdict: "in use", reason });
+export const removable = (reason: string): Judgement => ({ disposition: "removable", reason });
+export const inUse = (reason: string): Judgement => ({ disposition: "in use", reason });
 
 /** The space that the paths take on disk. No link is followed. */
 export async function bytesOnDisk(paths: string[]): Promise<number | undefined> {

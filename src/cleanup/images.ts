@@ -9,12 +9,12 @@ import { LABEL } from "../engine/labels.ts";
 import { lineageOf } from "../engine/usage.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
-import { BASE_LAYER } from "../plan/layers.ts";
 import { loadProfile } from "../profile/profile.ts";
+import { BASE_LAYER } from "../sandbox/plan/layers.ts";
 import { plannedSandbox } from "../session/launch/inputs.ts";
 import type { Checkout } from "./checkouts.ts";
+import type { EngineResources } from "./engine-resources.ts";
 import { type Finding, inUse, type Judgement, removable } from "./finding.ts";
-import type { Holdings } from "./holdings.ts";
 
 const DEBIAN_ROOT = { kind: "debian" } as const;
 
@@ -41,7 +41,7 @@ export interface ImageContext {
 export function judgeImage(tag: string, { labels }: Pick<Image, "labels">, context: ImageContext): Judgement {
   if (context.needed.has(tag)) return inUse("needed by a sandbox or a checkout");
   if (context.goneKeys.has(labels[LABEL.repo] ?? "")) return removable("its checkout is gone");
-  if (context.doubt) return { verdict: "unattributed", reason: context.doubt };
+  if (context.doubt) return { disposition: "unattributed", reason: context.doubt };
   return removable("no container or checkout needs it");
 }
 
@@ -50,7 +50,7 @@ export function judgeImage(tag: string, { labels }: Pick<Image, "labels">, conte
  * `leaving` are the containers that this prune removes first.
  */
 export async function imageFindings(
-  { engine, containers, isShared }: Holdings,
+  { engine, containers, isShared }: EngineResources,
   checkouts: Checkout[],
   leaving: Promise<string[]>,
 ): Promise<Finding[]> {
@@ -88,7 +88,7 @@ export async function imageFindings(
         const remove = async () => {
           if (!(await removeImage(engine, tag))) throw new OmhError("busy", "the engine still needs it");
         };
-        const isAnothers = isShared && judgement.verdict === "unattributed";
+        const isAnothers = isShared && judgement.disposition === "unattributed";
         return {
           kind: "image",
           name: tag,

@@ -7,8 +7,8 @@ import { survey } from "./survey.ts";
 
 export const UNSAFE = "--dangerously-include-unsafe";
 
-export interface Pruned extends Omit<Finding, "remove" | "verdict"> {
-  outcome: Exclude<Finding["verdict"], "removable"> | "removed" | "would remove" | "would not go";
+export interface Pruned extends Omit<Finding, "remove" | "disposition"> {
+  outcome: Exclude<Finding["disposition"], "removable"> | "removed" | "would remove" | "would not go";
 }
 
 export interface PruneOptions {
@@ -26,8 +26,8 @@ export interface Pruning {
 }
 
 /** What is in use is never removed. */
-const isUnsafe = ({ verdict, remove }: Finding): boolean =>
-  remove !== undefined && verdict !== "removable" && verdict !== "in use";
+const isUnsafe = ({ disposition, remove }: Finding): boolean =>
+  remove !== undefined && disposition !== "removable" && disposition !== "in use";
 
 async function requireConsent(lost: Finding[], { list }: PruneOptions, reporter: Reporter): Promise<void> {
   if (lost.length === 0) return;
@@ -43,9 +43,9 @@ async function requireConsent(lost: Finding[], { list }: PruneOptions, reporter:
   );
 }
 
-async function settle(finding: Finding, { unsafe, dryRun }: PruneOptions): Promise<Pruned> {
-  const { remove, verdict, ...item } = finding;
-  if (verdict !== "removable" && !(unsafe && isUnsafe(finding))) return { ...item, outcome: verdict };
+async function pruneOne(finding: Finding, { unsafe, dryRun }: PruneOptions): Promise<Pruned> {
+  const { remove, disposition, ...item } = finding;
+  if (disposition !== "removable" && !(unsafe && isUnsafe(finding))) return { ...item, outcome: disposition };
   if (dryRun) return { ...item, outcome: "would remove" };
   const failure = await remove?.().then(() => undefined, reasonOf);
   return failure ? { ...item, outcome: "would not go", reason: failure } : { ...item, outcome: "removed" };
@@ -56,7 +56,7 @@ export async function prune(options: PruneOptions, reporter: Reporter): Promise<
   const findings = await reporter.progress("Measuring", survey);
   if (options.unsafe && !options.dryRun) await requireConsent(findings.filter(isUnsafe), options, reporter);
   const items: Pruned[] = [];
-  for (const finding of findings) items.push(await settle(finding, options));
+  for (const finding of findings) items.push(await pruneOne(finding, options));
   const has = (wanted: Pruned["outcome"]) => items.some(({ outcome }) => outcome === wanted);
   return {
     items,

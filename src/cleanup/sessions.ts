@@ -3,34 +3,34 @@ import { OmhError } from "../core/errors.ts";
 import { removeTree } from "../core/remove.ts";
 import type { Session } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
-import { unregister } from "../git/registration.ts";
-import { discardWorkspace } from "../git/workspace.ts";
-import { dismantle, forgetSession } from "../session/lifecycle.ts";
+import { forgetSession, removeFromEngine } from "../session/lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../session/locks.ts";
 import { readRecord } from "../session/records.ts";
 import { liveHarnesses } from "../session/state.ts";
+import { unregister } from "../workspace/registration.ts";
+import { discardWorkspace } from "../workspace/workspace.ts";
 import type { Checkout } from "./checkouts.ts";
+import type { EngineResources, JobWorktree } from "./engine-resources.ts";
 import { bytesOnDisk, type Finding, inUse, type Judgement, removable } from "./finding.ts";
-import type { Holding, Holdings } from "./holdings.ts";
 import { signOfLife } from "./reaper.ts";
 import { strandedWork } from "./stranded-work.ts";
 
 /** A check or a login is over long before this, unless somebody is still connected to it. */
 const SCRATCH_LIFE_MS = 30 * 60_000;
 
-const foldersOf = ({ worktree, shadow, run }: Session) => [worktree, shadow, run];
+const foldersOf = ({ worktree, sandboxRepo, run }: Session) => [worktree, sandboxRepo, run];
 
 async function judge(
   session: Session,
   checkout: Checkout,
   busy: () => Promise<string | undefined>,
 ): Promise<Judgement> {
-  if (checkout.state === "unreadable") return { verdict: "unreadable", reason: checkout.reason };
+  if (checkout.state === "unreadable") return { disposition: "unreadable", reason: checkout.reason };
   const record = readRecord(session);
   if (!record) {
-    if (![session.worktree, session.shadow].some(existsSync))
+    if (![session.worktree, session.sandboxRepo].some(existsSync))
       return removable("left by a session that was removed");
-    return { verdict: "unattributed", reason: `it has no record; see ${session.worktree}` };
+    return { disposition: "unattributed", reason: `it has no record; see ${session.worktree}` };
   }
   if (checkout.state === "live" && !record.scratch) return inUse(checkout.reason);
   if (record.scratch && Date.now() - Date.parse(record.createdAt) < SCRATCH_LIFE_MS) {
@@ -39,18 +39,18 @@ async function judge(
   const sign = await busy();
   if (sign) return inUse(sign);
   if (record.scratch) return removable("left by a check or a login that was killed");
-  if (checkout.state !== "gone") return { verdict: "unattributed", reason: checkout.reason };
+  if (checkout.state !== "gone") return { disposition: "unattributed", reason: checkout.reason };
   const work = await strandedWork(session);
   if (!work) return removable(checkout.reason);
-  return { verdict: "holding work", reason: `${checkout.reason}, and ${session.worktree} has ${work}` };
+  return { disposition: "holding work", reason: `${checkout.reason}, and ${session.worktree} has ${work}` };
 }
 
 /** A session with all that is its own: containers, volumes, worktree, repository and staging. */
 export async function sessionFinding(
   session: Session,
   checkout: Checkout,
-  { engine }: Holdings,
-  held: Holding[],
+  { engine }: EngineResources,
+  held: JobWorktree[],
 ): Promise<Finding> {
   const isUp = held.some(({ name, running }) => name === session.container && running);
   const busy = async () => {
@@ -60,18 +60,18 @@ export async function sessionFinding(
   };
   const decide = () =>
     judge(session, checkout, busy).catch(
-      (error): Judgement => ({ verdict: "unreadable", reason: reasonOf(error) }),
+      (error): Judgement => ({ disposition: "unreadable", reason: reasonOf(error) }),
     );
   const judgement = await decide();
 
   const remove = async () => {
     // A launch may have taken the id since, or an agent written more.
-    if ((await decide()).verdict !== judgement.verdict) {
+    if ((await decide()).disposition !== judgement.disposition) {
       throw new OmhError("busy", "it has changed since it was looked at", {
         remedy: "Run the command again.",
       });
     }
-    await dismantle(engine, session);
+    await removeFromEngine(engine, session);
     // Not through the trash: what prune reports as removed has gone.
     for (const path of foldersOf(session)) await removeTree(path);
     if (checkout.state === "live" && readRecord(session)?.scratch) await discardWorkspace(session);

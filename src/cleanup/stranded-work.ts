@@ -3,17 +3,17 @@ import { listNames } from "../core/files.ts";
 import type { Session } from "../core/session.ts";
 import { plural } from "../core/text.ts";
 import { diffTrees } from "../git/changes.ts";
-import { readGiven } from "../git/history/given.ts";
 import { carryStage } from "../git/layout.ts";
 import { isCurrent, type Ledger, readLedger, requireLedger } from "../git/ledger.ts";
 import { underAny } from "../git/raw.ts";
 import { type Scratch, withScratch } from "../git/scratch.ts";
-import { readCarried } from "../git/secrets/record.ts";
-import { omhPaths } from "../git/secrets/secrets.ts";
-import { addedWorktrees, leftBehind, readHead, readShadowRefs } from "../git/shadow/refs.ts";
-import { listIgnored, snapshot } from "../git/snapshot.ts";
-import { isGenerated, readGenerated } from "../session/work/generated.ts";
-import { readBaseline, readUncommitted } from "../session/work/status.ts";
+import { readCarried } from "../secrets/record.ts";
+import { omhPaths } from "../secrets/secrets.ts";
+import { isGenerated, readGenerated } from "../work/capture/generated.ts";
+import { readBaseline, readUncommitted } from "../work/capture/status.ts";
+import { readGiven } from "../workspace/history/given.ts";
+import { addedWorktrees, leftBehind, readHead, readSandboxRefs } from "../workspace/sandbox-repo/refs.ts";
+import { listIgnored, snapshot } from "../workspace/snapshot.ts";
 
 /** The sandbox has its own copy of what it started from, so this needs nothing of the checkout. */
 async function strandedFiles(scratch: Scratch, ledger: Ledger): Promise<string | undefined> {
@@ -48,7 +48,7 @@ export async function strandedWork(session: Session): Promise<string | undefined
     return "files from an earlier omh, which omh cannot compare without the checkout";
   const ledger = readLedger(session);
   const { names } = readGiven(session);
-  const refs = [...readShadowRefs(session)].filter(([name, id]) => names[name] !== id).map(([, id]) => id);
+  const refs = [...readSandboxRefs(session)].filter(([name, id]) => names[name] !== id).map(([, id]) => id);
   if (ledger.hasLanded || [...refs, ...leftBehind(session)].some((id) => !ledger.bases.includes(id)))
     return "commits";
   if (addedWorktrees(session).length > 0) return "other git worktrees";

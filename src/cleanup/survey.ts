@@ -19,8 +19,8 @@ import {
   SESSION_FOLDERS,
   sessionsWithTraces,
 } from "./checkouts.ts";
+import { type EngineResources, type JobWorktree, readResources } from "./engine-resources.ts";
 import { bytesOnDisk, type Finding, filesFinding, inUse, type Judgement, removable } from "./finding.ts";
-import { type Holding, type Holdings, readHoldings } from "./holdings.ts";
 import { imageFindings } from "./images.ts";
 import { leftoverFindings } from "./leftovers.ts";
 import { sessionFinding } from "./sessions.ts";
@@ -28,10 +28,10 @@ import { sessionFinding } from "./sessions.ts";
 /** What a checkout's sessions share is kept as long as any of them is, and for the same cause. */
 function sharedFate({ state, reason }: Checkout, sessions: Finding[]): Judgement {
   if (state === "live") return inUse(reason);
-  const kept = sessions.filter(({ verdict }) => verdict !== "removable");
-  const keeper = kept.find(({ verdict }) => verdict === "in use") ?? kept[0];
-  if (keeper) return { verdict: keeper.verdict, reason: `kept with ${keeper.name}` };
-  return state === "gone" ? removable(reason) : { verdict: state, reason };
+  const kept = sessions.filter(({ disposition }) => disposition !== "removable");
+  const keeper = kept.find(({ disposition }) => disposition === "in use") ?? kept[0];
+  if (keeper) return { disposition: keeper.disposition, reason: `kept with ${keeper.name}` };
+  return state === "gone" ? removable(reason) : { disposition: state, reason };
 }
 
 /** A checkout's notes are the user's work. The rest of its state can be made again. */
@@ -55,10 +55,13 @@ async function stateFindings(checkout: Checkout, fate: Judgement): Promise<Findi
     paths.filter((path) => !SESSION_FOLDERS.some((folder) => path === inHome(folder, key))),
   );
   const state: Finding = { kind: "files", name: `the state of ${key}`, bytes, remove, ...fate };
-  const held = { verdict: "holding work", reason: "the notes of a checkout that omh cannot find" } as const;
+  const held = {
+    disposition: "holding work",
+    reason: "the notes of a checkout that omh cannot find",
+  } as const;
   return [
     ...(paths.length > 0 ? [state] : []),
-    ...(hasNotes ? [await filesFinding(notes, [notes], fate.verdict === "in use" ? fate : held)] : []),
+    ...(hasNotes ? [await filesFinding(notes, [notes], fate.disposition === "in use" ? fate : held)] : []),
   ];
 }
 
@@ -67,13 +70,17 @@ function requireNoSessions({ repo }: Checkout): void {
   if (session) throw new OmhError("busy", `${session.container} still needs it`);
 }
 
-async function sharedFinding(holding: Holding, checkout: Checkout, sessions: Finding[]): Promise<Finding> {
+async function sharedFinding(
+  holding: JobWorktree,
+  checkout: Checkout,
+  sessions: Finding[],
+): Promise<Finding> {
   const { kind, name } = holding;
   // Caches are worth their space while the checkout lives. A network or a gateway is made again in a moment.
   const isSpare =
     checkout.state === "live" &&
     kind !== "volume" &&
-    sessions.every(({ verdict }) => verdict === "removable");
+    sessions.every(({ disposition }) => disposition === "removable");
   const remove = () =>
     withIdLock(checkout.repo, async () => {
       requireNoSessions(checkout);
@@ -88,10 +95,10 @@ async function sharedFinding(holding: Holding, checkout: Checkout, sessions: Fin
   };
 }
 
-async function checkoutFindings(checkout: Checkout, holdings: Holdings): Promise<Finding[]> {
+async function checkoutFindings(checkout: Checkout, holdings: EngineResources): Promise<Finding[]> {
   const { repo } = checkout;
   const held = holdings.own.filter(({ labels }) => labels[LABEL.repo] === repo.key);
-  const idOf = ({ labels }: Holding) => labels[LABEL.session] ?? "";
+  const idOf = ({ labels }: JobWorktree) => labels[LABEL.session] ?? "";
   const ids = new Set([
     ...sessionsWithTraces(repo).map(({ id }) => id),
     ...held.map(idOf).filter(isSessionId),
@@ -115,7 +122,7 @@ async function checkoutFindings(checkout: Checkout, holdings: Holdings): Promise
 }
 
 /** Undefined if a session has no container on this engine, since it may have one on another. */
-async function allMounts({ engine, containers }: Holdings): Promise<string[] | undefined> {
+async function allMounts({ engine, containers }: EngineResources): Promise<string[] | undefined> {
   const own = containers.filter(({ labels }) => labels[LABEL.home] === inHome());
   if (!recordedSessions().every(({ container }) => own.some(({ name }) => name === container)))
     return undefined;
@@ -127,16 +134,16 @@ async function allMounts({ engine, containers }: Holdings): Promise<string[] | u
 
 /** Looks at all that this home holds, and changes nothing. The findings come in an order fit for removal. */
 export async function survey(): Promise<Finding[]> {
-  let holdings: Holdings;
+  let holdings: EngineResources;
   try {
-    holdings = await readHoldings(await engineFor(undefined));
+    holdings = await readResources(await engineFor(undefined));
   } catch (error) {
     const name = "every session, container, volume and image";
     const unasked: Finding = {
       kind: "container",
       name,
       bytes: undefined,
-      verdict: "unreadable",
+      disposition: "unreadable",
       reason: reasonOf(error),
     };
     return [unasked, ...(await leftoverFindings(undefined))];
@@ -146,7 +153,7 @@ export async function survey(): Promise<Finding[]> {
     each.flat(),
   );
   const leaving = own.then((findings) =>
-    findings.filter(({ verdict }) => verdict === "removable").map(({ name }) => name),
+    findings.filter(({ disposition }) => disposition === "removable").map(({ name }) => name),
   );
   const [, ...findings] = await Promise.all([
     leaving,

@@ -1,12 +1,12 @@
-import { placed } from "../harness/accounts/capture.ts";
-import { environmentKeys } from "../harness/accounts/credential.ts";
-import { accountNames, DEFAULT_ACCOUNT } from "../harness/accounts/store.ts";
+import { placed } from "../accounts/capture.ts";
+import { environmentKeys } from "../accounts/credential.ts";
+import { storeAccount } from "../accounts/login/accounts.ts";
+import { canLogIn, LoginFailed } from "../accounts/login/login.ts";
+import { accountNames, DEFAULT_ACCOUNT } from "../accounts/store.ts";
 import { type Adapter, loadAdapter } from "../harness/adapter.ts";
 import { offerImport } from "../harness/transfer/offer.ts";
 import { loadSettings } from "../profile/profile.ts";
 import type { LaunchRequest } from "../session/launch/request.ts";
-import { storeAccount } from "../session/login/accounts.ts";
-import { canLogIn, LoginFailed } from "../session/login/login.ts";
 import type { Cli } from "./context.ts";
 import { runLogin } from "./login.ts";
 

@@ -3,14 +3,14 @@ import { afterLaunch, declaredPorts } from "../access/after-launch.ts";
 import { UsageError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
-import { indexingBase } from "../session/graph/base-index.ts";
-import type { HeadStart } from "../session/launch/approach.ts";
+import { indexingBase } from "../graph/refresh.ts";
+import { startDetached } from "../sandbox/attach.ts";
+import { outOfMemoryNotice } from "../sandbox/out-of-memory.ts";
+import { type Program, programFor } from "../sandbox/run.ts";
+import type { HeadStart } from "../session/launch/inspect.ts";
 import { needsNewSession, openSandbox } from "../session/launch/launch.ts";
 import type { Launch } from "../session/launch/request.ts";
 import { findSession, readRecord } from "../session/records.ts";
-import { startDetached } from "../session/sandbox/attach.ts";
-import { outOfMemoryNotice } from "../session/sandbox/out-of-memory.ts";
-import { type Program, programFor } from "../session/sandbox/run.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import { passThrough } from "../ui/terminal/pass-through.ts";
 import { Cli } from "./context.ts";
@@ -57,7 +57,7 @@ async function inForeground(
   if (!onTerminal()) {
     process.exitCode = await passThrough(sandbox, program, onShown);
   } else {
-    if (hasArguments && program.name !== SHELL && sandbox.door?.live.includes(program.name)) {
+    if (hasArguments && program.name !== SHELL && sandbox.connection?.live.includes(program.name)) {
       cli.reporter.warn(`${program.name} is already running here, so its arguments are not used`);
     }
     const silence = setTimeout(onShown, 50);

@@ -1,9 +1,9 @@
+import type { Secret } from "../accounts/capture.ts";
+import { canLogIn, type LoginContext, logIn } from "../accounts/login/login.ts";
+import { accountFile, readAccount } from "../accounts/store.ts";
 import { OmhError } from "../core/errors.ts";
-import type { Secret } from "../harness/accounts/capture.ts";
-import { accountFile, readAccount } from "../harness/accounts/store.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { fill } from "../harness/template.ts";
-import { canLogIn, type LoginContext, logIn } from "../session/login/login.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import type { Cli } from "./context.ts";
 

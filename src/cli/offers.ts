@@ -1,10 +1,10 @@
 import type { Argument, Command } from "commander";
-import { editorNames } from "../access/editors.ts";
+import { editorNames } from "../access/ssh/editors.ts";
+import { accountNames } from "../accounts/store.ts";
 import { context } from "../core/context.ts";
 import { isOmhError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { findRepo } from "../git/repo.ts";
-import { accountNames } from "../harness/accounts/store.ts";
 import { adapterNames } from "../harness/names.ts";
 import { readRecord, sessionsOf } from "../session/records.ts";
 import { COLOR_CHOICES, FLAGS } from "./flags.ts";

@@ -2,8 +2,8 @@
 
 import { setPriority } from "node:os";
 import { maskDebugLinesWith } from "../core/debug.ts";
-import { packHistory } from "../git/history/background.ts";
-import { mask } from "../masking/mask.ts";
+import { mask } from "../secrets/masking/mask.ts";
+import { packHistory } from "../workspace/history/background.ts";
 
 maskDebugLinesWith(mask);
 // The sandbox is starting meanwhile, and comes first.

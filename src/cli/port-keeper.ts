@@ -1,9 +1,9 @@
 // port-keeper TASK: the process that stays for as long as ports are forwarded. It has a bundle of its own, since
 // the commands' would cost it half as much memory again.
-import { keepPorts, type PortTask } from "../access/port-keeper.ts";
+import { keepPorts, type PortTask } from "../access/ports/keeper.ts";
 import { serveInBackground } from "../core/background.ts";
 import { maskDebugLinesWith } from "../core/debug.ts";
-import { mask } from "../masking/mask.ts";
+import { mask } from "../secrets/masking/mask.ts";
 
 maskDebugLinesWith(mask);
 const task: PortTask = JSON.parse(process.argv[2] ?? "");

@@ -1,5 +1,5 @@
 import { printable } from "../core/text.ts";
-import type { Relisting } from "../network/list.ts";
+import type { Relisting } from "../gateway/list.ts";
 import type { Cli } from "./context.ts";
 
 export function printRelisting(

@@ -22,7 +22,7 @@ export function shipped(...parts: string[]): string {
 export const GUEST = {
   work: "/work",
   home: "/home/agent",
-  shadow: "/omh/shadow",
+  sandboxRepo: "/omh/shadow",
   /** The user's commits, read-only. The sandbox's repository borrows its objects from here. */
   history: "/omh/history",
   /** images/guest and the bundled src/guest/programs, read-only. */

@@ -21,7 +21,7 @@ export interface Session {
   /** Mounted at /work, so untrusted. */
   worktree: string;
   /** The sandbox's own repository, so untrusted. */
-  shadow: string;
+  sandboxRepo: string;
   /** What it started from, and what it has landed. */
   ledger: string;
   /** What the session was last launched with. */
@@ -41,7 +41,7 @@ export function sessionOf(repo: Repo, id: string): Session {
     branch: `omh/${id}`,
     container: `omh-${repo.key}-${id}`,
     worktree: inHome("worktrees", repo.key, id),
-    shadow: inHome("shadow", repo.key, `${id}.git`),
+    sandboxRepo: inHome("shadow", repo.key, `${id}.git`),
     ledger: inHome("shadow", repo.key, `${id}.json`),
     record: inHome("sessions", repo.key, `${id}.json`),
     run: inHome("run", repo.key, id),

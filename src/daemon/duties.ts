@@ -1,8 +1,8 @@
 import { dropOldOutput } from "../jobs/output.ts";
 import { RETRY_MS, reclaimPass } from "../jobs/reclaim/pass.ts";
+import { expire } from "../jobs/scheduler/expiry.ts";
 import { followMoves } from "../jobs/store/moves.ts";
 import { endLostTasks } from "../jobs/stranded.ts";
-import { expire } from "../jobs/upkeep.ts";
 import { type Duty, every } from "./duty.ts";
 
 /** All that the daemon does besides running jobs. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { reasonOf } from "../engine/errors.ts";
-import type { Daemon } from "../jobs/scope.ts";
+import type { Daemon } from "../jobs/scheduler/scope.ts";
 
 /** Work that goes on beside the jobs, until the daemon's signal. One that throws is started again. */
 export type Duty = (daemon: Daemon) => Promise<void>;

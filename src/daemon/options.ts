@@ -1,5 +1,5 @@
 import type { Repo } from "../core/session.ts";
-import type { Scope } from "../jobs/scope.ts";
+import type { Scope } from "../jobs/scheduler/scope.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { requireJob } from "../jobs/store/jobs.ts";
 import { loadSettings } from "../profile/profile.ts";

@@ -9,13 +9,13 @@ import { GUEST, inHome } from "../core/paths.ts";
 import { removeTree } from "../core/remove.ts";
 import type { Reporter } from "../core/reporter.ts";
 import { lastLines } from "../core/text.ts";
-import { removeHoldings } from "../engine/holdings.ts";
 import { LABEL } from "../engine/labels.ts";
+import { removeResources } from "../engine/resources.ts";
 import { findRepo } from "../git/repo.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
+import { programFor, startProgram } from "../sandbox/run.ts";
 import { openSandbox } from "../session/launch/launch.ts";
-import { programFor, startProgram } from "../session/sandbox/run.ts";
 import { engineFor } from "../session/state.ts";
 import { DEMO_FILES, DEMO_PROMPT, DEMO_SCRIPT } from "./script.ts";
 
@@ -116,7 +116,7 @@ export async function runDemo(stage: Stage, reporter: Reporter): Promise<void> {
   const home = join(folder, "home");
   const env = { ...context().env, OMH_HOME: home, DOCKER_HOST: engine.address.url };
   const tidy = async () => {
-    await removeHoldings(engine, { [LABEL.home]: home });
+    await removeResources(engine, { [LABEL.home]: home });
     await removeTree(folder);
   };
   await reporter.tidying(

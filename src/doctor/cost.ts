@@ -13,8 +13,8 @@ import { CAPABILITIES, type Capability } from "../profile/capabilities.ts";
 import { type EntryCost, recordCosts } from "../profile/costs.ts";
 import { loadProfile } from "../profile/profile.ts";
 import type { Profile } from "../profile/types.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { withScratchSession } from "../session/launch/scratch.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { type Claim, shareOut } from "./attribution.ts";
 import type { Subject } from "./sandbox.ts";
 import { forTrial, lastWords, probeServers, requireTrialKeys, runTrial, STAND_IN } from "./trial.ts";
@@ -71,7 +71,13 @@ async function measure(sandbox: Sandbox, adapter: Adapter): Promise<Costs> {
   const servers = await probeServers(sandbox, profile.mcp);
   const full = await firstRequest(sandbox, adapter);
   const claims = claimsOf(sandbox, profile, servers);
-  await prepareHome(sandbox.session, adapter, { ...profile, ...NOTHING }, { env: {} }, STAND_IN);
+  await prepareHome(
+    sandbox.session,
+    adapter,
+    { ...profile, ...NOTHING },
+    { keys: {}, hasLoginOutside: false },
+    STAND_IN,
+  );
   const bare = await firstRequest(sandbox, adapter);
 
   const shares = shareOut(JSON.parse(full.text), JSON.parse(bare.text), claims);

@@ -1,5 +1,5 @@
 import { GRAPH_PROGRAM } from "../graph/container.ts";
-import { GUEST_NOTES, layersIn } from "../memory/places.ts";
+import { GUEST_NOTES, layersIn } from "../memory/store/places.ts";
 import { type Check, type Examination, fail, pass, skip } from "./check.ts";
 import { probe } from "./probes.ts";
 

@@ -1,13 +1,13 @@
+import { chooseCredential, keysOf } from "../accounts/credential.ts";
+import { keepLogins } from "../accounts/keeper/container.ts";
 import { GUEST } from "../core/paths.ts";
 import { type Reporter, silentReporter } from "../core/reporter.ts";
-import { chooseCredential, keysOf } from "../harness/accounts/credential.ts";
+import { baseUrlsIn } from "../gateway/trusted-urls.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
-import { baseUrlsIn } from "../network/vouched.ts";
+import { runInSandbox, startProgram } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { withScratchSession } from "../session/launch/scratch.ts";
-import { keepLogins } from "../session/login/keeper.ts";
-import { runInSandbox, startProgram } from "../session/sandbox/run.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { type Check, fail, pass, skip } from "./check.ts";
 import { forTrial, lastWords } from "./trial.ts";
 

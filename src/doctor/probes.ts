@@ -1,8 +1,8 @@
 import { GUEST } from "../core/paths.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { CAPABILITIES } from "../profile/capabilities.ts";
-import { runInSandbox } from "../session/sandbox/run.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type Check, fail, pass, skip } from "./check.ts";
 import { lastWords } from "./trial.ts";
 

@@ -11,9 +11,9 @@ import type { Adapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
 import { fitProfile } from "../harness/fit.ts";
 import type { Profile } from "../profile/types.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { withScratchSession } from "../session/launch/scratch.ts";
-import { runInSandbox } from "../session/sandbox/run.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
 import { CANARY, Canaries, COMMAND } from "./canaries.ts";
 import {
   capabilityChecks,

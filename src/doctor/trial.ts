@@ -10,8 +10,8 @@ import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
 import { activityOf, GUEST_ACTIVITY } from "../harness/places.ts";
 import type { McpServer, Profile } from "../profile/types.ts";
-import { runInSandbox } from "../session/sandbox/run.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { GUEST_NODE } from "./canaries.ts";
 
 const PORT = 41_410;

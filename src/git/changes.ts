@@ -1,6 +1,6 @@
 import { nulSeparated } from "./raw.ts";
-import { git, gitFields, type Place } from "./run.ts";
-import type { Scratch, Store } from "./scratch.ts";
+import { type GitLocation, git, gitFields } from "./run.ts";
+import type { ObjectStore, Scratch } from "./scratch.ts";
 
 /** A file's mode and object id, as in `100644 1a2b…`. Undefined is no file. */
 export type Entry = string | undefined;
@@ -32,12 +32,12 @@ export const changesIn = (fields: string[]): Change[] =>
 
 export const pathsOf = (changes: readonly { path: string }[]): string[] => changes.map(({ path }) => path);
 
-export async function diffTrees(place: Place, from: string, to: string): Promise<Change[]> {
+export async function diffTrees(place: GitLocation, from: string, to: string): Promise<Change[]> {
   return from === to ? [] : changesIn(await gitFields(place, ["diff-tree", ...RAW_DIFF, from, to]));
 }
 
 /** Every file below a tree, by raw path. */
-export async function listFiles(place: Place, tree: string): Promise<Map<string, string>> {
+export async function listFiles(place: GitLocation, tree: string): Promise<Map<string, string>> {
   const fields = await gitFields(place, ["ls-tree", "-r", "-z", "--full-tree", tree]);
   return new Map(
     fields.map((field) => {
@@ -56,7 +56,7 @@ export function indexLines(edits: readonly Edit[], likeId: string): string[] {
   return removalsFirst.map(({ path, after = gone }) => `${after}\t${path}`);
 }
 
-export async function addToIndex(place: Place, entries: readonly string[]): Promise<void> {
+export async function addToIndex(place: GitLocation, entries: readonly string[]): Promise<void> {
   if (entries.length === 0) return;
   await git(place, ["update-index", "-z", "--replace", "--index-info"], { input: nulSeparated(entries) });
 }
@@ -64,7 +64,7 @@ export async function addToIndex(place: Place, entries: readonly string[]): Prom
 /** `tree` with these files set or removed. A file replaces whatever is in its way. */
 export async function editTree(
   scratch: Scratch,
-  store: Store,
+  store: ObjectStore,
   tree: string,
   edits: readonly Edit[],
 ): Promise<string> {
@@ -76,4 +76,4 @@ export async function editTree(
 }
 
 /** A partial clone lacks the files that it does not show. */
-export const writeTree = (place: Place): Promise<string> => git(place, ["write-tree", "--missing-ok"]);
+export const writeTree = (place: GitLocation): Promise<string> => git(place, ["write-tree", "--missing-ok"]);

@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
-import { allDone } from "../core/settled.ts";
+import { allDone } from "../core/all-done.ts";
 import { type Change, changeOf, RAW_DIFF } from "./changes.ts";
 import type { NewCommit } from "./objects.ts";
-import { GitError, git, gitFields, gitLines, lines, PATIENCE_MS, type Place } from "./run.ts";
+import { GitError, type GitLocation, git, gitFields, gitLines, lines, PATIENCE_MS } from "./run.ts";
 
 export interface Commit extends NewCommit {
   id: string;
@@ -23,7 +23,7 @@ export const dateIn = (ident: string): string => ident.slice(ident.lastIndexOf("
 export const IF_PRESENT = "--ignore-missing";
 
 /** Oldest first. */
-export async function readCommits(place: Place, range: string[]): Promise<Commit[]> {
+export async function readCommits(place: GitLocation, range: string[]): Promise<Commit[]> {
   const format = "--format=%H %T %P%n%an <%ae> %ad%n%cn <%ce> %cd%n%B";
   const flags = range.filter((word) => word.startsWith("-"));
   const args = ["log", "-z", "--topo-order", "--reverse", "--date=raw", format, ...flags, "--stdin", "--"];
@@ -37,16 +37,16 @@ export async function readCommits(place: Place, range: string[]): Promise<Commit
 }
 
 /** The ids of a range's commits, the newest first. */
-export function listCommits(place: Place, range: string[], flags: string[] = []): Promise<string[]> {
+export function listCommits(place: GitLocation, range: string[], flags: string[] = []): Promise<string[]> {
   return gitLines(place, ["rev-list", ...flags, "--stdin"], { input: lines(range), timeoutMs: PATIENCE_MS });
 }
 
-export const treeOf = (place: Place, commit: string): Promise<string> =>
+export const treeOf = (place: GitLocation, commit: string): Promise<string> =>
   git(place, ["rev-parse", "--verify", `${commit}^{tree}`], { timeoutMs: PATIENCE_MS });
 
 /** Where `commit` parted from all the others. */
 export async function mergeBase(
-  place: Place,
+  place: GitLocation,
   commit: string,
   ...others: string[]
 ): Promise<string | undefined> {
@@ -54,7 +54,7 @@ export async function mergeBase(
 }
 
 /** Those that none of the others descends from, in their order. */
-export async function independent(place: Place, commits: string[]): Promise<string[]> {
+export async function independent(place: GitLocation, commits: string[]): Promise<string[]> {
   const distinct = [...new Set(commits)];
   if (distinct.length < 2) return distinct;
   const kept = await gitLines(place, ["merge-base", "--independent", ...distinct]);
@@ -81,7 +81,7 @@ export function boundaryOf(commits: readonly Link[], head: string): string[] {
 
 const DIFFS_A_PROCESS = 250;
 
-async function diffEach(place: Place, pairs: string[]): Promise<[string, Change[]][]> {
+async function diffEach(place: GitLocation, pairs: string[]): Promise<[string, Change[]][]> {
   const args = ["diff-tree", "--stdin", "--root", "--always", ...RAW_DIFF];
   const fields = await gitFields(place, args, { input: lines(pairs), timeoutMs: PATIENCE_MS });
   let at = 0;
@@ -95,7 +95,7 @@ async function diffEach(place: Place, pairs: string[]): Promise<[string, Change[
 }
 
 /** A long history is shared among the processors. */
-export async function readChanges(place: Place, commits: readonly Link[]): Promise<ChangesOf> {
+export async function readChanges(place: GitLocation, commits: readonly Link[]): Promise<ChangesOf> {
   const pairOf = ({ id, parents }: Link, at = 0) => (parents[at] ? `${id} ${parents[at]}` : id);
   const pairs = commits.flatMap((commit) =>
     Array.from({ length: commit.parents.length || 1 }, (_, at) => pairOf(commit, at)),

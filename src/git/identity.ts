@@ -5,7 +5,7 @@ import type { GitConfig } from "./config.ts";
 import { type NewCommit, writeCommit } from "./objects.ts";
 import { bytesOf, rawOf, textOf } from "./raw.ts";
 import { GitError, git, usersRepo } from "./run.ts";
-import type { Store } from "./scratch.ts";
+import type { ObjectStore } from "./scratch.ts";
 
 /** Whom git in a sandbox commits as when it has not been told the user's name. */
 const STAND_IN = "omh agent <agent@omh.invalid>";
@@ -50,12 +50,15 @@ export class Identity {
   }
 
   /** A new commit for the sandbox. It is signed if it lands. */
-  draft(store: Store, commit: Pick<NewCommit, "tree" | "parents" | "message"> & { author?: string }): string {
+  draft(
+    store: ObjectStore,
+    commit: Pick<NewCommit, "tree" | "parents" | "message"> & { author?: string },
+  ): string {
     return writeCommit(store.objects, { author: this.author, ...commit, committer: this.committer });
   }
 
   /** A commit for the user's repository, with their signature if they sign. `store` must have its tree and parents. */
-  async commit(store: Store, commit: Omit<NewCommit, "committer">): Promise<string> {
+  async commit(store: ObjectStore, commit: Omit<NewCommit, "committer">): Promise<string> {
     if (isStandIn(this.committer)) {
       throw new OmhError(
         "git_not_configured",

@@ -12,11 +12,11 @@ import { dirname, join } from "node:path";
 import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { hashNameOf } from "./objects.ts";
-import type { Place } from "./run.ts";
+import type { GitLocation } from "./run.ts";
 
 /** /work is a linked worktree of the sandbox's bare repository, so that `git worktree list` names it. */
 export const WORK_DIR = "worktrees/work";
-export const MASK = `gitdir: ${GUEST.shadow}/${WORK_DIR}\n`;
+export const MASK = `gitdir: ${GUEST.sandboxRepo}/${WORK_DIR}\n`;
 
 export const branchRef = (session: Session): string => `refs/heads/${session.branch}`;
 export const carryStage = (session: Session): string => join(session.run, "carry");
@@ -28,7 +28,7 @@ export const registrationOf = (session: Session): string =>
  * The repository through which the host looks at a session. omh alone writes it, it reads none of the user's
  * configuration and so knows none of their filters, drivers or hooks, and it borrows their objects without adding to them.
  */
-export function lensOf(session: Session): Place & { objects: string; index: string } {
+export function hostViewOf(session: Session): GitLocation & { objects: string; index: string } {
   const gitDir = join(session.run, "git");
   return { gitDir, objects: join(gitDir, "objects"), index: join(gitDir, "index") };
 }

@@ -1,9 +1,9 @@
 import { GitError, runGit } from "./run.ts";
-import type { Store } from "./scratch.ts";
+import type { ObjectStore } from "./scratch.ts";
 
 /** Git's own merge, renames and all, with no work tree and no driver. Conflicted paths are raw strings. */
 export async function mergeCommits(
-  store: Store,
+  store: ObjectStore,
   ours: string,
   theirs: string,
 ): Promise<{ tree: string; conflicts: string[]; isClean: boolean }> {

@@ -1,4 +1,4 @@
-import { GitError, type Place, type Running, startGit } from "./run.ts";
+import { GitError, type GitLocation, type Running, startGit } from "./run.ts";
 
 interface Request {
   id: string;
@@ -18,7 +18,7 @@ export class ObjectReader {
   private remaining = 0;
   private failure: unknown;
 
-  constructor(private readonly place: Place) {}
+  constructor(private readonly place: GitLocation) {}
 
   stream(id: string, type: string, onChunk: (chunk: Buffer) => void): Promise<void> {
     return new Promise((resolve, reject) => {
@@ -87,7 +87,10 @@ export class ObjectReader {
   }
 }
 
-export async function withReader<T>(place: Place, work: (reader: ObjectReader) => Promise<T>): Promise<T> {
+export async function withReader<T>(
+  place: GitLocation,
+  work: (reader: ObjectReader) => Promise<T>,
+): Promise<T> {
   const reader = new ObjectReader(place);
   try {
     return await work(reader);

@@ -1,12 +1,12 @@
-import { allDone } from "../core/settled.ts";
+import { allDone } from "../core/all-done.ts";
 import { diffTrees } from "./changes.ts";
 import { type Commit, mergeBase, readChanges, readCommits } from "./commits.ts";
-import { git, gitLines, lines, type Place, runGit, startGit } from "./run.ts";
+import { type GitLocation, git, gitLines, lines, runGit, startGit } from "./run.ts";
 
 const MAX_SQUASH_SEARCH = 500;
 
 /** An id for the patch of each commit, or of each pair of a commit and another parent for it. Whitespace counts. */
-async function patchIds(store: Place, commits: string[]): Promise<string[]> {
+async function patchIds(store: GitLocation, commits: string[]): Promise<string[]> {
   const args = ["diff-tree", "--stdin", "-p", "--full-index", "--no-renames"];
   const patches = startGit(store, args, { input: lines(commits) });
   const [ids] = await allDone([
@@ -17,7 +17,7 @@ async function patchIds(store: Place, commits: string[]): Promise<string[]> {
 }
 
 /** Whether trunk provably holds all of a branch's changes: merged, rebased or squashed. `store` takes the trial merge. */
-export async function isOnTrunk(store: Place, tip: string, trunk: string): Promise<boolean> {
+export async function isOnTrunk(store: GitLocation, tip: string, trunk: string): Promise<boolean> {
   const fork = await mergeBase(store, tip, trunk);
   if (fork === tip) return true;
   if (!fork || fork === trunk) return false;

@@ -8,7 +8,7 @@ import { shipped } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 
 /** Where a git command runs. Git is always told, and never looks for, its repository. */
-export interface Place {
+export interface GitLocation {
   gitDir: string;
   workTree?: string;
   index?: string;
@@ -35,7 +35,7 @@ export interface GitOptions {
   timeoutMs?: number;
 }
 
-export function usersRepo(repo: Repo): Place {
+export function usersRepo(repo: Repo): GitLocation {
   return { gitDir: repo.commonDir, workTree: repo.root, isUsers: true };
 }
 
@@ -67,7 +67,7 @@ function usersEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(context().env).filter(([name]) => isInherited(name)));
 }
 
-function environment({ gitDir, workTree, index, objects, shallow, isUsers }: Place): NodeJS.ProcessEnv {
+function environment({ gitDir, workTree, index, objects, shallow, isUsers }: GitLocation): NodeJS.ProcessEnv {
   return {
     ...(isUsers ? usersEnvironment() : NO_CONFIG),
     // A relative entry would find programs in the work tree.
@@ -89,7 +89,7 @@ const STARTS_NO_HOOK = new Set([
 ]);
 
 /** From git 2.54 a hook can be set in the configuration, and only its own name switches it off. */
-function configuredHooksOff(place: Place): Record<string, string> {
+function configuredHooksOff(place: GitLocation): Record<string, string> {
   const keys = gitSync(place, ["config", "-z", "--list", "--name-only"]).split("\0");
   const names = [...new Set(keys.flatMap((key) => /^hook\.(.*)\.event$/s.exec(key)?.[1] ?? []))];
   // Not -c, which would split a name at its first equals sign.
@@ -100,17 +100,17 @@ function configuredHooksOff(place: Place): Record<string, string> {
   return { GIT_CONFIG_COUNT: `${names.length}`, ...Object.fromEntries(pairs) };
 }
 
-function invocation(place: Place, args: string[], { config = [], env }: GitOptions) {
+function invocation(place: GitLocation, args: string[], { config = [], env }: GitOptions) {
   const settings = [...ALWAYS, ...config].flatMap((setting) => ["-c", setting]);
   const hooks = place.isUsers && !STARTS_NO_HOOK.has(args[0] ?? "") ? configuredHooksOff(place) : {};
   const options = { cwd: place.workTree ?? place.gitDir, env: { ...environment(place), ...hooks, ...env } };
   return [["--no-pager", ...settings, ...args], options] as const;
 }
 
-const described = ({ gitDir }: Place, args: string[]) => `${args.join(" ")} (in ${gitDir})`;
+const described = ({ gitDir }: GitLocation, args: string[]) => `${args.join(" ")} (in ${gitDir})`;
 
 /** For callers that cannot wait: settings are read synchronously. */
-export function gitSync(place: Place, args: string[], env: Record<string, string> = {}): string {
+export function gitSync(place: GitLocation, args: string[], env: Record<string, string> = {}): string {
   const [words, options] = invocation(place, args, { env });
   const logEnd = debugTimer("git", () => described(place, args));
   try {
@@ -147,7 +147,7 @@ export interface Running {
 }
 
 /** All of omh's git on the host starts here. Without `input`, the caller ends stdin. */
-export function startGit(place: Place, args: string[], options: GitOptions = {}): Running {
+export function startGit(place: GitLocation, args: string[], options: GitOptions = {}): Running {
   const { input, allow = [], timeoutMs } = options;
   const logEnd = debugTimer("git", () => described(place, args));
   const child = spawn("git", ...invocation(place, args, options));
@@ -182,7 +182,7 @@ export function startGit(place: Place, args: string[], options: GitOptions = {})
 }
 
 export async function runGit(
-  place: Place,
+  place: GitLocation,
   args: string[],
   options: GitOptions = {},
 ): Promise<{ code: number; stdout: Buffer; stderr: string }> {
@@ -193,20 +193,20 @@ export async function runGit(
 }
 
 /** Git's answer as text, without its last newline. */
-export async function git(place: Place, args: string[], options?: GitOptions): Promise<string> {
+export async function git(place: GitLocation, args: string[], options?: GitOptions): Promise<string> {
   return (await runGit(place, args, options)).stdout.toString().replace(/\n$/, "");
 }
 
-export async function gitLines(place: Place, args: string[], options?: GitOptions): Promise<string[]> {
+export async function gitLines(place: GitLocation, args: string[], options?: GitOptions): Promise<string[]> {
   return (await git(place, args, options)).split("\n").filter(Boolean);
 }
 
 /** The fields of a `-z` answer, as raw strings (see raw.ts). */
-export async function gitFields(place: Place, args: string[], options?: GitOptions): Promise<string[]> {
+export async function gitFields(place: GitLocation, args: string[], options?: GitOptions): Promise<string[]> {
   return (await runGit(place, args, options)).stdout.toString("latin1").split("\0").slice(0, -1);
 }
 
 /** For the commands that answer yes with 0 and no with 1. */
-export async function gitSays(place: Place, args: string[]): Promise<boolean> {
+export async function gitSays(place: GitLocation, args: string[]): Promise<boolean> {
   return (await runGit(place, args, { allow: [1] })).code === 0;
 }

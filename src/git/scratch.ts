@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { listNames, readText } from "../core/files.ts";
 import { isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
-import { alternatesText, historyOf, lensOf, writeFiles } from "./layout.ts";
-import type { Place } from "./run.ts";
-import { borrowObjects } from "./shadow/objects.ts";
+import { alternatesText, historyOf, hostViewOf, writeFiles } from "./layout.ts";
+import type { GitLocation } from "./run.ts";
+import { borrowObjects } from "./untrusted-objects.ts";
 
-export type Store = Place & { objects: string };
+export type ObjectStore = GitLocation & { objects: string };
 
 /** A folder for one operation's objects, indexes and files. Nothing in it outlives the operation. */
 export class Scratch {
@@ -29,14 +29,14 @@ export class Scratch {
     return folder;
   }
 
-  /** The lens with an empty object folder in front, which takes whatever is written. */
-  store(borrowed = [lensOf(this.session).objects]): Store {
+  /** The host view with an empty object folder in front, which takes whatever is written. */
+  store(borrowed = [hostViewOf(this.session).objects]): ObjectStore {
     const objects = this.folder({ "pack/": "", "info/alternates": alternatesText(borrowed) });
-    return { gitDir: lensOf(this.session).gitDir, objects, index: this.path() };
+    return { gitDir: hostViewOf(this.session).gitDir, objects, index: this.path() };
   }
 
-  /** A copy of the lens for a command that needs refs or other files of its own. */
-  repository(store: Store, files: Record<string, string>): Store {
+  /** A copy of the host view for a command that needs refs or other files of its own. */
+  repository(store: ObjectStore, files: Record<string, string>): ObjectStore {
     const copies = ["config", "shallow", "info/attributes"].flatMap((name) => {
       const text = readText(join(store.gitDir, name));
       return text ? [[name, text]] : [];
@@ -46,7 +46,7 @@ export class Scratch {
   }
 
   /** A store of what the sandbox was given, and of `more`. Its history ends where the sandbox's does. */
-  given(...more: string[]): Store {
+  given(...more: string[]): ObjectStore {
     const { session } = this;
     return {
       ...this.store([historyOf(session, "objects"), ...more]),
@@ -58,18 +58,18 @@ export class Scratch {
    * All that the sandbox's git can read, and none of the user's other objects: whatever is made here may go back
    * to the sandbox, and a commit of the agent's could name any object by its id.
    */
-  view(): Store {
+  view(): ObjectStore {
     return this.given(borrowObjects(this.session));
   }
 
   /** `store` and the user's objects together, to compare the two. Nothing made here goes back to the sandbox. */
-  besideUsers(store: Store): Store {
-    return this.store([lensOf(this.session).objects, store.objects]);
+  besideUsers(store: ObjectStore): ObjectStore {
+    return this.store([hostViewOf(this.session).objects, store.objects]);
   }
 }
 
 export async function withScratch<T>(session: Session, work: (scratch: Scratch) => Promise<T>): Promise<T> {
-  const parent = join(lensOf(session).gitDir, "scratch");
+  const parent = join(hostViewOf(session).gitDir, "scratch");
   mkdirSync(parent, { recursive: true });
   for (const name of listNames(parent).filter((each) => !isAlive(Number.parseInt(each, 10)))) {
     rmSync(join(parent, name), { recursive: true, force: true });

@@ -10,22 +10,22 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { listNames } from "../core/files.ts";
-import { git, gitLines, lines, PATIENCE_MS, type Place } from "./run.ts";
-import type { Store } from "./scratch.ts";
-import { OBJECT_FILE } from "./shadow/objects.ts";
+import { type GitLocation, git, gitLines, lines, PATIENCE_MS } from "./run.ts";
+import type { ObjectStore } from "./scratch.ts";
+import { OBJECT_FILE } from "./untrusted-objects.ts";
 
 /** Listing objects, and moving them from one store to another. */
 
 export const not = (commits: Iterable<string>): string[] => [...commits].map((commit) => `^${commit}`);
 
 /** The ids of all objects that a range of commits needs. */
-export function listObjects(place: Place, range: string[], flags: string[] = []): Promise<string[]> {
+export function listObjects(place: GitLocation, range: string[], flags: string[] = []): Promise<string[]> {
   const args = ["rev-list", "--objects", "--no-object-names", ...flags, "--stdin"];
   return gitLines(place, args, { input: lines(range), timeoutMs: 10 * PATIENCE_MS });
 }
 
 /** The type of each of these objects that `place` has. */
-export async function typesOf(place: Place, ids: readonly string[]): Promise<Map<string, string>> {
+export async function typesOf(place: GitLocation, ids: readonly string[]): Promise<Map<string, string>> {
   if (ids.length === 0) return new Map();
   const args = ["cat-file", "--batch-check=%(objectname) %(objecttype)", "--buffer"];
   const answers = await gitLines(place, args, { input: lines(ids), timeoutMs: PATIENCE_MS });
@@ -33,19 +33,19 @@ export async function typesOf(place: Place, ids: readonly string[]): Promise<Map
   return new Map(pairs.filter(([, type]) => type !== "missing"));
 }
 
-export async function missingFrom(place: Place, ids: readonly string[]): Promise<string[]> {
+export async function missingFrom(place: GitLocation, ids: readonly string[]): Promise<string[]> {
   const present = await typesOf(place, ids);
   return ids.filter((id) => !present.has(id));
 }
 
 /** Packs objects that `store` borrows into its own folder, and returns the pack's name. Only for trusted objects. */
-export async function packInto(store: Store, wanted: string[], flags: string[] = []): Promise<string> {
+export async function packInto(store: ObjectStore, wanted: string[], flags: string[] = []): Promise<string> {
   const args = ["pack-objects", "-q", "--window=0", "--delta-base-offset", ...flags];
   return `pack-${await git(store, [...args, join(store.objects, "pack/pack")], { input: lines(wanted) })}`;
 }
 
 /** The files of a store's own objects, each index after its pack. */
-export function objectFiles({ objects }: Pick<Store, "objects">): string[] {
+export function objectFiles({ objects }: Pick<ObjectStore, "objects">): string[] {
   return listNames(objects)
     .filter((folder) => folder !== "info" && lstatSync(join(objects, folder)).isDirectory())
     .flatMap((folder) => listNames(join(objects, folder)).map((name) => `${folder}/${name}`))
@@ -80,5 +80,5 @@ export function shareFiles(from: string, to: string, paths: string[]): void {
   }
 }
 
-export const release = (store: Store, objects: string): void =>
+export const release = (store: ObjectStore, objects: string): void =>
   shareFiles(store.objects, objects, objectFiles(store));

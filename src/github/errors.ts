@@ -23,7 +23,7 @@ export function answered(error: unknown, ...statuses: number[]): error is GitHub
 }
 
 /** Whether the same request may succeed later. A login can be renewed, so a 401 counts. */
-export function isPassing(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   return answered(error, 0, 401, 429) || (isGitHubError(error) && error.httpStatus >= 500);
 }
 

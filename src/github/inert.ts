@@ -1,5 +1,5 @@
 import { printable } from "../core/text.ts";
-import { mask } from "../masking/mask.ts";
+import { mask } from "../secrets/masking/mask.ts";
 
 const ZERO_WIDTH = "\u200b";
 const TOKEN = /\b(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})/g;

@@ -1,5 +1,5 @@
 import { Agent, EnvHttpProxyAgent, fetch } from "undici";
-import { maskedJson } from "../masking/mask.ts";
+import { maskedJson } from "../secrets/masking/mask.ts";
 import { isLoopback } from "./hosts.ts";
 import type { Limits } from "./limits.ts";
 import type { Login } from "./login.ts";

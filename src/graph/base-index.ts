@@ -6,9 +6,9 @@ import type { Engine } from "../engine/engine.ts";
 import { repoLabels } from "../engine/labels.ts";
 import { hashNameOf } from "../git/objects.ts";
 import { resolveStart } from "../git/start.ts";
-import { baseIndexOf, GUEST_GRAPH, indexOf } from "../plan/graph.ts";
-import type { PlanInput } from "../plan/input.ts";
+import type { PlanInput } from "../sandbox/plan/input.ts";
 import { GRAPH_PROGRAM, startGraphContainer } from "./container.ts";
+import { baseIndexOf, GUEST_GRAPH, indexOf } from "./plan/places.ts";
 
 /**
  * Indexes trunk for later sessions to start from, in a container that has the repository's objects and no

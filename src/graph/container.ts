@@ -8,7 +8,7 @@ import {
 } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { LABEL } from "../engine/labels.ts";
-import type { PlanInput } from "../plan/input.ts";
+import type { PlanInput } from "../sandbox/plan/input.ts";
 
 export const GRAPH_PROGRAM = `${GUEST.bin}/graph`;
 

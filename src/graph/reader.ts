@@ -4,10 +4,10 @@ import { removeContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { startExec } from "../engine/exec.ts";
 import { sessionLabels } from "../engine/labels.ts";
-import type { Question } from "../guest/graph/question.ts";
-import { GUEST_GRAPH, indexOf } from "../plan/graph.ts";
-import type { PlanInput } from "../plan/input.ts";
+import type { PlanInput } from "../sandbox/plan/input.ts";
 import { GRAPH_PROGRAM, startGraphContainer } from "./container.ts";
+import type { Question } from "./guest/question.ts";
+import { GUEST_GRAPH, indexOf } from "./plan/places.ts";
 
 const MAX_ANSWER_LETTERS = 8 << 20;
 

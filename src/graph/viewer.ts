@@ -4,7 +4,7 @@ import { isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { PlanInput } from "../plan/input.ts";
+import type { PlanInput } from "../sandbox/plan/input.ts";
 import { startReader } from "./reader.ts";
 import { servePage } from "./server.ts";
 

@@ -6,7 +6,6 @@ import { shipped } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import type { Profile } from "../profile/types.ts";
-import type { Credential } from "./accounts/credential.ts";
 import type { Adapter } from "./adapter.ts";
 import { guardFilesOf } from "./guard-files.ts";
 import { stageOf } from "./places.ts";
@@ -17,17 +16,16 @@ const staged = jsonStore<{ inputs: string; contents: StageContents }>(1);
 
 /**
  * Stages the profile where the sandbox can only read it. The host never writes in the agent's home:
- * src/guest/settle links and merges the staged files into it, from the inside, as the harness starts.
+ * src/harness/guest links and merges the staged files into it, from the inside, as the harness starts.
  */
 export async function prepareHome(
   session: Session,
   adapter: Adapter | undefined,
   profile: Profile,
-  { env: keys, login }: Pick<Credential, "env" | "login">,
+  { keys, hasLoginOutside }: { keys: Record<string, string>; hasLoginOutside: boolean },
   standIn: StandIn | undefined,
 ): Promise<void> {
   if (!adapter) return;
-  const hasLoginOutside = login?.kept.inside === false;
   const setups = setupsFor(adapter, { settings: profile.settings, standIn, keys, hasLoginOutside });
   const build = readText(shipped("dist", "guest.id"));
   const guardFiles = guardFilesOf(adapter, profile.settings);

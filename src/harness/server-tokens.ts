@@ -1,6 +1,6 @@
-import { namesSecret } from "../git/secrets/trivial.ts";
 import { isSecret } from "../profile/secrets.ts";
 import type { McpServer, Profile } from "../profile/types.ts";
+import { namesSecret } from "../secrets/trivial.ts";
 
 const SHORTEST = 8;
 

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
+import { probeAccount, probeEveryRoute } from "../accounts/login/probe.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo } from "../core/session.ts";
 import { attempt, type Check, fail, pass, skip } from "../doctor/check.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { trustedProfile } from "../session/launch/inputs.ts";
-import { probeAccount, probeEveryRoute } from "../session/login/probe.ts";
 import { type Agent, conversationFile, pinnedConversation, requireRuntime, templateOf } from "./agents.ts";
 import type { Store } from "./store/database.ts";
 

@@ -1,6 +1,9 @@
 import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import { requireAble } from "./agents.ts";
+import { advance, withdraw } from "./delegation/advance.ts";
+import { coordinatorOf, delegatedOf, firstOf, leadsTask, writesTask } from "./delegation/delegated.ts";
+import { pausedIn } from "./delegation/limits.ts";
 import { detailsOf, isOpen, UNFINISHED } from "./model/job.ts";
 import { isTerminal, type Task } from "./model/task.ts";
 import { redactAll } from "./redact.ts";
@@ -8,9 +11,6 @@ import { steadyNow } from "./store/clock.ts";
 import type { Store } from "./store/database.ts";
 import { applyToJob, listJobs, requireJob, tryOnJob, updateJob } from "./store/jobs.ts";
 import { endTask, findTask, requireTask, tellTaskOf } from "./store/tasks.ts";
-import { advance, withdraw } from "./tree/advance.ts";
-import { coordinatorOf, firstOf, leadsTask, legOf, writesTask } from "./tree/legs.ts";
-import { pausedIn } from "./tree/limits.ts";
 import type { Fault, Job } from "./types.ts";
 
 /** Cancels a job and all that it delegated. Whoever runs it then stops its sandbox, and its work stays. */
@@ -34,7 +34,7 @@ export function cancelJob(store: Store, id: string, code = "cancelled", message 
 /** Queues a job afresh, in the session that has its work so far. */
 export function requeue(store: Store, job: Job, guidance?: string): void {
   for (const id of detailsOf(job).awaiting ?? [])
-    withdraw(store, legOf(store, id).last, "cancelled", `${job.id} was retried`);
+    withdraw(store, delegatedOf(store, id).last, "cancelled", `${job.id} was retried`);
   applyToJob(store, job.id, { type: "retried", guidance });
   updateJob(store, firstOf(store, job).id, { excused: undefined });
 }

@@ -4,7 +4,7 @@ import { OmhError } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
-import { lensOf } from "../git/layout.ts";
+import { hostViewOf } from "../git/layout.ts";
 import { requireRevision, short } from "../git/refs.ts";
 import { git, startGit, usersRepo } from "../git/run.ts";
 import { fetchTarget } from "../git/sync-target.ts";
@@ -24,11 +24,14 @@ export async function baseOf({ repo, pull }: Job, reporter: Reporter): Promise<s
   );
 }
 
-/** Through the lens, where no attribute or driver can hide a change, and streamed, since a diff has no limit. */
+/** Through the host view, where no attribute or driver can hide a change, and streamed, since a diff has no limit. */
 export async function writePatch(session: Session, path: string, args: string[]): Promise<void> {
   const draft = `${path}.tmp`;
   const diff = ["diff-tree", "-r", "-p", "--no-ext-diff", "--no-textconv", ...args];
-  const { child, done } = startGit(lensOf(session), diff, { input: "", env: { GIT_LITERAL_PATHSPECS: "0" } });
+  const { child, done } = startGit(hostViewOf(session), diff, {
+    input: "",
+    env: { GIT_LITERAL_PATHSPECS: "0" },
+  });
   try {
     await Promise.all([pipeline(child.stdout, createWriteStream(draft, { mode: 0o644 })), done]);
     renameSync(draft, path);

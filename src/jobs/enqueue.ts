@@ -1,5 +1,5 @@
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
-import type { Secrets } from "../git/secrets/secrets.ts";
+import type { Secrets } from "../secrets/secrets.ts";
 import { checkoutSecrets } from "../session/secrets.ts";
 import type { Action } from "./actions.ts";
 import { type Agent, requireAble, templateOf } from "./agents.ts";

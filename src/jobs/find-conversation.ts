@@ -10,7 +10,7 @@ import type { Adapter } from "../harness/adapter.ts";
 import { homeOf } from "../harness/places.ts";
 import { listTranscripts, readTranscripts } from "../harness/transcripts.ts";
 import { readRecord, sessionCalled, sessionsOf } from "../session/records.ts";
-import { isConversationId } from "./run/conversation.ts";
+import { isConversationId } from "./attempt/conversation.ts";
 
 const MOST_BYTES = 256 << 20;
 /** A shorter part of a transcript's path is a folder or a date. */

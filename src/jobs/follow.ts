@@ -1,10 +1,10 @@
+import { lastOf } from "./delegation/delegated.ts";
 import { readOutput } from "./output.ts";
+import { treeWait } from "./scheduler/waiting.ts";
 import type { Store } from "./store/database.ts";
 import { eventsOf, type JobEvent } from "./store/events.ts";
 import { listJobs, requireJob } from "./store/jobs.ts";
-import { lastOf } from "./tree/legs.ts";
 import type { Job } from "./types.ts";
-import { treeWait } from "./waiting.ts";
 
 const LOOK_MS = 200;
 

@@ -1,6 +1,6 @@
 import { context } from "../core/context.ts";
 import { isTree } from "../core/tree.ts";
-import { mask } from "../masking/mask.ts";
+import { mask } from "../secrets/masking/mask.ts";
 
 const SECRET_NAME = /TOKEN|SECRET|PASSWORD|API.?KEY|ACCESS_KEY|^AUTHORIZATION$/i;
 const SHORTEST_SECRET = 8;

@@ -1,6 +1,6 @@
+import { leadsTask } from "./delegation/delegated.ts";
 import { detailsOf } from "./model/job.ts";
 import { clipped } from "./redact.ts";
-import { leadsTask } from "./tree/legs.ts";
 import type { Job } from "./types.ts";
 
 const LONGEST_FINDINGS = 14_000;

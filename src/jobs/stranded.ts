@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Repo, Session } from "../core/session.ts";
-import { branchCommit } from "../git/branch.ts";
 import { findLedger } from "../git/ledger.ts";
 import { findRevision, isAncestor } from "../git/refs.ts";
-import { lossesOf } from "../session/work/losses.ts";
+import { lossesOf } from "../work/losses.ts";
+import { branchCommit } from "../workspace/branch.ts";
 import { UNFINISHED } from "./model/job.ts";
 import { OPEN_TASK_STATES, type Task, type TaskEnd } from "./model/task.ts";
 import { sessionOfJob } from "./session.ts";

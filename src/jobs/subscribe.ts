@@ -3,13 +3,13 @@ import type { Reporter } from "../core/reporter.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { readTranscripts } from "../harness/transcripts.ts";
 import { costOf } from "../overview/prices.ts";
+import { startProgram } from "../sandbox/run.ts";
 import { startSandbox } from "../session/launch/launch.ts";
 import { stopSandbox } from "../session/lifecycle.ts";
-import { startProgram } from "../session/sandbox/run.ts";
 import { sandboxState } from "../session/state.ts";
 import { type Agent, type AgentRequest, conversationFile, pinConversation, registerAgent } from "./agents.ts";
+import { saveConversation } from "./attempt/conversation.ts";
 import { findConversation } from "./find-conversation.ts";
-import { saveConversation } from "./run/conversation.ts";
 import type { Store } from "./store/database.ts";
 
 /** Registers an agent that carries on from a copy of a conversation in the first of its repositories. */

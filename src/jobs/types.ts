@@ -53,6 +53,7 @@ export interface Pause {
   /** By the steady clock. */
   since: number;
   /** The delegated jobs that failed. */
+  /** The delegated jobs that failed. The name is stored, and printed by `--json`. */
   legs: string[];
 }
 
@@ -143,7 +144,7 @@ export interface JobProgress {
   result?: Result;
   cost?: number;
 
-  /** Set on a leg whose failure its coordinator is simply told of. */
+  /** Set on a delegated job whose failure its coordinator is simply told of. */
   excused?: true;
   /** What a person said on resuming it. */
   guidance?: string;

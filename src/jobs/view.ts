@@ -3,7 +3,8 @@ import { detailsOf, UNFINISHED } from "./model/job.ts";
 import type { Task } from "./model/task.ts";
 import { isLive } from "./owner.ts";
 import { redactAll } from "./redact.ts";
-import { selector } from "./scope.ts";
+import { selector } from "./scheduler/scope.ts";
+import { obstacleOf, type Wait } from "./scheduler/waiting.ts";
 import { dateLagMs } from "./store/clock.ts";
 import { runningDaemon } from "./store/daemon.ts";
 import type { Store } from "./store/database.ts";
@@ -11,7 +12,6 @@ import { type JobFilter, listJobs } from "./store/jobs.ts";
 import { namedRepos } from "./store/repos.ts";
 import { findTask } from "./store/tasks.ts";
 import type { Job, JobLifecycle, JobProgress, JobSpec, PhaseDetails } from "./types.ts";
-import { obstacleOf, type Wait } from "./waiting.ts";
 
 /** A job as `--json` prints it: flat, redacted, and with its reason for waiting. Control characters are still in it. */
 export type JobView = Omit<JobSpec, "template"> &

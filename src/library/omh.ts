@@ -5,18 +5,18 @@ import { maskDebugLinesWith } from "../core/debug.ts";
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
 import { type Reporter, silentReporter } from "../core/reporter.ts";
 import { type Session, SHELL } from "../core/session.ts";
-import { mask } from "../masking/mask.ts";
 import { backgroundArguments, notePrompt } from "../overview/prompt.ts";
 import { waitForTurn } from "../overview/wait.ts";
+import { startDetached } from "../sandbox/attach.ts";
+import { programFor, runInSandbox } from "../sandbox/run.ts";
+import { closeConnection } from "../sandbox/sandbox.ts";
+import { mask } from "../secrets/masking/mask.ts";
 import { openSandbox, startSandbox } from "../session/launch/launch.ts";
 import { openCheckout } from "../session/moved.ts";
 import { findSession, readRecord, sessionsOf } from "../session/records.ts";
-import { startDetached } from "../session/sandbox/attach.ts";
-import { programFor, runInSandbox } from "../session/sandbox/run.ts";
-import { closeDoor } from "../session/sandbox/sandbox.ts";
-import { commitFiles, keepCommits } from "../session/work/commit.ts";
-import { withDiff } from "../session/work/diff.ts";
-import { removeSession } from "../session/work/remove.ts";
+import { commitFiles, keepCommits } from "../work/commit.ts";
+import { withDiff } from "../work/diff.ts";
+import { removeSession } from "../work/remove.ts";
 import type * as Api from "./types.ts";
 
 export { OmhError };
@@ -55,7 +55,7 @@ async function createSession(options: Api.CreateOptions, reporter: Reporter): Pr
   const launch = await openSandbox(request, reporter);
   const { sandbox } = launch;
   for (const notice of sandbox.plan.notices) reporter.notice(notice);
-  if (prompt === undefined) closeDoor(sandbox);
+  if (prompt === undefined) closeConnection(sandbox);
   else {
     // The harness would take a leading dash for a flag.
     const args = backgroundArguments(sandbox, [prompt.replace(/^-/, " -")]);

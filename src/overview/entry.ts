@@ -1,11 +1,11 @@
 import { messageOf } from "../core/errors.ts";
 import type { Session } from "../core/session.ts";
-import { blockedHosts, maskedNames, readTraffic } from "../network/traffic.ts";
+import { blockedHosts, maskedNames, readTraffic } from "../gateway/traffic.ts";
 import { readRecord } from "../session/records.ts";
 import type { SandboxState } from "../session/state.ts";
-import { type FileStat, withDiff } from "../session/work/diff.ts";
-import { type LastChecks, lastChecks } from "../session/work/last-checks.ts";
-import { readWork, type Work } from "../session/work/state.ts";
+import { type FileStat, withDiff } from "../work/diff.ts";
+import { type LastChecks, lastChecks } from "../work/last-checks.ts";
+import { readWork, type Work } from "../work/state.ts";
 import { type Agent, readAgent } from "./agent.ts";
 import type { Overlap } from "./overlaps.ts";
 import type { Usage, UsageMeter } from "./usage.ts";

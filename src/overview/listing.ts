@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { recordedSessions, sessionsWithTraces } from "../cleanup/checkouts.ts";
 import type { Repo, Session } from "../core/session.ts";
-import { describeSessions, type SessionRow } from "../session/list.ts";
 import { sessionsOf } from "../session/records.ts";
 import { type Agent, readAgent } from "./agent.ts";
 import { type Overlap, overlapsOf } from "./overlaps.ts";
+import { describeSessions, type SessionRow } from "./sessions.ts";
 
 export interface Listed extends SessionRow {
   checkout: string;

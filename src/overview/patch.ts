@@ -1,4 +1,4 @@
-import type { Diff } from "../session/work/diff.ts";
+import type { Diff } from "../work/diff.ts";
 
 const MOST_LINES = 50_000;
 const LONGEST_LINE = 500;

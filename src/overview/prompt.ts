@@ -1,6 +1,6 @@
 import type { Adapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
-import type { Sandbox } from "../session/sandbox/sandbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { expectTurn } from "./agent.ts";
 
 /** A harness that cannot open on a prompt runs it headless, and exits when the turn ends. */
@@ -24,6 +24,6 @@ export function mayHoldPrompt(args: string[]): boolean {
 }
 
 /** Call it before the harness starts. One that is running already is joined, and never sees `args`. */
-export function notePrompt({ session, door }: Sandbox, harness: string, args: string[]): void {
-  if (mayHoldPrompt(args) && !door?.live.includes(harness)) expectTurn(session);
+export function notePrompt({ session, connection }: Sandbox, harness: string, args: string[]): void {
+  if (mayHoldPrompt(args) && !connection?.live.includes(harness)) expectTurn(session);
 }

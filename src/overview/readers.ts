@@ -1,10 +1,10 @@
+import { accountNames } from "../accounts/store.ts";
 import type { Session } from "../core/session.ts";
-import { accountNames } from "../harness/accounts/store.ts";
+import { readTraffic } from "../gateway/traffic.ts";
 import { adapterNames } from "../harness/names.ts";
-import { readTraffic } from "../network/traffic.ts";
-import { withDiff } from "../session/work/diff.ts";
-import { listTurns, readLog } from "../session/work/log.ts";
-import { findLosses } from "../session/work/losses.ts";
+import { withDiff } from "../work/diff.ts";
+import { listTurns, readLog } from "../work/log.ts";
+import { findLosses } from "../work/losses.ts";
 import { readPatch } from "./patch.ts";
 
 /** What the launcher reads on demand. */

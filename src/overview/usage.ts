@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../core/errors.ts";
 import type { Session } from "../core/session.ts";
-import { secretsOf } from "../git/secrets/secrets.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
 import { homeOf } from "../harness/places.ts";
 import type { Report, Tokens } from "../harness/report.ts";
 import { TranscriptFollower } from "../harness/transcripts.ts";
+import { secretsOf } from "../secrets/secrets.ts";
 import { costOf } from "./prices.ts";
 
 const LONGEST_MESSAGE = 20_000;

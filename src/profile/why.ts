@@ -16,7 +16,7 @@ import { didYouMean } from "./suggest.ts";
 import type { Entry, Profile } from "./types.ts";
 import { type EntryRow, entryRows, type SettingRow, settingRows } from "./views.ts";
 
-type Verdict =
+type Provenance =
   | "a setting"
   | "omh's choice"
   | "generated at launch"
@@ -32,7 +32,7 @@ type Fact = [label: string, text: string];
 export interface Explanation {
   name: string;
   kind: string;
-  verdict: Verdict;
+  verdict: Provenance;
   facts: Fact[];
 }
 

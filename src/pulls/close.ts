@@ -1,11 +1,11 @@
 import type { Pull } from "../github/pulls.ts";
+import { leadsTask } from "../jobs/delegation/delegated.ts";
 import { IN_FLIGHT } from "../jobs/model/job.ts";
 import { isTerminal, OPEN_TASK_STATES, type Task, type TaskEnd } from "../jobs/model/task.ts";
+import { blockerOf } from "../jobs/scheduler/waiting.ts";
 import { listJobs } from "../jobs/store/jobs.ts";
 import { endTask, listTasks, taskOfPull } from "../jobs/store/tasks.ts";
 import { holds, workLeftBy } from "../jobs/stranded.ts";
-import { leadsTask } from "../jobs/tree/legs.ts";
-import { blockerOf } from "../jobs/waiting.ts";
 import type { Watch } from "./watch.ts";
 
 async function successorOf(

@@ -1,10 +1,10 @@
+import { writesTask } from "../jobs/delegation/delegated.ts";
 import { latestReviews } from "../jobs/reviews.ts";
 import type { Store } from "../jobs/store/database.ts";
 import { selectJobs } from "../jobs/store/jobs.ts";
 import { findTask } from "../jobs/store/tasks.ts";
-import { writesTask } from "../jobs/tree/legs.ts";
 import type { Job } from "../jobs/types.ts";
-import type { Verdict } from "./gate.ts";
+import type { Verdict } from "./gate/gate.ts";
 import type { Watch } from "./watch.ts";
 
 export function pullOf(store: Store, job: Job): number | undefined {

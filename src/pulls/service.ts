@@ -1,12 +1,12 @@
 import { reasonOf } from "../engine/errors.ts";
 import { answered } from "../github/errors.ts";
 import { lastEventId } from "../jobs/store/events.ts";
-import { pollFeed } from "./feed.ts";
-import { handleInbox } from "./inbox.ts";
+import { pollFeed } from "./inbox/feed.ts";
+import { handleInbox } from "./inbox/inbox.ts";
 import { Loop } from "./loop.ts";
-import { sendOutbox } from "./send.ts";
+import { sendOutbox } from "./outbox/send.ts";
+import { reconcilePulls, type Schedule } from "./reconcile.ts";
 import { updateFeed } from "./tables.ts";
-import { type Schedule, tendPulls } from "./tend.ts";
 import type { Watch } from "./watch.ts";
 
 /** Pull requests change less urgently than comments arrive. */
@@ -26,7 +26,7 @@ export class Service {
   private readonly schedule: Schedule = new Map();
   private readonly watch: Watch;
   private readonly loops: Loop[];
-  private tended = { at: Number.NEGATIVE_INFINITY, event: 0 };
+  private reconciled = { at: Number.NEGATIVE_INFINITY, event: 0 };
 
   constructor(
     watch: Omit<Watch, "isStopping">,
@@ -46,7 +46,7 @@ export class Service {
       this.loop(() => sendOutbox(this.watch, "reaction")),
       this.loop(() => sendOutbox(this.watch, "push")),
       // One loop, so that `/omh merge` and the automatic gate never run at once.
-      this.loop(async () => Math.min(await sendOutbox(this.watch, "rest"), await this.tend())),
+      this.loop(async () => Math.min(await sendOutbox(this.watch, "rest"), await this.reconcile())),
     ];
   }
 
@@ -58,8 +58,8 @@ export class Service {
   /** A webhook says that a check, a review or a branch has changed. */
   lookAgain(): void {
     for (const entry of this.schedule.values()) if (!entry.isRejected) entry.due = 0;
-    this.tended.at = Math.min(
-      this.tended.at,
+    this.reconciled.at = Math.min(
+      this.reconciled.at,
       performance.now() - this.pace.pollMs() * (POLLS_PER_TENDING - 1),
     );
     this.wake();
@@ -98,18 +98,18 @@ export class Service {
     }
   }
 
-  private async tend(): Promise<number> {
+  private async reconcile(): Promise<number> {
     const { store, repo } = this.watch;
     const everyMs = this.pace.pollMs() * POLLS_PER_TENDING;
     const news =
       "SELECT 1 FROM events WHERE id > ? AND repo = ? AND (kind LIKE 'task.%' OR kind LIKE 'job.%') LIMIT 1";
     if (
-      performance.now() >= this.tended.at + everyMs ||
-      store.all(news, this.tended.event, repo.key).length > 0
+      performance.now() >= this.reconciled.at + everyMs ||
+      store.all(news, this.reconciled.event, repo.key).length > 0
     ) {
-      this.tended = { at: performance.now(), event: lastEventId(store) };
-      await tendPulls(this.watch, this.schedule);
+      this.reconciled = { at: performance.now(), event: lastEventId(store) };
+      await reconcilePulls(this.watch, this.schedule);
     }
-    return this.tended.at + everyMs - performance.now();
+    return this.reconciled.at + everyMs - performance.now();
   }
 }

@@ -15,12 +15,12 @@ import type { Engine } from "../engine/engine.ts";
 import { EngineRefusal, reasonOf } from "../engine/errors.ts";
 import { LABEL, LOGIN_KIND, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
 import { listVolumes, removeVolume } from "../engine/volumes.ts";
-import { recordForCheckout } from "../git/secrets/checkout.ts";
-import { closeGateway } from "../network/gateway.ts";
-import { readGrant, revokeGrant } from "../network/grants.ts";
-import { trafficFile } from "../network/traffic.ts";
+import { closeGateway } from "../gateway/gateway.ts";
+import { readGrant, revokeGrant } from "../gateway/grants.ts";
+import { trafficFile } from "../gateway/traffic.ts";
+import { maskNotesOf } from "../memory/launch/mask.ts";
+import { recordForCheckout } from "../secrets/checkout.ts";
 import { withSandboxLock } from "./locks.ts";
-import { maskNotesOf } from "./notes/mask.ts";
 import { readRecord } from "./records.ts";
 import { engineFor } from "./state.ts";
 
@@ -57,7 +57,7 @@ export async function stopSandbox(session: Session, dryRun = false): Promise<Sto
       await Promise.all((await running()).map(({ id }) => stopContainer(engine, id)));
       await withdrawKeys(engine, session);
     });
-    if (wasRunning) maskNotesOf(session);
+    if (wasRunning) maskNotesOf(session, readRecord(session)?.createdAt);
     return { outcome: wasRunning ? "stopped" : "already stopped" };
   } catch (error) {
     return {
@@ -106,7 +106,7 @@ export function whilePausedIfPossible<T>(
 }
 
 /** Removes all that the engine holds for a session. */
-export async function dismantle(engine: Engine, session: Session): Promise<void> {
+export async function removeFromEngine(engine: Engine, session: Session): Promise<void> {
   const others = (await containersOf(engine, session)).filter(
     ({ labels }) => labels[LABEL.kind] !== SANDBOX_KIND,
   );
@@ -128,7 +128,7 @@ export async function forgetSession(session: Session): Promise<void> {
   rmSync(trafficFile(session), { force: true });
   // A session that has lost or damaged its records can still be removed.
   await recordForCheckout(session, silentReporter)
-    .then(() => maskNotesOf(session))
+    .then(() => maskNotesOf(session, readRecord(session)?.createdAt))
     .catch((error) => isOmhError(error) || Promise.reject(error));
   await discardTree(session.run);
   rmSync(session.record, { force: true });
@@ -158,7 +158,7 @@ export async function removeSandbox(
     }
     if (!isGoing) return undefined;
     const stayed = await engineFor(session.repo)
-      .then((engine) => dismantle(engine, session))
+      .then((engine) => removeFromEngine(engine, session))
       .then(() => undefined, reasonOf);
     await removeWork();
     await forgetSession(session);

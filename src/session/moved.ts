@@ -4,12 +4,12 @@ import { context } from "../core/context.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { kindAt } from "../core/untrusted.ts";
-import { lensOf, registrationOf } from "../git/layout.ts";
+import { hostViewOf, registrationOf } from "../git/layout.ts";
 import { findLedger, writeLedger } from "../git/ledger.ts";
 import { type FoundRepo, pinCheckout } from "../git/moved.ts";
-import { forgetRemoved } from "../git/registration.ts";
 import { findRepo } from "../git/repo.ts";
-import { linkLens } from "../git/repositories.ts";
+import { forgetRemoved } from "../workspace/registration.ts";
+import { linkHostView } from "../workspace/repositories.ts";
 import { rememberCheckout } from "./checkout-records.ts";
 import { readRecord, sessionsOf, updateRecord } from "./records.ts";
 
@@ -17,7 +17,7 @@ const { O_WRONLY, O_TRUNC, O_NOFOLLOW, O_NONBLOCK } = constants;
 
 function repoint(session: Session, before: Repo): void {
   const { root } = session.repo;
-  if (existsSync(lensOf(session).gitDir)) linkLens(session);
+  if (existsSync(hostViewOf(session).gitDir)) linkHostView(session);
   // In place: a running sandbox's mask is mounted on this file, and would fall off a new one.
   if (existsSync(session.worktree) && kindAt(session.worktree, ".git") === "file") {
     const pointer = openSync(join(session.worktree, ".git"), O_WRONLY | O_TRUNC | O_NOFOLLOW | O_NONBLOCK);

@@ -4,7 +4,7 @@ import { listNames } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
 import { isSessionId, type Repo, type Session, sessionOf } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
-import type { Seat } from "../plan/input.ts";
+import type { Seat } from "../sandbox/plan/input.ts";
 
 export interface SessionRecord {
   repo: Repo;

@@ -1,9 +1,9 @@
 import { context } from "../core/context.ts";
 import type { Repo, Session } from "../core/session.ts";
-import { type Secrets, secretsOfRepo } from "../git/secrets/secrets.ts";
 import { serverTokens } from "../harness/server-tokens.ts";
 import { passedFromHost } from "../profile/host-env.ts";
 import { loadProfile } from "../profile/profile.ts";
+import { type Secrets, secretsOfRepo } from "../secrets/secrets.ts";
 
 /** What a checkout has ever carried, and what a launch would carry now. `sessions` add their large files. */
 export function checkoutSecrets(repo: Repo, sessions: Session[] = []): Secrets {

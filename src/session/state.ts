@@ -5,8 +5,8 @@ import type { Engine } from "../engine/engine.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { LABEL, SANDBOX_KIND } from "../engine/labels.ts";
 import { loadSettings } from "../profile/profile.ts";
+import { connect } from "../sandbox/connection.ts";
 import { withSandboxLock } from "./locks.ts";
-import { openDoor } from "./sandbox/door.ts";
 
 /** `unknown`, shown as `up?`, is never to be taken for `stopped`. */
 export type SandboxState = { state: "up" | "stopped" } | { state: "unknown"; reason: string };
@@ -47,7 +47,7 @@ export async function liveHarnesses(session: Session): Promise<string[]> {
       async () => (await inspect())?.paused && unpauseContainer(engine, container.id),
     );
   }
-  const door = await openDoor(engine, session);
-  door.exec.close();
-  return door.live;
+  const connection = await connect(engine, session);
+  connection.exec.close();
+  return connection.live;
 }

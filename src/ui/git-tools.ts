@@ -8,8 +8,8 @@ import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import type { Repo } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
-import { mask } from "../masking/mask.ts";
-import type { Editor } from "../session/work/todo.ts";
+import { mask } from "../secrets/masking/mask.ts";
+import type { Editor } from "../work/todo.ts";
 
 /** The user's own editor and pager, chosen as git chooses them, and run in the checkout. */
 

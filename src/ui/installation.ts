@@ -1,6 +1,6 @@
 import { plural, printableLine } from "../core/text.ts";
+import type { Images } from "../init/images.ts";
 import type { FileChange } from "../profile/install.ts";
-import type { Images } from "../session/init/images.ts";
 import { shortPath } from "./settings.ts";
 
 const VERBS = {

@@ -1,10 +1,10 @@
 import { plural, printable, printableLine } from "../core/text.ts";
-import type { Finding } from "../memory/lint.ts";
-import { linksOf } from "../memory/note.ts";
-import { nameOf, type StoredNote } from "../memory/notebook.ts";
-import type { Recollection } from "../memory/recall.ts";
-import { captionOf, nothingFound } from "../memory/recall-text.ts";
-import type { Doubt } from "../session/notes/consult.ts";
+import type { Doubt } from "../memory/consult.ts";
+import type { Finding } from "../memory/store/lint.ts";
+import { linksOf } from "../memory/store/note.ts";
+import { nameOf, type StoredNote } from "../memory/store/notebook.ts";
+import type { Recollection } from "../memory/store/recall.ts";
+import { captionOf, nothingFound } from "../memory/store/recall-text.ts";
 import type { Output } from "./output.ts";
 import { headed } from "./table.ts";
 

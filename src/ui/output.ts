@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import { context } from "../core/context.ts";
 import { printable } from "../core/text.ts";
-import { mask, maskedJson } from "../masking/mask.ts";
+import { mask, maskedJson } from "../secrets/masking/mask.ts";
 
 export type ColorChoice = "auto" | "always" | "never";
 export type Style = Parameters<typeof styleText>[0];

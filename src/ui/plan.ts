@@ -2,8 +2,8 @@ import { GUEST } from "../core/paths.ts";
 import type { Mount } from "../core/sandbox.ts";
 import { printableLine, shellCommand } from "../core/text.ts";
 import { masked } from "../profile/secrets.ts";
+import type { Program } from "../sandbox/run.ts";
 import type { Launch } from "../session/launch/request.ts";
-import type { Program } from "../session/sandbox/run.ts";
 import type { Output } from "./output.ts";
 import { table } from "./table.ts";
 

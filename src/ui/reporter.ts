@@ -1,7 +1,7 @@
 import { isatty } from "node:tty";
 import type { Reporter } from "../core/reporter.ts";
 import { printable } from "../core/text.ts";
-import { mask } from "../masking/mask.ts";
+import { mask } from "../secrets/masking/mask.ts";
 import { tidying } from "./interruption.ts";
 import type { Output } from "./output.ts";
 

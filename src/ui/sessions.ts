@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { plural, printableLine, some } from "../core/text.ts";
 import { needsUser } from "../overview/agent.ts";
 import type { Listed, Listing } from "../overview/listing.ts";
-import type { Work } from "../session/work/state.ts";
+import type { Work } from "../work/state.ts";
 import type { Output } from "./output.ts";
 import { aligned, draw, type Span, styled } from "./spans.ts";
 import { unkept } from "./words.ts";

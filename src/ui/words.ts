@@ -1,5 +1,5 @@
 import { plural } from "../core/text.ts";
-import type { Work } from "../session/work/state.ts";
+import type { Work } from "../work/state.ts";
 
 const UNITS = [
   ["d", 86_400_000],

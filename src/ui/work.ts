@@ -1,7 +1,7 @@
 import { plural, printable, printableLine } from "../core/text.ts";
 import { short } from "../git/refs.ts";
-import type { Harvest } from "../session/work/commit.ts";
-import type { Log, TurnEntry } from "../session/work/log.ts";
+import type { Harvest } from "../work/commit.ts";
+import type { Log, TurnEntry } from "../work/log.ts";
 import type { Output, Style } from "./output.ts";
 import { table } from "./table.ts";
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { hostPortChoices } from "../../src/access/port-keeper.ts";
+import { hostPortChoices } from "../../src/access/ports/keeper.ts";
 import { newWorld } from "../support/world.ts";
 
 const DEV_SERVER = `

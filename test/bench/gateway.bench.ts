@@ -1,6 +1,6 @@
 import { createServer } from "node:net";
 import { finish, startExec } from "../../src/engine/exec.ts";
-import { COMPANY_CA, Servers } from "../network/servers.ts";
+import { COMPANY_CA, Servers } from "../gateway/servers.ts";
 import { holdings, testEngine } from "../support/teardown.ts";
 import type { World } from "../support/world.ts";
 import { median, ms, run, withWorld } from "./measure.ts";

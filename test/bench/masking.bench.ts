@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { shipped } from "../../src/core/paths.ts";
-import { maskRequest } from "../../src/guest/gateway/masking.ts";
-import { grantOf } from "../guest/gateway/fixture.ts";
+import { maskRequest } from "../../src/gateway/guest/masking.ts";
+import { grantOf } from "../gateway/guest/fixture.ts";
 import { interleaved, median, ms, timed, withWorld } from "./measure.ts";
 import { LARGE } from "./repositories.ts";
 

@@ -2,7 +2,7 @@
 // plain BM25. Each file is a set in SQuAD's format. Questions on even passages are the tuning half.
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { Ranking } from "../../src/memory/rank.ts";
+import { Ranking } from "../../src/memory/store/rank.ts";
 import { table } from "../../src/ui/table.ts";
 
 interface Passage {

@@ -2,7 +2,7 @@ import { silentReporter } from "../../src/core/reporter.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { leaveSeat } from "../../src/jobs/seats/leave.ts";
 import { openSeat } from "../../src/jobs/seats/seat.ts";
-import { closeDoor } from "../../src/session/sandbox/sandbox.ts";
+import { closeConnection } from "../../src/sandbox/sandbox.ts";
 import type { World } from "../support/world.ts";
 import { interleaved, ms, withWorld } from "./measure.ts";
 import { LARGE, SMALL } from "./repositories.ts";
@@ -15,7 +15,7 @@ async function seatMs(world: World): Promise<number> {
     const request = { repo: findRepo(world.repo), harness: "claude" };
     const { sandbox } = await openSeat(request, review, silentReporter, () => {});
     const taken = performance.now() - started;
-    closeDoor(sandbox);
+    closeConnection(sandbox);
     await leaveSeat(sandbox.session, undefined);
     return taken;
   } finally {

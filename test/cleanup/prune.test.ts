@@ -107,7 +107,7 @@ test("prune finds what a killed omh or an unreachable engine left", async () => 
 test("an image that this home does not need goes only when nobody else could need it", () => {
   const context = { needed: new Set(["omh/a:1"]), goneKeys: new Set(["gone"]), doubt: undefined };
   const verdict = (tag, repo, doubt?) =>
-    judgeImage(tag, { labels: { "omh.repo": repo } }, { ...context, doubt }).verdict;
+    judgeImage(tag, { labels: { "omh.repo": repo } }, { ...context, doubt }).disposition;
   expect(verdict("omh/a:1", "gone")).toBe("in use");
   expect(verdict("omh/a:2", "live")).toBe("removable");
   expect(verdict("omh/a:2", "live", "another home")).toBe("unattributed");

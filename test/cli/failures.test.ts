@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { newRig } from "../git/rig.ts";
 import { newWorld } from "../support/world.ts";
+import { newRig } from "../work/rig.ts";
 
 test("a failure under --json is one document with a code, and the message is still on standard error", async () => {
   const rig = await newRig().start();

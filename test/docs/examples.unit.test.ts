@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { editorCommand } from "../../src/access/editors.ts";
+import { editorCommand } from "../../src/access/ssh/editors.ts";
 import { type Repo, sessionOf } from "../../src/core/session.ts";
 import { loadAdapter } from "../../src/harness/adapter.ts";
+import { keyTemplates } from "../../src/memory/launch/templates.ts";
 import { costOf } from "../../src/overview/prices.ts";
 import { loadCatalogue } from "../../src/profile/catalogue.ts";
 import { loadSettings } from "../../src/profile/profile.ts";
-import { keyTemplates } from "../../src/session/notes/templates.ts";
 import { parseStack } from "../../src/toolchain/stacks.ts";
 import { checkout } from "../profile/fixture.ts";
 import { codeIn, PAGES, textOf } from "./pages.ts";

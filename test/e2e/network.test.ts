@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
 import { inspectContainer } from "../../src/engine/containers.ts";
 import { finish, startExec } from "../../src/engine/exec.ts";
-import { COMPANY_CA, Servers } from "../network/servers.ts";
+import { COMPANY_CA, Servers } from "../gateway/servers.ts";
 import { holdings, testEngine } from "../support/teardown.ts";
 import { newWorld, World } from "../support/world.ts";
 

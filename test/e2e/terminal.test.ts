@@ -31,7 +31,7 @@ test("size, locale, Ctrl-C and the exit code are as on the host", async () => {
 
 test("a rejoin keeps Ctrl-C and the exit code, wakes a paused sandbox, and follows no link that the agent leaves at its socket", async () => {
   const world = newWorld();
-  await world.sh("until test -S /omh/door/socket; do sleep 0.05; done");
+  await world.sh("until test -S /omh/direct/socket; do sleep 0.05; done");
   const script =
     "trap 'exit 9' INT; echo in $OMH_SESSION by $(pgrep -fc 'enter /omh/doo[r]$'); while :; do sleep 0.05; done";
   const interrupted = async (shown: RegExp) => {
@@ -45,9 +45,9 @@ test("a rejoin keeps Ctrl-C and the exit code, wakes a paused sandbox, and follo
   await pauseContainer(await testEngine(), (await world.json(["s"])).sessions[0].container);
   expect(await interrupted(/in s01 by/)).toBe(9);
 
-  await world.sh("until test -S /omh/door/socket; do sleep 0.05; done", ["--new"]);
+  await world.sh("until test -S /omh/direct/socket; do sleep 0.05; done", ["--new"]);
   const [key] = readdirSync(`${world.home}/run`);
-  await world.sh(`ln -sf ${world.home}/run/${key}/s02/door/socket /omh/door/socket`, ["s01"]);
+  await world.sh(`ln -sf ${world.home}/run/${key}/s02/direct/socket /omh/direct/socket`, ["s01"]);
   expect(await interrupted(/in s01 by 0/)).toBe(9);
 });
 

@@ -4,7 +4,7 @@ import { silentReporter } from "../../src/core/reporter.ts";
 import { createContainer, removeContainer } from "../../src/engine/containers.ts";
 import { ensureImage } from "../../src/engine/images/ensure.ts";
 import { listImages, removeImage } from "../../src/engine/images/store.ts";
-import { BASE_LAYER } from "../../src/plan/layers.ts";
+import { BASE_LAYER } from "../../src/sandbox/plan/layers.ts";
 import { testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
 

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
 import { removeTree } from "../../src/core/remove.ts";
 import { probeEngine } from "../../src/engine/engine.ts";
-import { removeHoldings } from "../../src/engine/holdings.ts";
+import { removeResources } from "../../src/engine/resources.ts";
 import { writeBashAdapter } from "../support/adapters.ts";
 import { atSeededMoments, expectToSurviveKills, killDuring } from "../support/crashes.ts";
 import { testEngine } from "../support/teardown.ts";
@@ -35,7 +35,7 @@ test("on a full disk commands say so, and once there is room everything is still
   mkdirSync(world.home);
   execFileSync("mount", ["-t", "tmpfs", "-o", "size=32m", "tmpfs", world.home]);
   onTestFinished(async () => {
-    await removeHoldings(await testEngine(), { "omh.home": world.home });
+    await removeResources(await testEngine(), { "omh.home": world.home });
     execFileSync("umount", ["--lazy", world.home]);
   });
   await world.sh("echo one > one; git add .; git commit -qm One; echo two > two");

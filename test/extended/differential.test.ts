@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { runSequences } from "../git/differential/sequence.ts";
-import { newRig } from "../git/rig.ts";
+import { runSequences } from "../work/differential/sequence.ts";
+import { newRig } from "../work/rig.ts";
 
 const FIRST = Number(process.env.OMH_TEST_SEED ?? Date.now());
 const COUNT = Number(process.env.OMH_TEST_SEQUENCES ?? 200);

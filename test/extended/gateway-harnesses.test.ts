@@ -1,5 +1,5 @@
 import { test } from "vitest";
-import { ANTHROPIC, expectKeyOutside, type KeyedTurn } from "../network/keyed-turn.ts";
+import { ANTHROPIC, expectKeyOutside, type KeyedTurn } from "../gateway/keyed-turn.ts";
 
 test.for<KeyedTurn>([
   {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { loginTokens } from "../../src/accounts/logins.ts";
 import { findRepo } from "../../src/git/repo.ts";
-import { loginTokens } from "../../src/harness/accounts/logins.ts";
 import { serverTokens } from "../../src/harness/server-tokens.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
 import { newWorld } from "../support/world.ts";

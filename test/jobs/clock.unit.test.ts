@@ -6,18 +6,18 @@ import { expect, onTestFinished, test } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
 import { bootId, describeProcess } from "../../src/core/processes.ts";
 import { stopDaemon } from "../../src/daemon/control.ts";
-import { probeCredentials } from "../../src/jobs/auth-probe.ts";
+import { endAttempt } from "../../src/jobs/attempt/end.ts";
 import { cancelJob } from "../../src/jobs/control.ts";
-import { Dispatcher } from "../../src/jobs/dispatcher.ts";
 import { Deferral, JobFault } from "../../src/jobs/faults.ts";
 import { NOBODY } from "../../src/jobs/owner.ts";
-import { adoptOrphans } from "../../src/jobs/recovery.ts";
-import { settle } from "../../src/jobs/settle.ts";
+import { probeCredentials } from "../../src/jobs/scheduler/auth-probe.ts";
+import { Dispatcher } from "../../src/jobs/scheduler/dispatcher.ts";
+import { expire } from "../../src/jobs/scheduler/expiry.ts";
+import { adoptOrphans } from "../../src/jobs/scheduler/recovery.ts";
 import { steadyNow } from "../../src/jobs/store/clock.ts";
 import { saveDaemon } from "../../src/jobs/store/daemon.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { applyToJob, updateJob } from "../../src/jobs/store/jobs.ts";
-import { expire } from "../../src/jobs/upkeep.ts";
 import { HOUR, testClock } from "../support/clock.ts";
 import { newDesk } from "./desk.ts";
 
@@ -77,7 +77,7 @@ test("an orphan is requeued on time, and a sandbox that would not stop is tried 
   queue();
   claim();
   cancelJob(store, "j2");
-  settle(store, "j2", undefined, NOBODY);
+  endAttempt(store, "j2", undefined, NOBODY);
   const adopt = async () =>
     (await adoptOrphans(store, all, async () => ({ exists: async () => false }))).map(({ id }) => id);
   setBack(HOUR);

@@ -1,10 +1,10 @@
 import { onTestFinished } from "vitest";
 import { type AgentRequest, registerAgent } from "../../src/jobs/agents.ts";
-import { claimJobs } from "../../src/jobs/claim.ts";
+import { endAttempt } from "../../src/jobs/attempt/end.ts";
 import { enqueue, type JobRequest } from "../../src/jobs/enqueue.ts";
 import { endingOf, JobFault } from "../../src/jobs/faults.ts";
 import { parseResult } from "../../src/jobs/result.ts";
-import { settle } from "../../src/jobs/settle.ts";
+import { claimJobs } from "../../src/jobs/scheduler/claim.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { eventsOf } from "../../src/jobs/store/events.ts";
 import { requireJob, updateJob } from "../../src/jobs/store/jobs.ts";
@@ -34,9 +34,9 @@ export async function newDesk(
       );
       if ("faults" in read) throw new Error(read.faults.join("\n"));
       updateJob(store, id, read);
-      settle(store, id, { state: "succeeded" });
+      endAttempt(store, id, { state: "succeeded" });
     },
     fail: (id: string, error: Error = new JobFault("failed", "harness_failed", "it broke")) =>
-      settle(store, id, endingOf(error)),
+      endAttempt(store, id, endingOf(error)),
   };
 }

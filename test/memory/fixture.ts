@@ -4,8 +4,8 @@ import { dirname, join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { shipped } from "../../src/core/paths.ts";
-import { renderNote } from "../../src/memory/note.ts";
-import { layersIn } from "../../src/memory/places.ts";
+import { renderNote } from "../../src/memory/store/note.ts";
+import { layersIn } from "../../src/memory/store/places.ts";
 
 export function surprise(observed: string, rest = {}) {
   return { expected: "It works.", observed, evidence: "See the log.", answers: ["what happened?"], ...rest };

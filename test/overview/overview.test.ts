@@ -12,8 +12,8 @@ import { costOf } from "../../src/overview/prices.ts";
 import { mayHoldPrompt } from "../../src/overview/prompt.ts";
 import { UsageMeter } from "../../src/overview/usage.ts";
 import { writeRecord } from "../../src/session/records.ts";
-import { newRig } from "../git/rig.ts";
 import { BIN, newWorld } from "../support/world.ts";
+import { newRig } from "../work/rig.ts";
 
 function newSession() {
   const world = newWorld();

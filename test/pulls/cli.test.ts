@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { newRig } from "../git/rig.ts";
 import { hostedRepo, logInWithGh, newGitHub } from "../support/github/server.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
+import { newRig } from "../work/rig.ts";
 
 test("omh watch adds, lists, disables and enables, and says why it will not", async () => {
   const { world, repo } = await hostedRepo();

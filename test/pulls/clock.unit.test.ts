@@ -2,10 +2,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { connectGitHub } from "../../src/github/connect.ts";
 import { listJobs } from "../../src/jobs/store/jobs.ts";
 import { Clients } from "../../src/pulls/clients.ts";
-import { say } from "../../src/pulls/outbox.ts";
-import { sendOutbox } from "../../src/pulls/send.ts";
+import { say } from "../../src/pulls/outbox/outbox.ts";
+import { sendOutbox } from "../../src/pulls/outbox/send.ts";
+import { reconcilePulls } from "../../src/pulls/reconcile.ts";
 import { Service } from "../../src/pulls/service.ts";
-import { tendPulls } from "../../src/pulls/tend.ts";
 import { HOUR, testClock } from "../support/clock.ts";
 import { newForum, openAsAgent } from "./forum.ts";
 
@@ -71,11 +71,11 @@ test("a head with no checks is looked at again, and merged once its minute is up
   await forum.review(number, "rex", "approved");
   forum.settings("[merge_gate]\nauto_merge = true\n");
   const schedule = new Map();
-  await tendPulls(watch, schedule);
+  await reconcilePulls(watch, schedule);
   expect(taskState(number)).toBe("ready_to_merge");
   setBackAnHour();
   pass(2 * MINUTE);
-  await tendPulls(watch, schedule);
+  await reconcilePulls(watch, schedule);
   expect(taskState(number)).toBe("merged");
 });
 

@@ -35,14 +35,14 @@ test("a merge under a running job leaves the task its lock, and then strands the
   const { world, store, pull, task } = forum;
   forum.start("j1");
   Object.assign(pull, { state: "closed", merged_at: forum.hosted.now() });
-  await forum.tend();
+  await forum.reconcile();
   expect([task().state, listLocks(store).some(({ kind }) => kind === "branch")]).toEqual([
     "implementing",
     true,
   ]);
 
   const tip = await implement(forum, "j1");
-  await forum.tend();
+  await forum.reconcile();
   const why = "pull request 1 was merged, and omh/s01 has commits that were never pushed";
   expect([task(), listLocks(store)]).toMatchObject([{ state: "stranded", why }, []]);
   for (const command of ["task list", "status"])
@@ -61,7 +61,7 @@ test("files that were never committed strand a task, and stay", async () => {
   await implement(forum, "j1", "echo half >draft.txt");
   await forum.turn();
   forum.pull.state = "closed";
-  await forum.tend();
+  await forum.reconcile();
   expect(forum.task()).toMatchObject({
     state: "stranded",
     why: expect.stringMatching(/was closed, and s01 has .*uncommitted/),
@@ -84,7 +84,7 @@ test.each([
   if (why?.includes("request 2")) forum.hosted.openPull("a");
   if (why?.includes("t2")) await implement(forum, forum.queue(tip));
   Object.assign(forum.pull, { state: "closed", merged_at: state === "merged" ? forum.hosted.now() : null });
-  await forum.tend();
+  await forum.reconcile();
   expect([forum.task().state, forum.task().why, listLocks(forum.store)]).toEqual([state, why, []]);
 });
 

@@ -5,24 +5,24 @@ import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { findRepo } from "../../src/git/repo.ts";
 import { registerAgent } from "../../src/jobs/agents.ts";
-import { claimJobs } from "../../src/jobs/claim.ts";
+import { endAttempt } from "../../src/jobs/attempt/end.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
 import { endingOf, JobFault } from "../../src/jobs/faults.ts";
 import { parseResult } from "../../src/jobs/result.ts";
-import { settle } from "../../src/jobs/settle.ts";
+import { claimJobs } from "../../src/jobs/scheduler/claim.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { listJobs, requireJob, updateJob } from "../../src/jobs/store/jobs.ts";
 import { taskOfPull, updateTask } from "../../src/jobs/store/tasks.ts";
 import type { JobProgress } from "../../src/jobs/types.ts";
-import { announceEvents } from "../../src/pulls/announce.ts";
-import { pollFeed } from "../../src/pulls/feed.ts";
-import { handleInbox } from "../../src/pulls/inbox.ts";
-import { LANES, sendOutbox } from "../../src/pulls/send.ts";
-import { tendPulls } from "../../src/pulls/tend.ts";
+import { pollFeed } from "../../src/pulls/inbox/feed.ts";
+import { handleInbox } from "../../src/pulls/inbox/inbox.ts";
+import { announceEvents } from "../../src/pulls/outbox/announce.ts";
+import { LANES, sendOutbox } from "../../src/pulls/outbox/send.ts";
+import { reconcilePulls } from "../../src/pulls/reconcile.ts";
 import { startWatching } from "../../src/pulls/watching.ts";
 import { readRecord, writeRecord } from "../../src/session/records.ts";
-import { becomeUserOf, Rig } from "../git/rig.ts";
 import { hostedRepo } from "../support/github/server.ts";
+import { becomeUserOf, Rig } from "../work/rig.ts";
 
 export type Forum = Awaited<ReturnType<typeof newForum>>;
 
@@ -50,13 +50,13 @@ export async function newForum() {
     isStopping: () => false,
     log: (text: string) => void logged.push(text),
   };
-  const owed = () =>
+  const entry = () =>
     store.all("SELECT 1 FROM outbox UNION ALL SELECT 1 FROM inbox WHERE data IS NOT NULL").length;
 
   /** One poll, and all that follows from it. */
   async function turn() {
     await pollFeed(watch);
-    for (let round = 0; round === 0 || owed() > 0; round++) {
+    for (let round = 0; round === 0 || entry() > 0; round++) {
       if (round > 60) throw new Error(`something stays unsent:\n${logged.join("\n")}`);
       await handleInbox(watch);
       announceEvents(store);
@@ -75,7 +75,7 @@ export async function newForum() {
     const read = parseResult(JSON.stringify({ omh_result: { decision, summary: `${id} is done`, ...more } }));
     if ("faults" in read) throw new Error(read.faults.join("\n"));
     updateJob(store, id, { ...read, head: requireJob(store, id).pull?.head, ...changes });
-    settle(store, id, { state: "succeeded" });
+    endAttempt(store, id, { state: "succeeded" });
   }
 
   /** Comments, and returns what came of it. */
@@ -99,7 +99,7 @@ export async function newForum() {
     settings: (toml: string) => world.write(join(world.home, "settings.toml"), toml),
     fail(id: string) {
       start(id);
-      settle(store, id, endingOf(new JobFault("failed", "harness_failed", `it broke in ${repo.root}`)));
+      endAttempt(store, id, endingOf(new JobFault("failed", "harness_failed", `it broke in ${repo.root}`)));
     },
     async review(pull: number, agent: string, decision: string, more?: object) {
       const [job] = (await write(pull, `@${agent} review`)).jobs;
@@ -107,8 +107,8 @@ export async function newForum() {
       await turn();
       return job.id;
     },
-    async tend() {
-      await tendPulls(watch, new Map());
+    async reconcile() {
+      await reconcilePulls(watch, new Map());
       await turn();
     },
   };

@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { mergePull, readPull } from "../../src/github/pulls.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
 import { listLocks, takeLock } from "../../src/jobs/store/locks.ts";
-import { tendPulls } from "../../src/pulls/tend.ts";
+import { reconcilePulls } from "../../src/pulls/reconcile.ts";
 import { newForum, openAsAgent } from "./forum.ts";
 
 const AUTO = "[merge_gate]\nauto_merge = true\n";
@@ -182,7 +182,7 @@ test.each(NEVER)("never merged, by itself or on request: %s", async (_, status, 
   for (const step of steps) await step(setting);
   const [trunk, head] = [hosted.tip("main"), hosted.tip(pull.branch)];
   setting.settings(AUTO);
-  await setting.tend();
+  await setting.reconcile();
   const reply = await setting.merge("olive");
   const shown = hosted.gateStatuses(pull.sha).at(-1) ?? "";
   expect(shown).toMatch(status);
@@ -244,10 +244,10 @@ test("a blocked pull request is left alone until it changes, and merges by itsel
   protect(["omh/merge-gate"], 1)(setting);
   setting.settings(AUTO);
   const schedule = new Map();
-  for (let look = 0; look < 3; look++) await tendPulls(watch, schedule);
+  for (let look = 0; look < 3; look++) await reconcilePulls(watch, schedule);
   expect(hosted.gateStatuses(pull.sha)).toEqual([CLEARED, expect.stringMatching(BLOCKED)]);
   person("maya", "APPROVED")(setting);
-  await tendPulls(watch, schedule);
+  await reconcilePulls(watch, schedule);
   expect(setting.taskState(pull.number)).toBe("merged");
 });
 
@@ -314,11 +314,11 @@ test.each([
 );
 
 test("by default nothing is posted or merged until somebody asks", async () => {
-  const { hosted, pull, tend, merge, trunk, taskState, store, repo, hub } = await approved({});
+  const { hosted, pull, reconcile, merge, trunk, taskState, store, repo, hub } = await approved({});
   takeLock(store, { repo: repo.key, kind: "branch", name: "omh/s01", owner: "t1" });
   hosted.protection = { strict: true, contexts: ["omh/merge-gate"] };
   hosted.checkRuns.push({ head_sha: pull.sha, name: "docs", status: "completed", conclusion: "skipped" });
-  await tend();
+  await reconcile();
   expect([hosted.statuses, taskState(pull.number)]).toEqual([[], "ready_to_merge"]);
 
   hub.intercept = (request) => (request.startsWith("PUT") ? { status: 502, after: true } : undefined);
@@ -331,28 +331,28 @@ test("by default nothing is posted or merged until somebody asks", async () => {
 
 test("auto_merge waits for a job without an error, then merges a head that may be behind", async () => {
   const setting = await approved();
-  const { hosted, pull, tend, taskState } = setting;
+  const { hosted, pull, reconcile, taskState } = setting;
   setting.settings(AUTO);
   behind(setting);
   hosted.openPull("stacked", { base: pull.branch });
   const { id } = setting.queueJob();
-  await tend();
-  await tend();
+  await reconcile();
+  await reconcile();
   expect([taskState(pull.number), setting.logged.slice(1)]).toEqual(["ready_to_merge", []]);
   setting.finish(id, "approved");
-  await tend();
+  await reconcile();
   expect(hosted.gateStatuses(pull.sha)).toEqual([expect.stringContaining("in flight"), CLEARED]);
   expect([taskState(pull.number), hosted.tip(pull.branch)]).toEqual(["merged", pull.sha]);
 });
 
 test("an automatic merge is commented on once, though GitHub's answers are lost", async () => {
-  const { hub, hosted, pull, tend, settings } = await approved();
+  const { hub, hosted, pull, reconcile, settings } = await approved();
   settings(AUTO);
   const mishaps = [{ status: 502 }, { status: 502, after: true }];
   hub.intercept = (request) => (request.startsWith("PUT") ? mishaps.shift() : undefined);
-  for (let tries = 0; tries < 2; tries++) await expect(tend()).rejects.toThrow("502");
-  await tend();
-  await tend();
+  for (let tries = 0; tries < 2; tries++) await expect(reconcile()).rejects.toThrow("502");
+  await reconcile();
+  await reconcile();
   expect(hosted.replies(pull.number).slice(2)).toEqual([
     expect.stringMatching(new RegExp(`^Merged \`${pull.sha.slice(0, 7)}\` into main\\..*auto_merge`)),
   ]);
@@ -371,7 +371,7 @@ test.each([
     "skipped",
   );
   await setting.review(pull.number, "rex", "approved");
-  await setting.tend();
+  await setting.reconcile();
   expect([setting.taskState(1), hosted.tip("main"), hosted.tip("a")]).toEqual([
     "awaiting_human_merge",
     trunk,
@@ -408,24 +408,24 @@ test("with no checks it waits a minute, or ten with workflows, and require_exter
 });
 
 test("/omh merge overrides neither merge_rule nor the switch that disables the gate", async () => {
-  const { merge, settings, tend, taskState } = await approved();
+  const { merge, settings, reconcile, taskState } = await approved();
   vi.stubEnv("OMH_DISABLE_NATIVE_MERGE_GATE", "1");
   expect(await merge("olive")).toMatch(/^Not merged.*OMH_DISABLE/);
   vi.stubEnv("OMH_DISABLE_NATIVE_MERGE_GATE", undefined);
   settings(`${AUTO}merge_rule = "none"`);
   expect(await merge("olive")).toMatch(/merge_rule is none/);
   settings(`${AUTO}merge_rule = "owner"`);
-  await tend();
+  await reconcile();
   expect(taskState(1)).toBe("awaiting_human_merge");
   expect(await merge("maya")).toMatch(/only an admin/);
   expect(await merge("olive")).toMatch(/^Merged/);
 });
 
 test("a fork is merged only when a person asks", async () => {
-  const { hosted, merge, settings, tend, taskState, trunk } = await approved({ fork: true });
+  const { hosted, merge, settings, reconcile, taskState, trunk } = await approved({ fork: true });
   hosted.git(["update-ref", "refs/heads/a", "forks/a"]);
   settings(AUTO);
-  await tend();
+  await reconcile();
   expect([taskState(1), hosted.tip("main")]).toEqual(["awaiting_human_merge", trunk]);
   expect(await merge()).toMatch(/^Merged/);
   expect(hosted.tip("a")).toBeDefined();
@@ -440,13 +440,13 @@ test("a writer's own review on GitHub is an approval", async () => {
 });
 
 test("an unjudged head is marked, and the marker is withdrawn without ever passing a required check", async () => {
-  const { hosted, write, settings, tend, taskState } = await newForum();
+  const { hosted, write, settings, reconcile, taskState } = await newForum();
   const pull = hosted.openPull("a");
   await write(pull.number, "@rex review");
   const shownWith = async (toml: string) => {
     settings(toml);
-    await tend();
-    await tend();
+    await reconcile();
+    await reconcile();
     return hosted.gateStatuses(pull.sha).at(-1);
   };
   const NOT_APPLIED = "omh merge gate is not applied to this head";
@@ -470,6 +470,6 @@ test("a verdict is not withdrawn", async () => {
   const setting = await approved();
   run("completed", "failure")(setting);
   await setting.merge();
-  await setting.tend();
+  await setting.reconcile();
   expect(setting.hosted.gateStatuses(setting.pull.sha)).toEqual(["failure: the check lint did not pass"]);
 });

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import type { Nodes } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
-import { parseCommand } from "../../src/pulls/grammar.ts";
-import { addressedLines } from "../../src/pulls/lines.ts";
+import { parseCommand } from "../../src/pulls/inbox/grammar.ts";
+import { addressedLines } from "../../src/pulls/inbox/lines.ts";
 
 const LINES = [
   "/omh merge",

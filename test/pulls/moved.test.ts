@@ -2,8 +2,8 @@ import { renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { enqueue } from "../../src/jobs/enqueue.ts";
 import { namedRepos } from "../../src/jobs/store/repos.ts";
-import { announceEvents } from "../../src/pulls/announce.ts";
-import { sendOutbox } from "../../src/pulls/send.ts";
+import { announceEvents } from "../../src/pulls/outbox/announce.ts";
+import { sendOutbox } from "../../src/pulls/outbox/send.ts";
 import { implement, newForum } from "./forum.ts";
 
 test("agents, the watch, a task, a queued job and an unsent push follow a checkout that moves", async () => {

@@ -6,7 +6,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
 import { listJobs } from "../../src/jobs/store/jobs.ts";
-import { pollFeed } from "../../src/pulls/feed.ts";
+import { pollFeed } from "../../src/pulls/inbox/feed.ts";
 import { feedOf } from "../../src/pulls/tables.ts";
 import { startWatching, stopWatching } from "../../src/pulls/watching.ts";
 import { freePort } from "../support/free-port.ts";

@@ -1,18 +1,18 @@
 import { expect, test } from "vitest";
 import { silentReporter } from "../../src/core/reporter.ts";
+import { fetchHead } from "../../src/jobs/attempt/request.ts";
+import { resumeJob } from "../../src/jobs/delegation/resume.ts";
 import { baseOf } from "../../src/jobs/diff.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
 import { endingOf } from "../../src/jobs/faults.ts";
-import { fetchHead } from "../../src/jobs/run/request.ts";
 import { recordEvent } from "../../src/jobs/store/events.ts";
 import { listJobs } from "../../src/jobs/store/jobs.ts";
 import { listTasks } from "../../src/jobs/store/tasks.ts";
-import { resumeJob } from "../../src/jobs/tree/resume.ts";
 import { viewOf } from "../../src/jobs/view.ts";
-import { announceEvents } from "../../src/pulls/announce.ts";
-import { owe } from "../../src/pulls/outbox.ts";
-import { resultComment } from "../../src/pulls/render.ts";
-import { sendOutbox } from "../../src/pulls/send.ts";
+import { announceEvents } from "../../src/pulls/outbox/announce.ts";
+import { enqueueRequest } from "../../src/pulls/outbox/outbox.ts";
+import { resultComment } from "../../src/pulls/outbox/render.ts";
+import { sendOutbox } from "../../src/pulls/outbox/send.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
 import { breakRemote, type Forum, implement, newForum } from "./forum.ts";
 
@@ -137,7 +137,7 @@ test("a push that meets an outage is tried again, while replies go on and the ga
     state: "succeeded",
     why_stuck: expect.stringMatching(/^retrying its push: .*503/),
   });
-  owe(watch, number, { kind: "status" });
+  enqueueRequest(watch, number, { kind: "status" });
   await sendOutbox(watch, "rest");
   expect(hosted.replies(number)).toEqual([expect.stringContaining(`job ${id} is in flight`)]);
 

@@ -1,17 +1,17 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Attempt } from "../../src/jobs/attempt/attempt.ts";
+import { chooseCheckout } from "../../src/jobs/attempt/checkout.ts";
+import { endAttempt } from "../../src/jobs/attempt/end.ts";
+import { launchRequestFor } from "../../src/jobs/attempt/request.ts";
 import { retryJob } from "../../src/jobs/control.ts";
 import { enqueue, type JobRequest } from "../../src/jobs/enqueue.ts";
 import { endingOf } from "../../src/jobs/faults.ts";
 import { detailsOf } from "../../src/jobs/model/job.ts";
-import { chooseCheckout } from "../../src/jobs/run/checkout.ts";
-import { launchRequestFor } from "../../src/jobs/run/request.ts";
-import { Shift } from "../../src/jobs/run/shift.ts";
-import { settle } from "../../src/jobs/settle.ts";
 import { updateJob } from "../../src/jobs/store/jobs.ts";
-import { Rig } from "../git/rig.ts";
 import { firstSession } from "../support/harness-suite.ts";
+import { Rig } from "../work/rig.ts";
 import { breakRemote, type Forum, implement, newForum, openAsAgent } from "./forum.ts";
 
 async function setUp() {
@@ -25,7 +25,7 @@ async function setUp() {
     /** The session that a worker would take over, or what it would start a new one from. */
     async placeOf(id: string) {
       forum.start(id);
-      const shift = new Shift(store, forum.job(id));
+      const shift = new Attempt(store, forum.job(id));
       await chooseCheckout(shift);
       const { session, base } = await launchRequestFor(shift.job);
       return session ?? base;
@@ -213,7 +213,7 @@ test("a force-push while a job runs blocks its push, and the job can start again
   const next = await forum.ask(1);
   const ending = await forum.placeOf(next).then(() => undefined, endingOf);
   expect(ending).toMatchObject({ fault: { message: expect.stringContaining("wrong head") } });
-  settle(store, next, ending);
+  endAttempt(store, next, ending);
   await forum.world.ok(["s01", "rm"]);
   retryJob(store, id);
   expect(await forum.placeOf(id)).toBe(good);

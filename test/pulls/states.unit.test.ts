@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { endAttempt } from "../../src/jobs/attempt/end.ts";
 import { cancelJob } from "../../src/jobs/control.ts";
+import { resumeJob } from "../../src/jobs/delegation/resume.ts";
 import { endingOf, JobFault } from "../../src/jobs/faults.ts";
-import { settle } from "../../src/jobs/settle.ts";
-import { resumeJob } from "../../src/jobs/tree/resume.ts";
 import { newForum, openAsAgent } from "./forum.ts";
 
 const AUTO = "[merge_gate]\nauto_merge = true\n";
@@ -46,20 +46,20 @@ test.for([
   ["off", "", "ready_to_merge"],
   ["on", AUTO, "merged"],
 ])("with auto_merge %s, a task is not ready while a check is red", async ([, toml, end]) => {
-  const { hub, hosted, pull, settings, tend, command, state } = await approved();
+  const { hub, hosted, pull, settings, reconcile, command, state } = await approved();
   settings(toml);
   const check = { head_sha: pull.sha, name: "lint", status: "completed", conclusion: "failure" };
   hosted.checkRuns.push(check);
-  await tend();
+  await reconcile();
   expect(state()).toBe("checks_failed");
   expect(await command("/omh status")).toContain("`checks_failed`: the check lint did not pass");
 
   check.conclusion = "success";
   hub.intercept = (request) => (/check-runs|actions\/runs/.test(request) ? { status: 403 } : undefined);
-  await tend();
+  await reconcile();
   expect(state()).toBe("checks_failed");
   hub.intercept = () => undefined;
-  await tend();
+  await reconcile();
   expect(state()).toBe(end);
 });
 
@@ -67,22 +67,22 @@ test.for([
   ["off", "", "success: omh merge gate is not applied to this head"],
   ["on", AUTO, "pending: omh merge gate has not cleared this head"],
 ])("with auto_merge %s, the gate's status stops blaming a job once it is blocked", async ([, toml, last]) => {
-  const { store, hosted, pull, settings, start, tend, command } = await approved();
+  const { store, hosted, pull, settings, start, reconcile, command } = await approved();
   settings(toml);
   await command("@ada implement more");
   start("j3");
   await command("/omh merge");
-  await tend();
+  await reconcile();
   expect(hosted.gateStatuses(pull.sha).at(-1)).toMatch(/^pending: job j3 is in flight/);
-  settle(store, "j3", endingOf(new JobFault("blocked", "agent_blocked", "it needs a key")));
-  await tend();
+  endAttempt(store, "j3", endingOf(new JobFault("blocked", "agent_blocked", "it needs a key")));
+  await reconcile();
   expect(hosted.gateStatuses(pull.sha).at(-1)).toBe(last);
 });
 
 test.for(["block_parent", "escalate_human"])(
   "after a failure under %s, the gate names the blocked job, and a merge still ends the task",
   async (policy) => {
-    const { hosted, pull, command, finish, fail, job, tend, state } = await approved();
+    const { hosted, pull, command, finish, fail, job, reconcile, state } = await approved();
     await command("@ada implement more");
     finish("j3", "skipped", chain(policy));
     fail("j4");
@@ -91,7 +91,7 @@ test.for(["block_parent", "escalate_human"])(
     expect(hosted.gateStatuses(pull.sha).join()).not.toContain("in flight");
 
     Object.assign(pull, { state: "closed", merged_at: hosted.now() });
-    await tend();
+    await reconcile();
     expect(state()).toBe("merged");
   },
 );

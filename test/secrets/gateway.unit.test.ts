@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { serveGrants } from "../../src/guest/gateway/sockets.ts";
-import { trafficStore } from "../../src/guest/gateway/traffic.ts";
-import { GatewayFolders, PLACEHOLDER, provider } from "../guest/gateway/fixture.ts";
-import { Servers } from "../network/servers.ts";
+import { serveGrants } from "../../src/gateway/guest/sockets.ts";
+import { trafficStore } from "../../src/gateway/guest/traffic.ts";
+import { GatewayFolders, PLACEHOLDER, provider } from "../gateway/guest/fixture.ts";
+import { Servers } from "../gateway/servers.ts";
 
 const VALUE = "Carried4f9a8b7c";
 const masks = [{ name: "API_KEY", text: VALUE }];

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { rawOf } from "../../src/git/raw.ts";
-import { Matcher } from "../../src/git/secrets/matcher.ts";
-import { nothingCarried } from "../../src/git/secrets/record.ts";
-import { Secrets } from "../../src/git/secrets/secrets.ts";
+import { Matcher } from "../../src/secrets/matcher.ts";
+import { nothingCarried } from "../../src/secrets/record.ts";
+import { Secrets } from "../../src/secrets/secrets.ts";
 
 describe("an encoded secret", () => {
   const base64 = (bytes: Buffer) => bytes.toString("base64");

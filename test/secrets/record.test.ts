@@ -2,13 +2,13 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
-import { updateMasks } from "../../src/git/secrets/masks.ts";
-import { secretsOf } from "../../src/git/secrets/secrets.ts";
 import { inertTitle } from "../../src/github/inert.ts";
 import { scrub } from "../../src/jobs/redact.ts";
-import { mask, maskedJson } from "../../src/masking/mask.ts";
+import { mask, maskedJson } from "../../src/secrets/masking/mask.ts";
+import { updateMasks } from "../../src/secrets/masks.ts";
+import { secretsOf } from "../../src/secrets/secrets.ts";
 import { forgetSession } from "../../src/session/lifecycle.ts";
-import { newRig, type Rig, refusalOf } from "../git/rig.ts";
+import { newRig, type Rig, refusalOf } from "../work/rig.ts";
 
 const [OLD, NEW] = ["first-4f9a8b7c", "second-9c1d7e5b"];
 
@@ -130,7 +130,8 @@ describe("text that leaves omh", () => {
   test("reaches the terminal from a few files only", () => {
     const WRITES = /process\.std(out|err)\??\.write\(|\.pipe\(process\.std|console\.(log|error|warn)\(/;
     const files = readdirSync(shipped("src"), { recursive: true, encoding: "utf8" }).filter(
-      (file) => /^(?!guest\/).*\.tsx?$/.test(file) && WRITES.test(readFileSync(shipped("src", file), "utf8")),
+      (file) =>
+        /^(?!(.*\/)?guest\/).*\.tsx?$/.test(file) && WRITES.test(readFileSync(shipped("src", file), "utf8")),
     );
     // These write fixed text, masked text or a program's own stream. Anything else goes through `Output`.
     expect(files.sort()).toEqual([

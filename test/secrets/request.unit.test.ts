@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { maskRequest } from "../../src/guest/gateway/masking.ts";
-import { unmask, withNames } from "../../src/masking/marks.ts";
-import type { Value } from "../../src/masking/record.ts";
-import { grantOf } from "../guest/gateway/fixture.ts";
+import { maskRequest } from "../../src/gateway/guest/masking.ts";
+import { unmask, withNames } from "../../src/secrets/masking/marks.ts";
+import type { Value } from "../../src/secrets/masking/record.ts";
+import { grantOf } from "../gateway/guest/fixture.ts";
 
 const KEY = "sk-live-4f9a8b7c6d5e4f3a2b1c";
 

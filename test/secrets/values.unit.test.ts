@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { valuesIn } from "../../src/git/secrets/needles.ts";
+import { valuesIn } from "../../src/secrets/needles.ts";
 
 const KEY = "sk-live-4f9a8b7c6d5e4f3a2b1c";
 const SHORT = "q7Zp2xWk";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { connect } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { forwardPort } from "../../src/session/sandbox/forward.ts";
+import { forwardPort } from "../../src/sandbox/forward.ts";
 import { testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
 

@@ -4,7 +4,7 @@ import { ensureImage } from "../../src/engine/images/ensure.ts";
 import { listImages, removeImage } from "../../src/engine/images/store.ts";
 import { LABEL } from "../../src/engine/labels.ts";
 import { findRepo } from "../../src/git/repo.ts";
-import { BASE_LAYER } from "../../src/plan/layers.ts";
+import { BASE_LAYER } from "../../src/sandbox/plan/layers.ts";
 import { testEngine } from "./teardown.ts";
 import { World } from "./world.ts";
 

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { removeTree } from "../../src/core/remove.ts";
 import { discoverEngine } from "../../src/engine/discovery.ts";
 import type { Engine } from "../../src/engine/engine.ts";
-import { listHoldings, removeHoldings } from "../../src/engine/holdings.ts";
 import { LABEL } from "../../src/engine/labels.ts";
+import { listResources, removeResources } from "../../src/engine/resources.ts";
 
 let engine: Promise<Engine> | undefined;
 
@@ -18,7 +18,7 @@ export function testEngine(): Promise<Engine> {
 }
 
 export async function holdings(home: string) {
-  return listHoldings(await testEngine(), { [LABEL.home]: home });
+  return listResources(await testEngine(), { [LABEL.home]: home });
 }
 
 /** What a test has killed, or left in the background, may still be making a container or a file. */
@@ -26,7 +26,7 @@ export async function destroyWorld({ dir, home }: { dir: string; home: string })
   const usedEngine = existsSync(`${home}/engine.json`);
   for (const deadline = Date.now() + 60_000; ; await sleep(200)) {
     try {
-      if (usedEngine) await removeHoldings(await testEngine(), { [LABEL.home]: home });
+      if (usedEngine) await removeResources(await testEngine(), { [LABEL.home]: home });
       return await removeTree(dir);
     } catch (error) {
       if (Date.now() > deadline) throw error;

@@ -56,7 +56,7 @@ async function write(release: string): Promise<void> {
   old.cancelJob(store, queue("cancelled"));
   old.blockJob(store, succeed(queue("undelivered")), { code: "delivery_failed", message: "refused" });
   const pushing = old.updateJob(store, succeed(queue("pushing")), { waiting: "retrying its push: 503" });
-  old.owe({ store, slug: "acme/app" }, 0, { kind: "push", job: pushing });
+  old.enqueueRequest({ store, slug: "acme/app" }, 0, { kind: "push", job: pushing });
   delegate("delegating");
   fail(delegate("delegation-failed"));
   fail(delegate("paused", "escalate_human"));

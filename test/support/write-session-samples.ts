@@ -1,7 +1,7 @@
 // npx tsx test/support/write-session-samples.ts OMH: stores sessions in many states, as the omh at that path makes them.
 // The archive in test/fixtures was written by the release of format 1, and never changes.
 import { execFileSync } from "node:child_process";
-import { FUNCTIONS, LINES } from "../git/scripts.ts";
+import { FUNCTIONS, LINES } from "../work/scripts.ts";
 import { emptySampleWorld, SESSION_SAMPLES } from "./sample.ts";
 
 const CONFLICT = `agent 'put 5 agent; save mine'; put 5 trunk; put 12 twelve; save theirs; omh s sync || true`;

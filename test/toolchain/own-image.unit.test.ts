@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadAdapter } from "../../src/harness/adapter.ts";
-import { toolchainPart } from "../../src/plan/toolchain.ts";
 import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
+import { toolchainPart } from "../../src/sandbox/plan/toolchain.ts";
 import { copiedSources } from "../../src/toolchain/dockerfile.ts";
 import { detectToolchain, toolchainInputs } from "../../src/toolchain/toolchain.ts";
 import { checkout, refusal } from "../profile/fixture.ts";

@@ -1,4 +1,4 @@
-import { allowHosts } from "../../network/list.ts";
+import { allowHosts } from "../../gateway/list.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { printRelisting } from "../relisting.ts";
 

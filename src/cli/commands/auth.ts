@@ -1,13 +1,6 @@
 import type { Command } from "commander";
-import { UsageError } from "../../core/errors.ts";
-import { printableLine } from "../../core/text.ts";
-import { placed, type Secret } from "../../harness/accounts/capture.ts";
-import { loginOnHost } from "../../harness/accounts/from-host.ts";
-import { removeServerLogins } from "../../harness/accounts/logins.ts";
-import { describeKey } from "../../harness/accounts/status.ts";
-import { DEFAULT_ACCOUNT } from "../../harness/accounts/store.ts";
-import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
-import { baseUrlsIn } from "../../network/vouched.ts";
+import { placed, type Secret } from "../../accounts/capture.ts";
+import { loginOnHost } from "../../accounts/from-host.ts";
 import {
   addAccount,
   editAccount,
@@ -16,8 +9,15 @@ import {
   NOTHING_STORED,
   probeAccounts,
   removeAccount,
-} from "../../session/login/accounts.ts";
-import { harnessFor, logInToServer, remoteServer } from "../../session/login/login.ts";
+} from "../../accounts/login/accounts.ts";
+import { harnessFor, logInToServer, remoteServer } from "../../accounts/login/login.ts";
+import { removeServerLogins } from "../../accounts/logins.ts";
+import { describeKey } from "../../accounts/status.ts";
+import { DEFAULT_ACCOUNT } from "../../accounts/store.ts";
+import { UsageError } from "../../core/errors.ts";
+import { printableLine } from "../../core/text.ts";
+import { baseUrlsIn } from "../../gateway/trusted-urls.ts";
+import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import { readSecret } from "../../ui/secret.ts";
 import { headed, table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";

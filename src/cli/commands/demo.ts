@@ -1,6 +1,6 @@
 import { agreeing } from "../../core/reporter.ts";
 import { runDemo } from "../../demo/demo.ts";
-import { setUp } from "../../session/init/setup.ts";
+import { setUp } from "../../init/setup.ts";
 import { demoStage } from "../../ui/demo.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

@@ -1,4 +1,4 @@
-import { denyHosts } from "../../network/list.ts";
+import { denyHosts } from "../../gateway/list.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { printRelisting } from "../relisting.ts";
 

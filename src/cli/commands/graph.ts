@@ -1,6 +1,6 @@
 import { Option } from "commander";
 import { openInBrowser } from "../../core/browser.ts";
-import { serveGraph, showGraph, stopGraphs } from "../../session/graph/viewer.ts";
+import { serveGraph, showGraph, stopGraphs } from "../../graph/open.ts";
 import { sessionsOf } from "../../session/records.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

@@ -1,4 +1,4 @@
-import { type DataFile, type Inventory, takeInventory } from "../../session/init/inventory.ts";
+import { type DataFile, type Inventory, takeInventory } from "../../init/inventory.ts";
 import { factLines } from "../../ui/facts.ts";
 import { entryLines, shortPath } from "../../ui/settings.ts";
 import { type DefineCommand, explain } from "../command.ts";

@@ -2,9 +2,9 @@ import { inHome } from "../../core/paths.ts";
 import { SHELL } from "../../core/session.ts";
 import { plural, printableLine } from "../../core/text.ts";
 import { loadAdapter } from "../../harness/adapter.ts";
+import { buildImages, harnessesInUse, likeliestHarness, NO_IMAGES } from "../../init/images.ts";
+import { type Initialised, initialise } from "../../init/init.ts";
 import { keyOf, spell } from "../../profile/assignments.ts";
-import { buildImages, harnessesInUse, likeliestHarness, NO_IMAGES } from "../../session/init/images.ts";
-import { type Initialised, initialise } from "../../session/init/init.ts";
 import { fileLines, imageLines } from "../../ui/installation.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

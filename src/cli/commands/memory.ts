@@ -1,12 +1,12 @@
 import { relative } from "node:path";
 import { type Command, Option } from "commander";
 import { printableLine } from "../../core/text.ts";
-import { type Fault, nameOf } from "../../memory/notebook.ts";
-import type { LayerName } from "../../memory/places.ts";
-import { faultLines } from "../../memory/recall-text.ts";
-import { IF_EXISTS, type RememberOptions, type Surprise } from "../../memory/remember.ts";
-import { doubtfulNotes, lintNotes, listNotes, recallNotes } from "../../session/notes/consult.ts";
-import { promote, rememberNote, removeNote } from "../../session/notes/curate.ts";
+import { doubtfulNotes, lintNotes, listNotes, recallNotes } from "../../memory/consult.ts";
+import { promote, rememberNote, removeNote } from "../../memory/curate.ts";
+import { type Fault, nameOf } from "../../memory/store/notebook.ts";
+import type { LayerName } from "../../memory/store/places.ts";
+import { faultLines } from "../../memory/store/recall-text.ts";
+import { IF_EXISTS, type RememberOptions, type Surprise } from "../../memory/store/remember.ts";
 import { doubtLines, findingLines, noteFacts, noteTable, recalledText } from "../../ui/notes.ts";
 import { collect, type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";

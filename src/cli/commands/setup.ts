@@ -1,5 +1,5 @@
 import { agreeing } from "../../core/reporter.ts";
-import { setUp } from "../../session/init/setup.ts";
+import { setUp } from "../../init/setup.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

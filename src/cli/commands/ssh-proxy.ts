@@ -1,4 +1,4 @@
-import { serveSsh, sessionOfAlias } from "../../access/ssh-server.ts";
+import { serveSsh, sessionOfAlias } from "../../access/ssh/server.ts";
 import { printable } from "../../core/text.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

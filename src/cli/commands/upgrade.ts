@@ -1,7 +1,7 @@
 import { inHome } from "../../core/paths.ts";
+import { buildImages, harnessesInUse, NO_IMAGES } from "../../init/images.ts";
 import { installHome } from "../../profile/install.ts";
 import { omhVersion } from "../../profile/shipped-data.ts";
-import { buildImages, harnessesInUse, NO_IMAGES } from "../../session/init/images.ts";
 import { fileLines, imageLines } from "../../ui/installation.ts";
 import { type DefineCommand, explain } from "../command.ts";
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { printableLine } from "../../core/text.ts";
-import { CLEANUP_STATES, reopen } from "../../jobs/reclaim/obligations.ts";
+import { CLEANUP_STATES, reopen } from "../../jobs/reclaim/records.ts";
 import { type Cleanup, listCleanups } from "../../jobs/reclaim/survey.ts";
 import { headed } from "../../ui/table.ts";
 import { explain } from "../command.ts";

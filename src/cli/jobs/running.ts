@@ -1,7 +1,7 @@
 import { printable } from "../../core/text.ts";
 import { reasonOf } from "../../engine/errors.ts";
 import type { Watcher } from "../../jobs/follow.ts";
-import { runInForeground } from "../../jobs/foreground.ts";
+import { runInForeground } from "../../jobs/scheduler/foreground.ts";
 import { runningDaemon } from "../../jobs/store/daemon.ts";
 import type { Store } from "../../jobs/store/database.ts";
 import { listJobs } from "../../jobs/store/jobs.ts";

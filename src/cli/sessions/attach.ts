@@ -1,5 +1,5 @@
-import { attach, type Ways } from "../../access/attach.ts";
-import { INCLUDE_LINE, userConfig } from "../../access/ssh-config.ts";
+import { attach, type Ways } from "../../access/ssh/attach.ts";
+import { INCLUDE_LINE, userConfig } from "../../access/ssh/config.ts";
 import { OmhError } from "../../core/errors.ts";
 import { printableLine, shellCommand } from "../../core/text.ts";
 import { table } from "../../ui/table.ts";

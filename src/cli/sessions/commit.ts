@@ -1,10 +1,10 @@
 import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
-import { commitFiles, type Harvest, type HarvestOptions, keepCommits } from "../../session/work/commit.ts";
-import { parseSelection } from "../../session/work/selection.ts";
-import type { Editor } from "../../session/work/todo.ts";
 import { gitEditor } from "../../ui/git-tools.ts";
 import { harvestLines } from "../../ui/work.ts";
+import { commitFiles, type Harvest, type HarvestOptions, keepCommits } from "../../work/commit.ts";
+import { parseSelection } from "../../work/selection.ts";
+import type { Editor } from "../../work/todo.ts";
 import { collect, type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 

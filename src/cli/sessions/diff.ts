@@ -1,8 +1,8 @@
 import { UsageError } from "../../core/errors.ts";
 import { isSessionId } from "../../core/session.ts";
-import { type DiffRequest, withDiff } from "../../session/work/diff.ts";
 import { page } from "../../ui/git-tools.ts";
 import { diffLines } from "../../ui/work.ts";
+import { type DiffRequest, withDiff } from "../../work/diff.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { isTurnWord, parseTurn } from "../turn-argument.ts";
 

@@ -1,5 +1,5 @@
-import { listTurns, readLog } from "../../session/work/log.ts";
 import { logLines, turnLines } from "../../ui/work.ts";
+import { listTurns, readLog } from "../../work/log.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 const log: DefineCommand = (command, cli) => {

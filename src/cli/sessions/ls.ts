@@ -8,7 +8,7 @@ import type { Cli } from "../context.ts";
 async function showOne(cli: Cli, session: Session): Promise<void> {
   const [{ UsageMeter }, { lastChecks }, { sessionFacts }, { factLines }] = await Promise.all([
     import("../../overview/usage.ts"),
-    import("../../session/work/last-checks.ts"),
+    import("../../work/last-checks.ts"),
     import("../../ui/session-facts.ts"),
     import("../../ui/facts.ts"),
   ]);

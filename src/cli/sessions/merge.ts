@@ -1,6 +1,6 @@
 import { UsageError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
-import { mergeSession } from "../../session/work/merge.ts";
+import { mergeSession } from "../../work/merge.ts";
 import { collect, type DefineCommand, explain } from "../command.ts";
 
 const merge: DefineCommand = (command, cli) => {

@@ -1,8 +1,8 @@
 import { printableLine, shellCommand } from "../../core/text.ts";
-import type { TrafficRow } from "../../guest/gateway/grant.ts";
-import { UNLISTED } from "../../guest/gateway/refusal.ts";
-import { mask } from "../../masking/mask.ts";
-import { blockedHosts, readTraffic } from "../../network/traffic.ts";
+import type { TrafficRow } from "../../gateway/guest/grant.ts";
+import { UNLISTED } from "../../gateway/guest/refusal.ts";
+import { blockedHosts, readTraffic } from "../../gateway/traffic.ts";
+import { mask } from "../../secrets/masking/mask.ts";
 import type { Output } from "../../ui/output.ts";
 import { headed } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";

@@ -4,8 +4,8 @@ import {
   forwardPorts,
   type OpenPort,
   openDeclaredPorts,
-  settledPorts,
-} from "../../access/ports.ts";
+  reportedPorts,
+} from "../../access/ports/ports.ts";
 import { UsageError } from "../../core/errors.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
@@ -51,7 +51,7 @@ const port: DefineCommand = (command, cli) => {
         );
       }
       if (wanted.length === 0) {
-        const ports = await settledPorts(session);
+        const ports = await reportedPorts(session);
         if (ports.length === 0) cli.reporter.notice(`nothing is forwarded. Try: omh ${session.id} port 3000`);
         return cli.out.answer({ ports }, () => rows(ports));
       }

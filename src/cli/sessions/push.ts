@@ -1,7 +1,7 @@
 import { printableLine } from "../../core/text.ts";
 import { short } from "../../git/refs.ts";
-import type { PushedWithPull } from "../../pulls/open.ts";
-import { pushSession } from "../../session/work/push.ts";
+import type { PushedWithPull } from "../../pulls/outbox/open.ts";
+import { pushSession } from "../../work/push.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 const push: DefineCommand = (command, cli) => {
@@ -17,7 +17,7 @@ const push: DefineCommand = (command, cli) => {
     .action(async (wanted: string | undefined, { pr, force }: { pr?: boolean; force?: boolean }) => {
       const { dryRun } = cli;
       const session = cli.session();
-      const operation = pr ? (await import("../../pulls/open.ts")).pushAndOpenPull : pushSession;
+      const operation = pr ? (await import("../../pulls/outbox/open.ts")).pushAndOpenPull : pushSession;
       const pushed: PushedWithPull = await operation(session, wanted, { dryRun, force }, cli.reporter);
       const { pull } = pushed;
       const where = printableLine(`${pushed.remote}/${pushed.name}`);

@@ -3,7 +3,7 @@ import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { printableLine } from "../../core/text.ts";
 import { findSession, sessionsOf } from "../../session/records.ts";
-import { removeSession } from "../../session/work/remove.ts";
+import { removeSession } from "../../work/remove.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 

@@ -1,9 +1,9 @@
 import { UsageError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
-import type { Synced } from "../../session/work/sync.ts";
-import { abortSync } from "../../session/work/sync-abort.ts";
-import { syncEach } from "../../session/work/sync-each.ts";
 import { indented } from "../../ui/work.ts";
+import type { Synced } from "../../work/sync.ts";
+import { abortSync } from "../../work/sync-abort.ts";
+import { syncEach } from "../../work/sync-each.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 interface Options {

@@ -1,6 +1,6 @@
 import { plural, printableLine } from "../../core/text.ts";
-import { undo as undoTo } from "../../session/work/undo.ts";
 import { indented } from "../../ui/work.ts";
+import { undo as undoTo } from "../../work/undo.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { parseTurn } from "../turn-argument.ts";
 

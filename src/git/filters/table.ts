@@ -8,17 +8,17 @@ import { blobIdOf } from "../../guest/filter/blob-id.ts";
 import { plainFile, storedFile, storedFolder } from "../../guest/filter/table.ts";
 import { diffTrees, type Edit, editTree, idOf, isRegular, modeOf } from "../changes.ts";
 import type { GitConfig } from "../config.ts";
-import { configText, historyOf, lensOf } from "../layout.ts";
+import { configText, historyOf, hostViewOf } from "../layout.ts";
 import type { ObjectReader } from "../object-reader.ts";
 import { hashNameOf } from "../objects.ts";
 import { quoted, rawOf } from "../raw.ts";
 import { gitLines, lines } from "../run.ts";
-import type { Scratch, Store } from "../scratch.ts";
+import type { ObjectStore, Scratch } from "../scratch.ts";
 
 /** The host's side of the table in which a session's git looks filtered files up: see guest/filter/table.ts. */
 
 const TABLE = "filtered";
-/** The lens and the sandbox's repository each include a file of this name. */
+/** The host view and the sandbox's repository each include a file of this name. */
 export const FILTER_CONFIG = "filters.config";
 
 const tableOf = (session: Session) => historyOf(session, TABLE);
@@ -39,11 +39,11 @@ function appendOnce(file: string, text: string): void {
   if (!readText(file)?.includes(text)) appendFileSync(file, text);
 }
 
-/** Has the lens and the sandbox's git use the table wherever attributes name one of these filters. */
+/** Has the host view and the sandbox's git use the table wherever attributes name one of these filters. */
 export function useTableFor(session: Session, config: GitConfig, names: string[], likeId: string): void {
   if (names.length === 0) return;
   mkdirSync(tableOf(session), { recursive: true });
-  const { gitDir } = lensOf(session);
+  const { gitDir } = hostViewOf(session);
   const commands = {
     [join(gitDir, FILTER_CONFIG)]: `"$OMH_NODE" "$OMH_FILTER" ${shellQuote(tableOf(session))}`,
     [historyOf(session, FILTER_CONFIG)]:
@@ -102,7 +102,7 @@ export async function addToTable(
 /** For those of these files that the table knows, their plain entries. The blobs are written to `store`. */
 export async function plainEdits(
   { session }: Scratch,
-  store: Store,
+  store: ObjectStore,
   files: readonly Edit[],
 ): Promise<Edit[]> {
   const known = files.flatMap(({ path, after }) =>
@@ -117,7 +117,7 @@ export async function plainEdits(
 /** Two trees, with each filtered file in which they differ in its plain form. */
 export async function inPlainText(
   scratch: Scratch,
-  store: Store,
+  store: ObjectStore,
   from: string,
   to: string,
 ): Promise<string[]> {

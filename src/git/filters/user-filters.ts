@@ -7,8 +7,8 @@ import { addToIndex, idOf, isRegular, modeOf } from "../changes.ts";
 import type { GitConfig } from "../config.ts";
 import { withReader } from "../object-reader.ts";
 import { bytesOf, foldersAbove, nulSeparated, quoted, rawOf, textOf } from "../raw.ts";
-import { GitError, git, gitFields, lines, type Place } from "../run.ts";
-import type { Scratch, Store } from "../scratch.ts";
+import { GitError, type GitLocation, git, gitFields, lines } from "../run.ts";
+import type { ObjectStore, Scratch } from "../scratch.ts";
 import { addToTable, blobToFile, isSmudged } from "./table.ts";
 
 export const hasPersonalFilters = (config: GitConfig) =>
@@ -22,7 +22,7 @@ function attributeFilesAbove(paths: string[]): string[] {
 
 /** Not a checkout, which would run the filters that these files choose on the files themselves. */
 async function checkOutAttributes(
-  store: Store,
+  store: ObjectStore,
   commit: string,
   paths: string[],
   folder: string,
@@ -57,7 +57,7 @@ export class Filters {
     private readonly scratch: Scratch,
     private readonly config: GitConfig,
     /** The user's repository, with a work tree that holds nothing but the commit's attributes. */
-    private readonly place: Place & { workTree: string },
+    private readonly place: GitLocation & { workTree: string },
     /** The filter of each raw path that has one. */
     readonly names: Map<string, string>,
   ) {}
@@ -170,7 +170,7 @@ export class Filters {
   }
 
   /** The stored entry of a plain one in `store`, which it is written to as well. The table gets both. */
-  async clean(store: Store, path: string, entry: string): Promise<string> {
+  async clean(store: ObjectStore, path: string, entry: string): Promise<string> {
     return withReader(store, async (reader) => {
       const plain = await blobToFile(this.scratch, reader, idOf(entry));
       const args = ["hash-object", "-w", "--stdin", `--path=${textOf(path)}`];

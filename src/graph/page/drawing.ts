@@ -1,5 +1,5 @@
 import cytoscape, { type ElementDefinition } from "cytoscape";
-import type { GraphSymbol, Neighbourhood } from "../../guest/graph/question.ts";
+import type { GraphSymbol, Neighbourhood } from "../guest/question.ts";
 
 /** More than this would be too small to read. The lists beside the drawing have them all. */
 const DRAWN = 18;

@@ -1,5 +1,5 @@
 /** The page of `omh graph`. Names come from an agent's code, so they are only ever set as text. */
-import type { GraphSymbol, Neighbourhood } from "../../guest/graph/question.ts";
+import type { GraphSymbol, Neighbourhood } from "../guest/question.ts";
 import { drawingIn } from "./drawing.ts";
 
 const element = (id: string) => document.getElementById(id) as HTMLElement;

@@ -1,7 +1,7 @@
 /** What images/guest/graph does with the index. It runs on codegraph's own Node, which has SQLite. */
-import { callTool } from "../graph/codegraph.ts";
-import { update } from "../graph/update.ts";
-import { view } from "../graph/view.ts";
+import { callTool } from "../../graph/guest/codegraph.ts";
+import { update } from "../../graph/guest/update.ts";
+import { view } from "../../graph/guest/view.ts";
 
 const [verb, first = "", second = ""] = process.argv.slice(2);
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Keeper } from "../../accounts/guest/keeper.ts";
 import { messageOf } from "../../core/errors.ts";
 import { writeAtomic } from "../../core/files.ts";
-import { Keeper } from "../login/keeper.ts";
 
 // login-keeper TASK REPORT: REPORT appears once the home has its login, and holds what went wrong, if anything.
 const [task = "", report = ""] = process.argv.slice(2);

@@ -4,9 +4,9 @@ import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@mode
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { codeOf, messageOf } from "../../core/errors.ts";
 import { lastLines } from "../../core/text.ts";
+import { expandVariables } from "../../harness/guest/variables.ts";
 import type { ServerReport } from "../model/server-report.ts";
 import { proxiedFetch } from "../proxied-fetch.ts";
-import { expandVariables } from "../settle/variables.ts";
 
 type Server = { name: string } & (
   | { transport: "stdio"; command: string; args: string[]; env: Record<string, string> }

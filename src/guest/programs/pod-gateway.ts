@@ -2,8 +2,8 @@
 import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
 import { pipeline } from "node:stream";
-import { GATEWAY } from "../gateway/grant.ts";
-import { serveGrants } from "../gateway/sockets.ts";
+import { GATEWAY } from "../../gateway/guest/grant.ts";
+import { serveGrants } from "../../gateway/guest/sockets.ts";
 import { POD } from "../pod/places.ts";
 
 serveGrants(GATEWAY);

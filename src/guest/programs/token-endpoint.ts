@@ -1,8 +1,8 @@
 // token-endpoint URL: prints where a remote MCP server's tokens are refreshed, found as the harnesses find it.
 import { discoverOAuthServerInfo, extractWWWAuthenticateParams } from "@modelcontextprotocol/client";
-import type { TokenEndpoint } from "../login/refresh.ts";
+import type { TokenEndpoint } from "../../accounts/guest/refresh.ts";
+import { expandVariables } from "../../harness/guest/variables.ts";
 import { proxiedFetch } from "../proxied-fetch.ts";
-import { expandVariables } from "../settle/variables.ts";
 
 const server = expandVariables(process.argv[2] ?? "", process.env);
 const PATIENCE_MS = 20_000;

@@ -1,8 +1,8 @@
 // Puts values back in the carried files, named as arguments, where the agent has written their marks.
 import { readFileSync, writeFileSync } from "node:fs";
 import { GUEST } from "../../core/paths.ts";
-import { givenMasks } from "../../masking/given.ts";
-import { markFor, unmask } from "../../masking/marks.ts";
+import { givenMasks } from "../../secrets/masking/given.ts";
+import { markFor, unmask } from "../../secrets/masking/marks.ts";
 
 const masks = givenMasks();
 for (const file of process.argv.slice(2)) {

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { GUEST } from "../../core/paths.ts";
 import { shellCommand } from "../../core/text.ts";
 import { isTree, type Tree, treeWith } from "../../core/tree.ts";
-import type { Patch } from "../../guest/settle/manifest.ts";
-import { canRefuse, type NativeHook, nativeHooks } from "../../guest/settle/native-hooks.ts";
 import type { Adapter } from "../adapter.ts";
+import type { Patch } from "../guest/manifest.ts";
+import { canRefuse, type NativeHook, nativeHooks } from "../guest/native-hooks.ts";
 import type { Binding } from "../schema.ts";
 
 /** The longest that any harness waits for a hook. One that it gives up on lets the call through, so omh gives up first. */

@@ -1,10 +1,10 @@
 import { stringify } from "smol-toml";
 import { GUEST } from "../../core/paths.ts";
 import { merged, type Tree } from "../../core/tree.ts";
-import type { Patch } from "../../guest/settle/manifest.ts";
 import { CAPABILITIES, type Capability } from "../../profile/capabilities.ts";
 import type { Profile, Skill } from "../../profile/types.ts";
 import type { Adapter } from "../adapter.ts";
+import type { Patch } from "../guest/manifest.ts";
 import { fill } from "../template.ts";
 import { renderDocument, renderRules } from "./documents.ts";
 import { renderEvents, renderHookTable } from "./hooks.ts";

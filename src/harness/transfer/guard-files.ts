@@ -5,10 +5,10 @@ import { writeAtomic } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import { commandsOf } from "../../core/shell-needs.ts";
 import { mapStrings, type Tree } from "../../core/tree.ts";
-import { scriptOf } from "../../guest/settle/native-hooks.ts";
 import { filesBelow } from "../../profile/entries.ts";
 import { readVerbatim } from "../../profile/source.ts";
 import { guardFilesFolder } from "../guard-files.ts";
+import { scriptOf } from "../guest/native-hooks.ts";
 import { orNothing } from "./host.ts";
 import type { Importing, Source } from "./outcome.ts";
 
@@ -29,7 +29,7 @@ interface Root {
   guest: string;
 }
 
-interface Place {
+interface GuardFileLocation {
   root: Root;
   path: string;
 }
@@ -52,13 +52,13 @@ function isScript(path: string): boolean {
 const isProgram = (path: string) => textOf(path)?.startsWith("#!") ?? false;
 
 /** The plugin, or the folder called `hooks`, that a file is in. All that is there was written for hooks. */
-function ownFolder({ root, path }: Place): string | undefined {
+function ownFolder({ root, path }: GuardFileLocation): string | undefined {
   const hooks = /^(.*\/)?\.?hooks(?=\/)/.exec(relative(root.host, path))?.[0];
   return root.guest ? root.host : hooks && join(root.host, hooks);
 }
 
 /** The files beside a script that it uses. Outside its own folder a mention is not enough: guards name private files. */
-function usedBeside(place: Place, text: string): string[] {
+function usedBeside(place: GuardFileLocation, text: string): string[] {
   const own = ownFolder(place);
   const folder = own ?? dirname(place.path);
   const uses = own ? text : (text.match(LOADS) ?? []).join("\n");
@@ -84,7 +84,7 @@ export function carriedGuard(
   const ofHome = { host: home, guest: "" };
   const ofPlugin = plugin && { host: plugin.root, guest: `.omh-plugins/${plugin.name}` };
   const pluginRoot = `${GUEST.home}/${ofPlugin?.guest}`;
-  const placeOf = (word: string): Place | undefined => {
+  const placeOf = (word: string): GuardFileLocation | undefined => {
     const isOfPlugin = ofPlugin && word.startsWith(`${pluginRoot}/`);
     const root = isOfPlugin ? ofPlugin : ofHome;
     const start =
@@ -93,10 +93,10 @@ export function carriedGuard(
     return start && path.startsWith(`${resolve(root.host)}/`) && isScript(path) ? { root, path } : undefined;
   };
   const rooted = (text: string) => (ofPlugin ? text.replace(PLUGIN_ROOT, pluginRoot) : text);
-  const nameOf = ({ root, path }: Place) => join(root.guest, relative(root.host, path));
+  const nameOf = ({ root, path }: GuardFileLocation) => join(root.guest, relative(root.host, path));
 
   const files = new Map<string, string>();
-  const take = (place: Place): void => {
+  const take = (place: GuardFileLocation): void => {
     if (files.has(nameOf(place)) || files.size >= MOST_FILES) return;
     files.set(nameOf(place), place.path);
     if (!isScript(place.path)) return;

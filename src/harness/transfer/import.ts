@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
+import { belowHome } from "../../accounts/guest/home.ts";
 import { isOmhError, OmhError, UsageError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import { shellQuote } from "../../core/text.ts";
-import { belowHome } from "../../guest/login/home.ts";
 import { statSource } from "../../profile/source.ts";
 import { loadAdapter } from "../adapter.ts";
 import { adapterNames } from "../names.ts";

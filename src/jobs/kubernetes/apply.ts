@@ -58,7 +58,7 @@ function atEntry(root: string, path: string, use: (entry: Buffer) => void): void
 }
 
 /** Reading a session here links its git objects, which changes their stamps. Their content is fixed by their names. */
-const isObject = ({ target }: Root, path: string) => target === GUEST.shadow && isUnder(path, "objects");
+const isObject = ({ target }: Root, path: string) => target === GUEST.sandboxRepo && isUnder(path, "objects");
 
 /** Whether an entry, and all that is in it, is still what the pod was sent. */
 function isAsSent(root: HostRoot, path: string, sent: Sent): boolean {

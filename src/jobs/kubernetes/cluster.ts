@@ -22,7 +22,7 @@ const APIS = {
 };
 export type Resource = keyof typeof APIS;
 
-export interface Place {
+export interface ClusterAddress {
   context?: string | undefined;
   namespace: string;
 }
@@ -94,9 +94,9 @@ function wordsOf(body: string): string {
 /** One namespace of one cluster. */
 export class Cluster {
   /** With the context spelled out, since the current one may change while a job runs. */
-  readonly place: Place;
+  readonly place: ClusterAddress;
 
-  constructor({ context, namespace }: Place) {
+  constructor({ context, namespace }: ClusterAddress) {
     this.place = { context: context ?? configOf(undefined).getCurrentContext(), namespace };
   }
 

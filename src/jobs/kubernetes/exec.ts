@@ -5,7 +5,7 @@ import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
 import { type Exec, finish } from "../../engine/exec.ts";
-import { type Door, doorAfter, readLine } from "../../session/sandbox/door.ts";
+import { type Connection, connectionAfter, readLine } from "../../sandbox/connection.ts";
 import { Unanswered } from "../faults.ts";
 import { type Cluster, client, isStatus } from "./cluster.ts";
 
@@ -112,10 +112,10 @@ export function stepFailure({ pod }: Target, code: number, stderr: string): OmhE
   return code > 128 ? new Unanswered(message, details) : new OmhError("sandbox_failed", message, details);
 }
 
-/** A door that stays shut says nothing yet: opening the job again finds out what became of the pod. */
-export async function openPodDoor(cluster: Cluster, target: Target, session: Session): Promise<Door> {
+/** A connection that gets no greeting says nothing yet: opening the job again finds out what became of the pod. */
+export async function connectToPod(cluster: Cluster, target: Target, session: Session): Promise<Connection> {
   const exec = await startPodExec(cluster, target, [`${GUEST.bin}/enter`]);
-  return doorAfter(await readLine(exec.stdout), session, exec).catch((cause) => {
+  return connectionAfter(await readLine(exec.stdout), session, exec).catch((cause) => {
     throw new Unanswered(`${target.pod} cannot be entered just now`, { cause });
   });
 }

@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import type { V1Pod } from "@kubernetes/client-node";
+import { allDone } from "../../core/all-done.ts";
 import { digest } from "../../core/digest.ts";
 import { withLock } from "../../core/lock.ts";
 import { GUEST } from "../../core/paths.ts";
-import { allDone } from "../../core/settled.ts";
-import { AUTHORITY_FILE, GATEWAY, ROOTS_FILE } from "../../guest/gateway/grant.ts";
+import { AUTHORITY_FILE, GATEWAY, ROOTS_FILE } from "../../gateway/guest/grant.ts";
 import { POD } from "../../guest/pod/places.ts";
-import { agentLayer, BASE_LAYER } from "../../plan/layers.ts";
-import { inGatewayHome } from "../../plan/network.ts";
-import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import { agentLayer, BASE_LAYER } from "../../sandbox/plan/layers.ts";
+import { inGatewayHome } from "../../sandbox/plan/network.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { Deferral, Unanswered } from "../faults.ts";
 import type { Cluster } from "./cluster.ts";
 import { publish } from "./images.ts";
@@ -16,7 +16,7 @@ import { CONTAINERS, gatewayManifest, POD_USER, policyManifests, policyNames } f
 import { forgetPod, installationId, readPod, recordedPods } from "./records.ts";
 import { send } from "./send.ts";
 import { standingOf } from "./status.ts";
-import { admit, awaitContainer, type Errand, type Lookout } from "./waiting.ts";
+import { admit, awaitContainer, type PodContext, type WatchedCluster } from "./waiting.ts";
 import type { Watch } from "./watch.ts";
 
 /** Its own jobs may be holding the room that it needs, so they give way. */
@@ -49,15 +49,15 @@ export async function ensurePolicies(cluster: Cluster, name: string): Promise<vo
 }
 
 /** On omh's own image: a project's has run the project's code, and the gateway holds keys. */
-async function create(errand: Errand, sandbox: Sandbox, name: string): Promise<void> {
+async function create(context: PodContext, sandbox: Sandbox, name: string): Promise<void> {
   const layers = [BASE_LAYER, agentLayer(POD_USER, [])];
-  const { tag: image } = await publish(sandbox, { root: { kind: "debian" }, layers }, errand.reporter);
+  const { tag: image } = await publish(sandbox, { root: { kind: "debian" }, layers }, context.reporter);
   const shape = { name, image, installation: installationId() };
   const pod = gatewayManifest(shape, sandbox.input.profile.settings.jobs.kubernetes);
-  await admit(errand, () => errand.cluster.create("pods", pod));
+  await admit(context, () => context.cluster.create("pods", pod));
 }
 
-async function removePod({ cluster, watch }: Lookout, name: string): Promise<void> {
+async function removePod({ cluster, watch }: WatchedCluster, name: string): Promise<void> {
   const uid = podOf(watch, name)?.metadata?.uid;
   await cluster.delete("pods", name, { gracePeriodSeconds: 0, preconditions: { uid } });
   // Or the next job would take it for one that is running.
@@ -65,7 +65,7 @@ async function removePod({ cluster, watch }: Lookout, name: string): Promise<voi
 }
 
 async function awaitGateway(
-  given: Errand,
+  given: PodContext,
   sandbox: Sandbox,
   name: string,
   isEnough?: (pod: V1Pod) => boolean,
@@ -74,17 +74,17 @@ async function awaitGateway(
   const found = podOf(watch, name);
   if (found && standingOf(found, CONTAINERS.gateway).is === "running") return found;
   const patience = AbortSignal.timeout(GATEWAY_WAIT_MS);
-  const errand = { ...given, signal: AbortSignal.any([given.signal, patience]) };
+  const context = { ...given, signal: AbortSignal.any([given.signal, patience]) };
   const find = () => {
     const pod = podOf(watch, name);
     if (pod && !isLost(pod)) return pod;
     throw new Unanswered("the gateway's pod has gone, and is being made again");
   };
   try {
-    if (found && isLost(found)) await removePod(errand, name);
-    if (!podOf(watch, name)) await create(errand, sandbox, name);
+    if (found && isLost(found)) await removePod(context, name);
+    if (!podOf(watch, name)) await create(context, sandbox, name);
     await watch.soon(name, () => Boolean(podOf(watch, name)));
-    return await awaitContainer(errand, { name, container: CONTAINERS.gateway, find, isEnough });
+    return await awaitContainer(context, { name, container: CONTAINERS.gateway, find, isEnough });
   } catch (error) {
     throw patience.aborted
       ? new Deferral("network_outage", "the cluster found no room for the gateway")
@@ -93,14 +93,14 @@ async function awaitGateway(
 }
 
 /** Gets the gateway a node before its jobs, which could otherwise take all the room and then wait for it. */
-export async function placeGateway(errand: Errand, sandbox: Sandbox, name: string): Promise<void> {
-  await awaitGateway(errand, sandbox, name, ({ spec }) => Boolean(spec?.nodeName));
+export async function placeGateway(context: PodContext, sandbox: Sandbox, name: string): Promise<void> {
+  await awaitGateway(context, sandbox, name, ({ spec }) => Boolean(spec?.nodeName));
 }
 
 const loaded = new Map<string, string>();
 
-export async function ensureGateway(errand: Errand, sandbox: Sandbox, name: string): Promise<Gateway> {
-  const { metadata, status } = await awaitGateway(errand, sandbox, name);
+export async function ensureGateway(context: PodContext, sandbox: Sandbox, name: string): Promise<Gateway> {
+  const { metadata, status } = await awaitGateway(context, sandbox, name);
   const [uid, address] = [`${metadata?.uid}`, `${status?.podIP}`];
   const files = Object.fromEntries([
     ...PROGRAMS.map((file) => [file, join(sandbox.input.guestDirectory, file)]),
@@ -110,7 +110,7 @@ export async function ensureGateway(errand: Errand, sandbox: Sandbox, name: stri
     ]),
   ]);
   const load = async () => {
-    if (loaded.get(name) !== uid) await send(errand.cluster, targetOf(name), files, ["sh", "-c", LOAD]);
+    if (loaded.get(name) !== uid) await send(context.cluster, targetOf(name), files, ["sh", "-c", LOAD]);
     loaded.set(name, uid);
   };
   if (loaded.get(name) !== uid) await withLock(name, load);
@@ -118,7 +118,7 @@ export async function ensureGateway(errand: Errand, sandbox: Sandbox, name: stri
 }
 
 /** Removes a job's record. The gateway and its policies go with the last that names them. */
-export function releaseGateway(lookout: Lookout, name: string, id: string): Promise<void> {
+export function releaseGateway(lookout: WatchedCluster, name: string, id: string): Promise<void> {
   const isUser = (other: string) => other !== id && readPod(other)?.gateway === name;
   return withLock(name, async () => {
     if (!recordedPods().some(isUser)) {

@@ -9,7 +9,7 @@ import { jsonStore } from "../../core/store.ts";
 import { type BuiltImage, ensureImage } from "../../engine/images/ensure.ts";
 import { pushImage } from "../../engine/images/push.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
-import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 
 const PUSH_WAIT_MS = 3_600_000;
 const receipts = jsonStore<{ reference: string }>(1);

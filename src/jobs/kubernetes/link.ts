@@ -1,19 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { allDone } from "../../core/all-done.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
-import { allDone } from "../../core/settled.ts";
-import { GRANT_FORMAT } from "../../guest/gateway/grant.ts";
-import { isLoopback } from "../../guest/gateway/hosts.ts";
+import { readServedGrant } from "../../gateway/grants.ts";
+import { GRANT_FORMAT } from "../../gateway/guest/grant.ts";
+import { isLoopback } from "../../gateway/guest/hosts.ts";
 import { POD } from "../../guest/pod/places.ts";
-import { readServedGrant } from "../../network/grants.ts";
-import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Cluster } from "./cluster.ts";
 import { runInPod } from "./exec.ts";
 import { ensureGateway, type Gateway, isLost, podOf, targetOf } from "./gateway.ts";
 import { CONTAINERS } from "./manifests.ts";
 import { agentOf, type PodRecord } from "./records.ts";
 import { standingOf } from "./status.ts";
-import type { Errand, Lookout } from "./waiting.ts";
+import type { PodContext, WatchedCluster } from "./waiting.ts";
 import { type Watch, watching } from "./watch.ts";
 
 const RETRY_MS = 2000;
@@ -48,24 +48,24 @@ export async function sendGrant(cluster: Cluster, { name, uid }: Gateway, sessio
 }
 
 /** Gives the gateway a job's grant, and the job's pod the gateway's address. */
-export async function link(errand: Errand, sandbox: Sandbox, record: PodRecord): Promise<Link> {
-  const gateway = await ensureGateway(errand, sandbox, record.gateway);
+export async function link(context: PodContext, sandbox: Sandbox, record: PodRecord): Promise<Link> {
+  const gateway = await ensureGateway(context, sandbox, record.gateway);
   const point = [`${GUEST.bin}/pod`, "link", gateway.address, `${POD.gatewayPort}`];
   const [made] = await allDone([
-    sendGrant(errand.cluster, gateway, sandbox.session),
-    runInPod(errand.cluster, agentOf(record), point),
+    sendGrant(context.cluster, gateway, sandbox.session),
+    runInPod(context.cluster, agentOf(record), point),
   ]);
   return made;
 }
 
 /** Until the job ends, passes on `omh allow` and new keys, and replaces a gateway that has gone. */
 export async function keepLinked(
-  errand: Errand,
+  context: PodContext,
   sandbox: Sandbox,
   record: PodRecord,
   first: Link,
 ): Promise<void> {
-  const { cluster, signal } = errand;
+  const { cluster, signal } = context;
   let last = first;
   const isStale = (watch: Watch) => {
     const pod = podOf(watch, record.gateway);
@@ -76,7 +76,7 @@ export async function keepLinked(
     await watching(cluster, async (watch) => {
       for (;;) {
         await watch.until(record.gateway, () => isStale(watch), signal);
-        last = await link({ ...errand, watch }, sandbox, record);
+        last = await link({ ...context, watch }, sandbox, record);
       }
     }).catch(() => sleep(RETRY_MS, undefined, { signal }).catch(() => {}));
   }
@@ -84,7 +84,7 @@ export async function keepLinked(
 
 /** Takes a session's keys out of the gateway, and returns its record of requests. */
 export async function leaveGateway(
-  { cluster, watch }: Lookout,
+  { cluster, watch }: WatchedCluster,
   name: string,
   session: Session,
 ): Promise<string> {

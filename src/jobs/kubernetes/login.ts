@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Keeper } from "../../accounts/guest/keeper.ts";
+import { keeperTask } from "../../accounts/keeper/container.ts";
+import { needsRenewal, renewInThrowaway } from "../../accounts/login/renew.ts";
 import { makeDirectory } from "../../core/files.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { reasonOf } from "../../engine/errors.ts";
-import { Keeper } from "../../guest/login/keeper.ts";
-import { readGrant } from "../../network/grants.ts";
-import type { PlanInput } from "../../plan/input.ts";
-import { keeperTask } from "../../session/login/keeper.ts";
-import { needsRenewal, renewInThrowaway } from "../../session/login/renew.ts";
+import { readGrant } from "../../gateway/grants.ts";
+import type { PlanInput } from "../../sandbox/plan/input.ts";
 
 const LOOK_MS = 500;
 const RENEW_GAP_MS = 120_000;

@@ -1,7 +1,7 @@
 import type { V1Container, V1Job, V1Pod, V1PodSpec, V1Toleration } from "@kubernetes/client-node";
 import { GUEST } from "../../core/paths.ts";
 import type { Limits, Mount, User } from "../../core/sandbox.ts";
-import { GATEWAY } from "../../guest/gateway/grant.ts";
+import { GATEWAY } from "../../gateway/guest/grant.ts";
 import { POD } from "../../guest/pod/places.ts";
 import type { KubernetesSettings } from "../../profile/job-settings.ts";
 

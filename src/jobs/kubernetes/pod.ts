@@ -1,20 +1,20 @@
 import type { V1Pod } from "@kubernetes/client-node";
+import { allDone } from "../../core/all-done.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import { allDone } from "../../core/settled.ts";
+import { ensureTrust } from "../../gateway/authority.ts";
+import { writeGrant } from "../../gateway/grants.ts";
 import { POD } from "../../guest/pod/places.ts";
-import { ensureTrust } from "../../network/authority.ts";
-import { writeGrant } from "../../network/grants.ts";
+import type { Remote, Sandbox } from "../../sandbox/sandbox.ts";
 import { bootArguments, containerEnv, stageProfile } from "../../session/launch/container.ts";
 import { stageMounts } from "../../session/launch/stage.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
 import { readRecord, updateRecord } from "../../session/records.ts";
-import type { Remote, Sandbox } from "../../session/sandbox/sandbox.ts";
 import { liveHarnesses, sandboxState } from "../../session/state.ts";
 import { Deferral, JobFault, Unanswered } from "../faults.ts";
 import { Cluster } from "./cluster.ts";
-import { openPodDoor, runInPod } from "./exec.ts";
+import { connectToPod, runInPod } from "./exec.ts";
 import { requireFenced } from "./fence.ts";
 import { ensureGateway, ensurePolicies, type Gateway, gatewayNameFor, placeGateway } from "./gateway.ts";
 import { publish } from "./images.ts";
@@ -25,7 +25,7 @@ import { agentOf, installationId, type PodRecord, readPod, updatePod, writePod }
 import { sendMounts } from "./send.ts";
 import { lostPod, OUT_OF_MEMORY, standingOf, wasKilledForMemory } from "./status.ts";
 import { requireSupported } from "./supported.ts";
-import { admitJob, awaitContainer, type Errand } from "./waiting.ts";
+import { admitJob, awaitContainer, type PodContext } from "./waiting.ts";
 import { type Watch, watching } from "./watch.ts";
 
 export interface PodRequest {
@@ -49,34 +49,39 @@ function requirePod(watch: Watch, record: Pick<PodRecord, "name" | "pod">): V1Po
 
 const isOpen = ({ input }: Sandbox) => input.profile.settings.network === "open";
 
-async function createJob(errand: Errand, sandbox: Sandbox, record: PodRecord): Promise<V1Pod> {
+async function createJob(context: PodContext, sandbox: Sandbox, record: PodRecord): Promise<V1Pod> {
   const { plan, session, input } = sandbox;
   const { name, gateway, mounts } = record;
-  const image = await publish(sandbox, plan.recipe, errand.reporter);
+  const image = await publish(sandbox, plan.recipe, context.reporter);
   const shape = {
     ...{ name, gateway, mounts, installation: installationId(), isOpen: isOpen(sandbox) },
     ...{ image: image.tag, hostname: session.id, env: containerEnv(plan, image), limits: plan.limits },
     command: [`${GUEST.bin}/pod`, "keep", ...bootArguments(plan)],
   };
-  return admitJob(errand, gateway, name, jobManifest(shape, input.profile.settings.jobs.kubernetes));
+  return admitJob(context, gateway, name, jobManifest(shape, input.profile.settings.jobs.kubernetes));
 }
 
 /** Returns the gateway that the pod has been told of. */
-async function fillPod(errand: Errand, sandbox: Sandbox, id: string, record: PodRecord): Promise<Gateway> {
-  const { cluster, watch } = errand;
+async function fillPod(
+  context: PodContext,
+  sandbox: Sandbox,
+  id: string,
+  record: PodRecord,
+): Promise<Gateway> {
+  const { cluster, watch } = context;
   const { name, gateway, mounts } = record;
   stageMounts(mounts);
-  await placeGateway(errand, sandbox, gateway);
-  const { metadata } = await createJob(errand, sandbox, record);
+  await placeGateway(context, sandbox, gateway);
+  const { metadata } = await createJob(context, sandbox, record);
   const pod = { name: `${metadata?.name}`, uid: `${metadata?.uid}` };
-  await awaitContainer(errand, {
+  await awaitContainer(context, {
     name,
     container: CONTAINERS.load,
     find: () => requirePod(watch, { name, pod }),
   });
   const target = { pod: pod.name, container: CONTAINERS.load };
   const prove = async () => {
-    const found = await ensureGateway(errand, sandbox, gateway);
+    const found = await ensureGateway(context, sandbox, gateway);
     await requireFenced(cluster, target, found.address, !isOpen(sandbox));
     return found;
   };
@@ -86,8 +91,8 @@ async function fillPod(errand: Errand, sandbox: Sandbox, id: string, record: Pod
   return proven;
 }
 
-async function enter(errand: Errand, id: string, record: PodRecord): Promise<void> {
-  const { cluster, watch } = errand;
+async function enter(context: PodContext, id: string, record: PodRecord): Promise<void> {
+  const { cluster, watch } = context;
   const find = () => {
     const pod = requirePod(watch, record);
     if (wasKilledForMemory(pod, CONTAINERS.agent))
@@ -102,7 +107,7 @@ async function enter(errand: Errand, id: string, record: PodRecord): Promise<voi
       if (!(await watch.soon(record.name, isLoaded))) throw error;
     });
   }
-  await awaitContainer(errand, { name: record.name, container: CONTAINERS.agent, find });
+  await awaitContainer(context, { name: record.name, container: CONTAINERS.agent, find });
   updatePod(id, { isHeld: false });
 }
 
@@ -145,14 +150,14 @@ async function openPod(sandbox: Sandbox, { id, reporter, signal }: PodRequest): 
   await holdLogin(input, reporter, signal);
 
   return watching(cluster, async (watch) => {
-    const errand = { cluster, watch, reporter, signal };
+    const context = { cluster, watch, reporter, signal };
     await ensurePolicies(cluster, record.gateway);
-    const proven = record.pod ? undefined : await fillPod(errand, sandbox, id, record);
+    const proven = record.pod ? undefined : await fillPod(context, sandbox, id, record);
     const [granted] = await allDone([
       proven && sendGrant(cluster, proven, session),
-      enter(errand, id, record),
+      enter(context, id, record),
     ]);
-    void keepLinked(errand, sandbox, record, granted ?? (await link(errand, sandbox, record)));
+    void keepLinked(context, sandbox, record, granted ?? (await link(context, sandbox, record)));
     return record;
   });
 }
@@ -167,7 +172,7 @@ export function inPod(request: PodRequest): Remote {
   let opening: Promise<PodRecord> | undefined;
   return {
     user: POD_USER,
-    async openDoor(sandbox) {
+    async connect(sandbox) {
       if (!opening) {
         opening = openPod(sandbox, request);
         openings.set(
@@ -176,7 +181,7 @@ export function inPod(request: PodRequest): Remote {
         );
       }
       const record = await opening;
-      return openPodDoor(new Cluster(record.place), agentOf(record), sandbox.session);
+      return connectToPod(new Cluster(record.place), agentOf(record), sandbox.session);
     },
   };
 }

@@ -7,7 +7,7 @@ import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
 import { readRecord } from "../../session/records.ts";
-import type { Place } from "./cluster.ts";
+import type { ClusterAddress } from "./cluster.ts";
 import type { Target } from "./exec.ts";
 import { CONTAINERS } from "./manifests.ts";
 import type { Sent } from "./roots.ts";
@@ -16,7 +16,7 @@ import type { Sent } from "./roots.ts";
 export interface PodRecord {
   /** The Job's name. */
   name: string;
-  place: Place;
+  place: ClusterAddress;
   gateway: string;
   session: Session;
   /** When the session was made, since its id may pass to another. */

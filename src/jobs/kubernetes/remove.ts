@@ -3,8 +3,8 @@ import { writeAtomic } from "../../core/files.ts";
 import { withLock } from "../../core/lock.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { closeGateway } from "../../network/gateway.ts";
-import { trafficFile } from "../../network/traffic.ts";
+import { closeGateway } from "../../gateway/gateway.ts";
+import { trafficFile } from "../../gateway/traffic.ts";
 import { readRecord, updateRecord } from "../../session/records.ts";
 import { engineFor, sandboxState } from "../../session/state.ts";
 import { Unanswered } from "../faults.ts";
@@ -17,7 +17,7 @@ import { CONTAINERS } from "./manifests.ts";
 import { loadedPod, whenOpened } from "./pod.ts";
 import { agentOf, hasSession, type PodRecord, readPod, updatePod } from "./records.ts";
 import { hasEnded, lostPod, standingOf } from "./status.ts";
-import type { Lookout } from "./waiting.ts";
+import type { WatchedCluster } from "./waiting.ts";
 import { type Watch, watching } from "./watch.ts";
 
 const PATIENCE_MS = 60_000;
@@ -82,7 +82,7 @@ async function handBack(id: string, record: PodRecord): Promise<void> {
   updateRecord(session, { away: undefined });
 }
 
-async function dismantle(lookout: Lookout, id: string, record: PodRecord): Promise<void> {
+async function removeFromEngine(lookout: WatchedCluster, id: string, record: PodRecord): Promise<void> {
   const { cluster, watch } = lookout;
   const { name, session, gateway } = record;
   await cluster.delete("jobs", name, { propagationPolicy: "Background" });
@@ -108,6 +108,6 @@ export async function removePod(id: string, reporter: Reporter): Promise<void> {
       await salvage(new Cluster(record.place), id, record, reporter);
     await handBack(id, record);
     const cluster = new Cluster(record.place);
-    await watching(cluster, (watch) => dismantle({ cluster, watch }, id, record));
+    await watching(cluster, (watch) => removeFromEngine({ cluster, watch }, id, record));
   });
 }

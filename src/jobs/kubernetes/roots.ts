@@ -2,10 +2,10 @@ import { posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Mount } from "../../core/sandbox.ts";
 import { rawOf } from "../../git/raw.ts";
+import { GUEST_GRAPH } from "../../graph/plan/places.ts";
 import type { Root } from "../../guest/pod/places.ts";
 import { entriesIn } from "../../guest/pod/survey.ts";
-import { GUEST_GRAPH } from "../../plan/graph.ts";
-import { GUEST_SEAT } from "../../plan/seat.ts";
+import { GUEST_SEAT } from "../../sandbox/plan/seat.ts";
 
 export type HostRoot = Root & { source: string };
 

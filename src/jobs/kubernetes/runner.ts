@@ -1,15 +1,15 @@
+import { OOM_COUNTERS } from "../../sandbox/out-of-memory.ts";
+import { runInSandbox } from "../../sandbox/run.ts";
+import { closeConnection, takeConnection } from "../../sandbox/sandbox.ts";
 import { runSetup } from "../../session/project/setup.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey, surveyIsDue } from "../../session/project/survey.ts";
-import { OOM_COUNTERS } from "../../session/sandbox/out-of-memory.ts";
-import { runInSandbox } from "../../session/sandbox/run.ts";
-import { closeDoor, takeDoor } from "../../session/sandbox/sandbox.ts";
-import { runChecks } from "../../session/work/checks.ts";
-import { keepCommits } from "../../session/work/commit.ts";
-import { settingsAndSecrets } from "../../session/work/context.ts";
-import { execIn, type JobSandbox } from "../run/exec.ts";
-import type { Assignment, Runner } from "../run/runner.ts";
-import { openJobSandbox, stopJobSandbox } from "../run/sandbox.ts";
+import { settingsAndSecrets } from "../../work/capture/context.ts";
+import { runChecks } from "../../work/checks.ts";
+import { keepCommits } from "../../work/commit.ts";
+import { execIn, type JobLaunch } from "../attempt/exec.ts";
+import type { Assignment, Runner } from "../attempt/runner.ts";
+import { openJobSandbox, stopJobSandbox } from "../attempt/sandbox.ts";
 import { inPod } from "./pod.ts";
 import { hasSession, isHome, type PodRecord, readPod, updatePod } from "./records.ts";
 import { bringHome, removePod } from "./remove.ts";
@@ -29,13 +29,13 @@ function linkSignal(signal: AbortSignal): AbortSignal {
   return link.signal;
 }
 
-/** Whether a job cannot carry on in the pod that it has. Until its harness starts, a seat may be half furnished. */
+/** Whether a job cannot carry on in the pod that it has. Until its harness starts, a seat may be half prepared. */
 function isSpent(pod: PodRecord, isUnderWay: boolean, isSeat: boolean): boolean {
   const isOfEarlierAttempt = !isUnderWay && (isSeat || pod.isSetUp);
   return pod.isHeld || isOfEarlierAttempt || !hasSession(pod);
 }
 
-async function start(assignment: Assignment): Promise<JobSandbox> {
+async function start(assignment: Assignment): Promise<JobLaunch> {
   const { job, reporter, signal } = assignment;
   const { id } = job;
   const [earlier, isUnderWay] = [readPod(id), Boolean(job.turn || job.result)];
@@ -45,8 +45,8 @@ async function start(assignment: Assignment): Promise<JobSandbox> {
   const launch = await openJobSandbox(assignment, inPod({ id, reporter, signal: linkSignal(signal) }));
   if (isDone) return launch;
   const { sandbox } = launch;
-  sandbox.door = await takeDoor(sandbox);
-  signal.addEventListener("abort", () => closeDoor(sandbox));
+  sandbox.connection = await takeConnection(sandbox);
+  signal.addEventListener("abort", () => closeConnection(sandbox));
   if (!readPod(id)?.isSetUp) {
     await runSetup(sandbox, reporter, launch.settle);
     if (surveyIsDue(sandbox, readState(sandbox.session))) await survey(sandbox, reporter);

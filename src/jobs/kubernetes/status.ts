@@ -9,7 +9,8 @@ export type Standing =
 export const IMAGE_PULL_FAILED = "image_pull_failed";
 const PULL_FAULTS = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
 const START_FAULTS = ["CreateContainerConfigError", "StartError", "RunContainerError"];
-const PASSING_PULL = /timeout|timed out|too many requests|toomanyrequests|QPS|connection reset|\b50[234]\b/i;
+const TRANSIENT_PULL =
+  /timeout|timed out|too many requests|toomanyrequests|QPS|connection reset|\b50[234]\b/i;
 
 function statusIn({ status }: V1Pod, container: string): V1ContainerStatus | undefined {
   const all = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
@@ -37,7 +38,7 @@ function lossOf(pod: V1Pod): Deferral | undefined {
 
 function pullFailure({ image, state }: V1ContainerStatus): OmhError {
   const [message, evidence] = [`the cluster could not pull ${image}`, state?.waiting?.message];
-  if (PASSING_PULL.test(evidence ?? "")) return new Deferral("network_outage", message, { evidence });
+  if (TRANSIENT_PULL.test(evidence ?? "")) return new Deferral("network_outage", message, { evidence });
   const remedy = "Check that the nodes can reach jobs.kubernetes.registry, and jobs.kubernetes.pull_secrets.";
   return new JobFault("failed", IMAGE_PULL_FAILED, message, { evidence, remedy });
 }

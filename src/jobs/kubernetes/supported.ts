@@ -1,5 +1,5 @@
 import { OmhError } from "../../core/errors.ts";
-import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { registryOf } from "./images.ts";
 import { isLocal } from "./link.ts";
 

@@ -10,20 +10,20 @@ import type { Watch } from "./watch.ts";
 const ADMIT_AGAIN_MS = 2000;
 const MAKE_AGAIN_MS = 120_000;
 
-export interface Lookout {
+export interface WatchedCluster {
   cluster: Cluster;
   watch: Watch;
 }
 
 /** What every step towards a running pod needs. */
-export interface Errand extends Lookout {
+export interface PodContext extends WatchedCluster {
   /** The title of a `progress` is the job's reason for waiting. */
   reporter: Reporter;
   signal: AbortSignal;
 }
 
 /** Makes an object as soon as the namespace's quota has room for it. */
-export async function admit<T>({ reporter, signal }: Errand, create: () => Promise<T>): Promise<T> {
+export async function admit<T>({ reporter, signal }: PodContext, create: () => Promise<T>): Promise<T> {
   const attempt = async () => {
     signal.throwIfAborted();
     try {
@@ -50,7 +50,7 @@ export async function admit<T>({ reporter, signal }: Errand, create: () => Promi
 
 /** Until it has an answer, `look` gives the reason for waiting, which may be empty. */
 async function awaitAnswer<T extends object>(
-  { watch, reporter, signal }: Errand,
+  { watch, reporter, signal }: PodContext,
   name: string,
   look: () => T | string,
 ): Promise<T> {
@@ -67,11 +67,11 @@ async function awaitAnswer<T extends object>(
  * Makes a Job, or finds it made, and returns its pod. The cluster retries a refused pod ever more rarely, so newer
  * Jobs would take all the room that a quota frees. Hence those of one `line` are made one at a time.
  */
-export function admitJob(errand: Errand, line: string, name: string, job: V1Job): Promise<V1Pod> {
-  const { cluster, watch } = errand;
+export function admitJob(context: PodContext, line: string, name: string, job: V1Job): Promise<V1Pod> {
+  const { cluster, watch } = context;
   return watch.inLine(line, name, async (head) => {
     let reason = "";
-    await awaitAnswer(errand, name, () => {
+    await awaitAnswer(context, name, () => {
       // An earlier daemon's Job may hold the room that the head of the line is waiting for.
       if (head() === name || !watch.pods(name).every(hasEnded)) return job;
       if (watch.refusalOf(head())) reason = "quota: earlier jobs are waiting for room";
@@ -79,10 +79,10 @@ export function admitJob(errand: Errand, line: string, name: string, job: V1Job)
     });
     // Jobs are not watched, and one that somebody has deleted would hold the line for ever.
     for (;;) {
-      const made = await admit(errand, () => cluster.create("jobs", job));
+      const made = await admit(context, () => cluster.create("jobs", job));
       const uid = (made ?? (await cluster.read("jobs", name))).metadata?.uid;
       const deadline = performance.now() + MAKE_AGAIN_MS;
-      const { pod } = await awaitAnswer(errand, name, () => {
+      const { pod } = await awaitAnswer(context, name, () => {
         const pod = watch.pods(name).find(({ metadata }) => metadata?.ownerReferences?.[0]?.uid === uid);
         if (pod || performance.now() > deadline) return { pod };
         const refusal = watch.refusalOf(name);
@@ -102,8 +102,11 @@ interface Wanted {
   isEnough?: ((pod: V1Pod) => boolean) | undefined;
 }
 
-export function awaitContainer(errand: Errand, { name, container, find, isEnough }: Wanted): Promise<V1Pod> {
-  return awaitAnswer(errand, name, () => {
+export function awaitContainer(
+  context: PodContext,
+  { name, container, find, isEnough }: Wanted,
+): Promise<V1Pod> {
+  return awaitAnswer(context, name, () => {
     const pod = find();
     const standing = standingOf(pod, container);
     if (standing.is === "waiting") return isEnough?.(pod) ? pod : (standing.reason ?? "");

@@ -206,8 +206,8 @@ function inPhase(job: Job, input: JobInput, now: Moment): Step | undefined {
         return enter(job, { name: "blocked", finished_at, fault }, ["job.blocked", fault.message]);
       }
       if (input.type !== "delegated") return undefined;
-      const awaiting = input.legs.map((leg) => leg.job);
-      const told = input.legs.map((leg) => `${leg.name} is ${leg.job}`).join(", ");
+      const awaiting = input.legs.map((delegated) => delegated.job);
+      const told = input.legs.map((delegated) => `${delegated.name} is ${delegated.job}`).join(", ");
       return enter(job, { name: "delegating", finished_at, awaiting }, ["delegated", told]);
     }
     case "delegating": {

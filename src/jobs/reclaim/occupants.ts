@@ -2,12 +2,12 @@ import { execFile } from "node:child_process";
 import { readdirSync, readlinkSync } from "node:fs";
 import { promisify } from "node:util";
 
-type Workplace = [pid: string, folder: string];
+type JobSandbox = [pid: string, folder: string];
 
-function fromProc(): Workplace[] {
+function fromProc(): JobSandbox[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
-    .flatMap((pid): Workplace[] => {
+    .flatMap((pid): JobSandbox[] => {
       try {
         return [[pid, readlinkSync(`/proc/${pid}/cwd`)]];
       } catch {
@@ -17,7 +17,7 @@ function fromProc(): Workplace[] {
     });
 }
 
-async function fromLsof(): Promise<Workplace[]> {
+async function fromLsof(): Promise<JobSandbox[]> {
   const { stdout } = await promisify(execFile)("lsof", [
     "-a",
     "-d",

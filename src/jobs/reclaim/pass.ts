@@ -6,17 +6,17 @@ import { plural } from "../../core/text.ts";
 import { reasonOf } from "../../engine/errors.ts";
 import { readRecord } from "../../session/records.ts";
 import { sandboxState } from "../../session/state.ts";
-import { keepCommits } from "../../session/work/commit.ts";
-import { lossesOf } from "../../session/work/losses.ts";
-import { removeSession } from "../../session/work/remove.ts";
+import { keepCommits } from "../../work/commit.ts";
+import { lossesOf } from "../../work/losses.ts";
+import { removeSession } from "../../work/remove.ts";
 import { scrub } from "../redact.ts";
 import { leaveSeat } from "../seats/leave.ts";
 import { steadyNow } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";
 import { eventsOf, recordEvent } from "../store/events.ts";
-import { dropObligation, type Obligation, readObligations, saveObligation } from "./obligations.ts";
 import { occupantOf } from "./occupants.ts";
-import { cleanupOf, type Holding, surveyHoldings } from "./survey.ts";
+import { type CleanupRecord, dropObligation, readCleanupRecords, saveCleanupRecord } from "./records.ts";
+import { cleanupOf, type JobWorktree, surveyWorktrees } from "./survey.ts";
 
 export const RETRY_MS = 60_000;
 const LOOK_AGAIN_MS = 5 * 60_000;
@@ -34,7 +34,7 @@ export interface PassOptions {
   log?(text: string): void;
 }
 
-type Finding = Pick<Obligation, "state" | "reason">;
+type Finding = Pick<CleanupRecord, "state" | "reason">;
 
 export interface Outcome extends ReturnType<typeof cleanupOf> {
   /** In a dry run, whether it would be. */
@@ -42,7 +42,7 @@ export interface Outcome extends ReturnType<typeof cleanupOf> {
 }
 
 /** Why the worktree must stay after all, going by who is there. */
-async function obstacle({ session }: Holding): Promise<Finding | undefined> {
+async function obstacle({ session }: JobWorktree): Promise<Finding | undefined> {
   const { repo, worktree } = session;
   if (!existsSync(repo.commonDir))
     return { state: "unproven", reason: `its repository is gone from ${repo.root}` };
@@ -59,7 +59,7 @@ async function obstacle({ session }: Holding): Promise<Finding | undefined> {
 /** A delegation's files land on its branch first, through the scan. Whatever cannot land keeps the session. */
 async function workInTheWay(
   store: Store,
-  { id, session, savesWork }: Holding,
+  { id, session, savesWork }: JobWorktree,
   dryRun: boolean,
 ): Promise<Finding | undefined> {
   if (readRecord(session)?.seat) return undefined;
@@ -88,12 +88,12 @@ async function workInTheWay(
   return losses.length > 0 ? { state: "pinned", reason: `it has ${losses.join(", and ")}` } : undefined;
 }
 
-async function reclaim(store: Store, holding: Holding, dryRun: boolean): Promise<Finding | undefined> {
-  const { id, session, savesWork, reason } = holding;
-  const found = (await obstacle(holding)) ?? (await workInTheWay(store, holding, dryRun));
+async function reclaim(store: Store, held: JobWorktree, dryRun: boolean): Promise<Finding | undefined> {
+  const { id, session, savesWork, reason } = held;
+  const found = (await obstacle(held)) ?? (await workInTheWay(store, held, dryRun));
   if (found || dryRun) return found;
   // A job may have been retried while the worktree was being read.
-  const [now] = surveyHoldings(store, id).filter((each) => each.session.record === session.record);
+  const [now] = surveyWorktrees(store, id).filter((each) => each.session.record === session.record);
   if (now?.state !== "reclaimable") return now;
   if (readRecord(session)?.seat) await leaveSeat(session, id);
   else await removeSession(session, { keepBranch: !savesWork }, silentReporter);
@@ -102,43 +102,47 @@ async function reclaim(store: Store, holding: Holding, dryRun: boolean): Promise
 }
 
 /** Those that have waited longest come first, and no repository takes more than its share. */
-export function chooseDue(holdings: Holding[], obligations: Map<string, Obligation>, now: number): Holding[] {
-  const dueAt = ({ id }: Holding) => obligations.get(id)?.next_at ?? 0;
+export function chooseDue(
+  worktrees: JobWorktree[],
+  records: Map<string, CleanupRecord>,
+  now: number,
+): JobWorktree[] {
+  const dueAt = ({ id }: JobWorktree) => records.get(id)?.next_at ?? 0;
   const taken = new Map<string, number>();
-  const hasShare = ({ session: { repo } }: Holding) => {
+  const hasShare = ({ session: { repo } }: JobWorktree) => {
     taken.set(repo.key, (taken.get(repo.key) ?? 0) + 1);
     return (taken.get(repo.key) ?? 0) <= MOST_PER_REPO;
   };
-  return holdings
-    .filter((each) => each.state === "reclaimable" && obligations.get(each.id)?.state !== "quarantined")
+  return worktrees
+    .filter((each) => each.state === "reclaimable" && records.get(each.id)?.state !== "quarantined")
     .filter((each) => dueAt(each) <= now)
     .sort((one, other) => dueAt(one) - dueAt(other))
     .filter(hasShare)
     .slice(0, MOST_PER_PASS);
 }
 
-/** What is still owed after one attempt, if anything is. */
-async function attempt(store: Store, holding: Holding, last: Obligation | undefined, dryRun: boolean) {
-  const owed = ({ state, reason }: Finding, failures: number, waitMs: number): Obligation => ({
-    ...{ id: holding.id, state, reason: scrub(reason), failures, next_at: steadyNow(store) + waitMs },
+/** The cleanup that remains after one attempt, if any does. */
+async function attempt(store: Store, held: JobWorktree, last: CleanupRecord | undefined, dryRun: boolean) {
+  const pending = ({ state, reason }: Finding, failures: number, waitMs: number): CleanupRecord => ({
+    ...{ id: held.id, state, reason: scrub(reason), failures, next_at: steadyNow(store) + waitMs },
     repeats: last?.reason === scrub(reason) ? last.repeats + 1 : 1,
   });
   try {
-    const found = await reclaim(store, holding, dryRun);
-    return found && owed(found, 0, LOOK_AGAIN_MS);
+    const found = await reclaim(store, held, dryRun);
+    return found && pending(found, 0, LOOK_AGAIN_MS);
   } catch (error) {
     const failures = (last?.failures ?? 0) + 1;
     const state = failures < MOST_FAILURES ? "reclaimable" : "quarantined";
-    return owed({ state, reason: reasonOf(error) }, failures, RETRY_MS);
+    return pending({ state, reason: reasonOf(error) }, failures, RETRY_MS);
   }
 }
 
-function note(store: Store, { id, session }: Holding, owed: Obligation): void {
-  const isUnremovable = owed.state === "quarantined" || !existsSync(session.repo.commonDir);
+function note(store: Store, { id, session }: JobWorktree, pending: CleanupRecord): void {
+  const isUnremovable = pending.state === "quarantined" || !existsSync(session.repo.commonDir);
   store.transaction(() => {
-    saveObligation(store, owed);
+    saveCleanupRecord(store, pending);
     if (isUnremovable && !eventsOf(store, id).some(({ kind }) => kind === UNREMOVABLE))
-      recordEvent(store, { id, repo: session.repo }, UNREMOVABLE, `${session.worktree}: ${owed.reason}`);
+      recordEvent(store, { id, repo: session.repo }, UNREMOVABLE, `${session.worktree}: ${pending.reason}`);
   });
 }
 
@@ -146,22 +150,22 @@ async function pass(
   store: Store,
   { repos, atOnce, dryRun = false, signal, log }: PassOptions,
 ): Promise<Outcome[]> {
-  const all = surveyHoldings(store);
-  const obligations = readObligations(store);
-  for (const id of dryRun ? [] : obligations.keys())
+  const all = surveyWorktrees(store);
+  const records = readCleanupRecords(store);
+  for (const id of dryRun ? [] : records.keys())
     if (!all.some((each) => each.id === id)) dropObligation(store, id);
   const inScope = all.filter(({ session }) => !repos || repos.includes(session.repo.key));
   const outcomes: Outcome[] = [];
-  for (const holding of chooseDue(inScope, obligations, atOnce ? Infinity : steadyNow(store))) {
+  for (const held of chooseDue(inScope, records, atOnce ? Infinity : steadyNow(store))) {
     if (signal?.aborted) break;
-    const owed = await attempt(store, holding, obligations.get(holding.id), dryRun);
-    outcomes.push({ ...cleanupOf({ ...holding, ...owed }, owed?.failures), removed: !owed });
+    const pending = await attempt(store, held, records.get(held.id), dryRun);
+    outcomes.push({ ...cleanupOf({ ...held, ...pending }, pending?.failures), removed: !pending });
     if (dryRun) continue;
-    if (owed) note(store, holding, owed);
-    else dropObligation(store, holding.id);
-    const { worktree } = holding.session;
-    if (!owed) log?.(`removed ${worktree}: ${holding.reason}`);
-    else if (owed.repeats <= MOST_LOGGED) log?.(`kept ${worktree} (${owed.state}): ${owed.reason}`);
+    if (pending) note(store, held, pending);
+    else dropObligation(store, held.id);
+    const { worktree } = held.session;
+    if (!pending) log?.(`removed ${worktree}: ${held.reason}`);
+    else if (pending.repeats <= MOST_LOGGED) log?.(`kept ${worktree} (${pending.state}): ${pending.reason}`);
   }
   return outcomes;
 }

@@ -7,6 +7,7 @@ import { durationMs } from "../../profile/quantities.ts";
 import { readRecord, type SessionRecord } from "../../session/records.ts";
 import { detailsOf, IN_FLIGHT, isOpen } from "../model/job.ts";
 import { isTerminal } from "../model/task.ts";
+import { blockerOf } from "../scheduler/waiting.ts";
 import { sessionOfJob } from "../session.ts";
 import { settingsOf } from "../settings.ts";
 import type { Store } from "../store/database.ts";
@@ -14,11 +15,10 @@ import { findJob, listJobs } from "../store/jobs.ts";
 import { listLocks } from "../store/locks.ts";
 import { findTask } from "../store/tasks.ts";
 import type { Job } from "../types.ts";
-import { blockerOf } from "../waiting.ts";
-import { CLEANUP_STATES, type CleanupState, readObligations } from "./obligations.ts";
+import { CLEANUP_STATES, type CleanupState, readCleanupRecords } from "./records.ts";
 
 /** A session that a job made, and whether the store lets it go. What is in it is only looked at on removal. */
-export interface Holding {
+export interface JobWorktree {
   /** The job that made it. */
   id: string;
   session: Session;
@@ -28,7 +28,7 @@ export interface Holding {
   savesWork?: boolean;
 }
 
-type Standing = Omit<Holding, "id" | "session">;
+type Standing = Omit<JobWorktree, "id" | "session">;
 const pinned = (reason: string): Standing => ({ state: "pinned", reason });
 
 /** From the disk, so that the cost follows the worktrees that exist and not the jobs that have ever run. */
@@ -100,7 +100,7 @@ function standingOf(store: Store, id: string, session: Session, record: SessionR
 }
 
 /** What the store says of each job's worktree now. */
-export function surveyHoldings(store: Store, only?: string): Holding[] {
+export function surveyWorktrees(store: Store, only?: string): JobWorktree[] {
   const found = jobSessions().filter(({ id }) => only === undefined || id === only);
   const malformed = found.length > 0 && malformedJob(store);
   return found.map(({ id, session, record }) => {
@@ -114,14 +114,14 @@ export function surveyHoldings(store: Store, only?: string): Holding[] {
   });
 }
 
-export interface Cleanup extends Pick<Holding, "id" | "state" | "reason"> {
+export interface Cleanup extends Pick<JobWorktree, "id" | "state" | "reason"> {
   session: string;
   repo: string;
   worktree: string;
   failures: number;
 }
 
-export function cleanupOf({ id, session, state, reason }: Holding, failures = 0): Cleanup {
+export function cleanupOf({ id, session, state, reason }: JobWorktree, failures = 0): Cleanup {
   return {
     id,
     state,
@@ -135,11 +135,11 @@ export function cleanupOf({ id, session, state, reason }: Holding, failures = 0)
 
 /** Each worktree, with what the last attempt to remove it found. */
 export function listCleanups(store: Store, repo?: Repo): Cleanup[] {
-  const holdings = surveyHoldings(store).filter(({ session }) => !repo || session.repo.key === repo.key);
-  const obligations = holdings.length > 0 ? readObligations(store) : undefined;
-  return holdings.map((holding) => {
-    const last = holding.state === "reclaimable" ? obligations?.get(holding.id) : undefined;
-    return cleanupOf({ ...holding, ...last }, last?.failures);
+  const worktrees = surveyWorktrees(store).filter(({ session }) => !repo || session.repo.key === repo.key);
+  const records = worktrees.length > 0 ? readCleanupRecords(store) : undefined;
+  return worktrees.map((held) => {
+    const last = held.state === "reclaimable" ? records?.get(held.id) : undefined;
+    return cleanupOf({ ...held, ...last }, last?.failures);
   });
 }
 

@@ -2,7 +2,7 @@ import { withLock } from "../../core/lock.ts";
 import { silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { readRecord } from "../../session/records.ts";
-import { removeSession } from "../../session/work/remove.ts";
+import { removeSession } from "../../work/remove.ts";
 
 /** Removes a job's seat with all that was written in it. An id that has passed to another session is left alone. */
 export function leaveSeat(session: Session, job: string | undefined): Promise<void> {

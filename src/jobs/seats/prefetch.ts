@@ -8,12 +8,12 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
 import { gitFields, usersRepo } from "../../git/run.ts";
-import { prefetchedIn, SEAT_PROGRAM } from "../../plan/seat.ts";
+import { prefetchedIn, SEAT_PROGRAM } from "../../sandbox/plan/seat.ts";
+import { runInSandbox } from "../../sandbox/run.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
 import { withScratchSession } from "../../session/launch/scratch.ts";
 import { readRecord, sessionsOf } from "../../session/records.ts";
-import { runInSandbox } from "../../session/sandbox/run.ts";
-import type { Sandbox } from "../../session/sandbox/sandbox.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
 import { leaveSeat } from "./leave.ts";
 

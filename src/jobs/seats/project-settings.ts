@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
-import { lensOf } from "../../git/layout.ts";
+import { hostViewOf } from "../../git/layout.ts";
 import { git } from "../../git/run.ts";
-import { EVIDENCE, evidenceOf, GUEST_SEAT, SEAT_PROGRAM } from "../../plan/seat.ts";
-import { runInSandbox } from "../../session/sandbox/run.ts";
-import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import { EVIDENCE, evidenceOf, GUEST_SEAT, SEAT_PROGRAM } from "../../sandbox/plan/seat.ts";
+import { runInSandbox } from "../../sandbox/run.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { writePatch } from "../diff.ts";
 
 const SERVERS = ".mcp.json";
@@ -36,7 +36,7 @@ export async function withholdServers(sandbox: Sandbox): Promise<string[]> {
 /** A fork must not write its own reviewer's instructions, so the copy gets those of `base`. */
 export async function useSettingsOf(sandbox: Sandbox, base: string): Promise<string[]> {
   const { session } = sandbox;
-  const nothing = await git(lensOf(session), ["hash-object", "-t", "tree", "--stdin"]);
+  const nothing = await git(hostViewOf(session), ["hash-object", "-t", "tree", "--stdin"]);
   await writePatch(session, evidenceOf(session, EVIDENCE.settings), [
     "--binary",
     nothing,

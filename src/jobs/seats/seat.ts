@@ -5,23 +5,23 @@ import { type Reporter, silentReporter } from "../../core/reporter.ts";
 import { EngineUnreachable, reasonOf } from "../../engine/errors.ts";
 import { requireRevision } from "../../git/refs.ts";
 import type { Start } from "../../git/start.ts";
-import type { Seat } from "../../plan/input.ts";
-import { EVIDENCE, evidenceOf, GUEST_SEAT } from "../../plan/seat.ts";
 import { loadProfile } from "../../profile/profile.ts";
+import type { Seat } from "../../sandbox/plan/input.ts";
+import { EVIDENCE, evidenceOf, GUEST_SEAT } from "../../sandbox/plan/seat.ts";
+import { runInSandbox } from "../../sandbox/run.ts";
+import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
 import { ensureSandboxImage } from "../../session/launch/container.ts";
 import { openSandbox } from "../../session/launch/launch.ts";
 import { withheldFrom } from "../../session/launch/narrow.ts";
 import type { Launch, LaunchRequest } from "../../session/launch/request.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey } from "../../session/project/survey.ts";
-import { runInSandbox } from "../../session/sandbox/run.ts";
-import { closeDoor, type Sandbox } from "../../session/sandbox/sandbox.ts";
 import { writeDiff } from "../diff.ts";
 import { leaveSeat } from "./leave.ts";
 import { prefetch } from "./prefetch.ts";
 import { useSettingsOf, withholdServers } from "./project-settings.ts";
 import { requireRoom, unavailable } from "./room.ts";
-import { type Verdict, writeVerdicts } from "./verdicts.ts";
+import { type PriorVerdict, writeVerdicts } from "./verdicts.ts";
 
 export interface Review {
   fork: boolean;
@@ -31,7 +31,7 @@ export interface Review {
   /** The repository's name, as the list of verdicts states it. */
   scope?: string | undefined;
   /** This repository's earlier verdicts, the newest first. */
-  verdicts(): Verdict[];
+  verdicts(): PriorVerdict[];
 }
 
 /** Records one of the job's events. */
@@ -77,7 +77,7 @@ async function unlessItFails<T>(emit: Emit, kind: string, work: () => Promise<T>
   }
 }
 
-async function furnish(
+async function populate(
   { sandbox, start, settle }: Launch,
   trunk: Start,
   review: Review,
@@ -127,10 +127,10 @@ export async function openSeat(
   );
   const launch = await openSandbox({ ...fresh, seat: { ...seat, prefetched } }, reporter);
   try {
-    await furnish(launch, trunk, review, emit);
+    await populate(launch, trunk, review, emit);
     return launch;
   } catch (error) {
-    closeDoor(launch.sandbox);
+    closeConnection(launch.sandbox);
     await leaveSeat(launch.sandbox.session, request.job);
     throw error;
   }

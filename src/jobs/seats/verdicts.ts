@@ -1,12 +1,12 @@
 import { writeAtomic } from "../../core/files.ts";
 import type { Repo, Session } from "../../core/session.ts";
-import { EVIDENCE, evidenceOf } from "../../plan/seat.ts";
+import { EVIDENCE, evidenceOf } from "../../sandbox/plan/seat.ts";
 import { detailsOf } from "../model/job.ts";
 import type { Store } from "../store/database.ts";
 import { selectJobs } from "../store/jobs.ts";
 
 /** All that a seat learns of an earlier review. Prompts, locks and other repositories have no field here. */
-export interface Verdict {
+export interface PriorVerdict {
   job: string;
   agent: string;
   decision: string;
@@ -20,7 +20,7 @@ export interface Verdict {
 const MOST_VERDICTS = 200;
 
 /** The newest first, and one more than a seat is shown if there are that many. */
-export function verdictsIn(store: Store, repo: Repo): Verdict[] {
+export function verdictsIn(store: Store, repo: Repo): PriorVerdict[] {
   const sql = `SELECT data FROM jobs WHERE repo = ? AND state = 'succeeded' AND data ->> '$.action' = 'review'
     ORDER BY number DESC LIMIT ?`;
   return selectJobs(store, sql, repo.key, MOST_VERDICTS + 1).flatMap((job) => {
@@ -30,7 +30,7 @@ export function verdictsIn(store: Store, repo: Repo): Verdict[] {
   });
 }
 
-export function writeVerdicts(session: Session, scope: string, verdicts: Verdict[]): void {
+export function writeVerdicts(session: Session, scope: string, verdicts: PriorVerdict[]): void {
   const list = {
     as_of: new Date().toISOString(),
     scope,

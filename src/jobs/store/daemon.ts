@@ -1,5 +1,5 @@
 import { isLive } from "../owner.ts";
-import type { Scope } from "../scope.ts";
+import type { Scope } from "../scheduler/scope.ts";
 import type { Store } from "./database.ts";
 
 export interface DaemonRecord {

@@ -10,10 +10,10 @@ import { type BuiltImage, ensureImage } from "../../engine/images/ensure.ts";
 import { LABEL, repoLabels, SANDBOX_KIND, sessionLabels } from "../../engine/labels.ts";
 import { ensureNetwork } from "../../engine/networks.ts";
 import { prepareHome } from "../../harness/home.ts";
-import type { Plan } from "../../plan/plan.ts";
-import { stampLabels } from "../../plan/stamp.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { SIDE_DOOR_DAEMON, sideDoorMount } from "../side-door.ts";
+import { DIRECT_SOCKET_DAEMON, directSocketMount } from "../../sandbox/direct-socket.ts";
+import type { Plan } from "../../sandbox/plan/plan.ts";
+import { stampLabels } from "../../sandbox/plan/stamp.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { stageFiles, stageGuest, stageMounts } from "./stage.ts";
 
 const WORKTREE_LABEL = "omh.worktree-inode";
@@ -38,7 +38,9 @@ export function ensureSandboxImage(
 export async function stageProfile({ session, plan, input }: Sandbox): Promise<void> {
   stageGuest();
   stageFiles(plan.files);
-  await prepareHome(session, input.adapter, input.profile, input.credential, input.standIn);
+  const { env: keys, login } = input.credential;
+  const hasLoginOutside = login?.kept.inside === false;
+  await prepareHome(session, input.adapter, input.profile, { keys, hasLoginOutside }, input.standIn);
 }
 
 async function prepareStart(sandbox: Sandbox): Promise<void> {
@@ -78,13 +80,13 @@ export function containerEnv(plan: Plan, image: BuiltImage): Record<string, stri
 export async function runContainer(sandbox: Sandbox, image: BuiltImage): Promise<void> {
   const { engine, session, plan, input } = sandbox;
   await prepareStart(sandbox);
-  const hasSideDoor = !engine.facts.inVirtualMachine;
-  const side = hasSideDoor ? [sideDoorMount(session)] : [];
+  const hasDirectSocket = !engine.facts.inVirtualMachine;
+  const side = hasDirectSocket ? [directSocketMount(session)] : [];
   stageMounts(side);
   await createContainer(engine, {
     name: session.container,
     image: image.tag,
-    command: [`${GUEST.bin}/boot`, ...bootArguments(plan, hasSideDoor ? [SIDE_DOOR_DAEMON] : [])],
+    command: [`${GUEST.bin}/boot`, ...bootArguments(plan, hasDirectSocket ? [DIRECT_SOCKET_DAEMON] : [])],
     user: input.user,
     labels: {
       ...sessionLabels(session),

@@ -1,33 +1,33 @@
 import { rmSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { allDone } from "../../core/all-done.ts";
 import { ignored } from "../../core/debug.ts";
 import { killPoint } from "../../core/kill-point.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Repo, type Session, SHELL, sessionOf } from "../../core/session.ts";
-import { allDone } from "../../core/settled.ts";
 import { rememberEngine } from "../../engine/discovery.ts";
 import { tolerate } from "../../engine/errors.ts";
-import { removeHoldings } from "../../engine/holdings.ts";
 import type { BuiltImage } from "../../engine/images/ensure.ts";
 import { sessionLabels } from "../../engine/labels.ts";
-import { fill } from "../../git/fill.ts";
-import { announceHistory } from "../../git/history/notice.ts";
-import { forgetRemoved, takenSessionIds } from "../../git/registration.ts";
+import { removeResources } from "../../engine/resources.ts";
+import { openGateway } from "../../gateway/gateway.ts";
 import { resolveStart, type Start } from "../../git/start.ts";
-import { discardWorkspace, registerWorkspace } from "../../git/workspace.ts";
 import type { Adapter } from "../../harness/adapter.ts";
-import { openGateway } from "../../network/gateway.ts";
+import { connect } from "../../sandbox/connection.ts";
+import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
+import { fill } from "../../workspace/fill.ts";
+import { announceHistory } from "../../workspace/history/notice.ts";
+import { forgetRemoved, takenSessionIds } from "../../workspace/registration.ts";
+import { discardWorkspace, registerWorkspace } from "../../workspace/workspace.ts";
 import { rememberCheckout } from "../checkout-records.ts";
-import { dismantle, forgetSession } from "../lifecycle.ts";
+import { forgetSession, removeFromEngine } from "../lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../locks.ts";
 import { lastUsedSession, readRecord, sessionsOf, updateRecord, writeRecord } from "../records.ts";
-import { openDoor } from "../sandbox/door.ts";
-import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { engineFor } from "../state.ts";
 import { ensureSandboxImage, runContainer } from "./container.ts";
-import { equip } from "./equip.ts";
 import { plannedSandbox, profileFor } from "./inputs.ts";
 import { requireFreeName } from "./names.ts";
+import { refreshFiles } from "./refresh-files.ts";
 import { type Launch, type LaunchRequest, wantsNewSession } from "./request.ts";
 
 /** The lowest number that nothing is left of: an orphan must never be adopted. */
@@ -64,7 +64,7 @@ async function claim(
 }
 
 /** The container starts while git checks the files out. */
-async function furnish(
+async function populate(
   sandbox: Sandbox,
   start: Start,
   image: BuiltImage,
@@ -75,10 +75,10 @@ async function furnish(
     await runContainer(sandbox, image).catch(async (error) => {
       // The name is taken by what an `rm` left, when it could not reach the engine.
       tolerate(409)(error);
-      await removeHoldings(engine, sessionLabels(session));
+      await removeResources(engine, sessionLabels(session));
       await runContainer(sandbox, image);
     });
-    sandbox.door = await openDoor(engine, session);
+    sandbox.connection = await connect(engine, session);
   };
   const makeFiles = async () => {
     // Starting git holds this process up, so the engine gets its request first.
@@ -89,7 +89,7 @@ async function furnish(
     await fill(session, start, settings, reporter);
     killPoint("workspace-filled");
     if (isAttended && settings.history === "trunk") announceHistory(session.repo, reporter);
-    await equip(sandbox, reporter);
+    await refreshFiles(sandbox, reporter);
     updateRecord(session, { unfinished: undefined });
   };
   if (sandbox.remote)
@@ -105,8 +105,8 @@ async function furnish(
 /** Undoes a creation, with whatever is in its worktree. */
 export async function abandon(sandbox: Sandbox): Promise<void> {
   const { engine, session } = sandbox;
-  closeDoor(sandbox);
-  await dismantle(engine, session).catch(ignored);
+  closeConnection(sandbox);
+  await removeFromEngine(engine, session).catch(ignored);
   await discardWorkspace(session);
   await forgetSession(session);
 }
@@ -167,7 +167,7 @@ export async function createSession(
       await claim(sandbox, start, request);
       claimed();
       killPoint("session-claimed");
-      return furnish(sandbox, start, image, reporter);
+      return populate(sandbox, start, image, reporter);
     });
   });
   return making?.done;

@@ -1,26 +1,26 @@
-import { context } from "../../core/context.ts";
-import type { Reporter } from "../../core/reporter.ts";
-import type { User } from "../../core/sandbox.ts";
-import { type Repo, type Session, SHELL } from "../../core/session.ts";
-import type { Engine } from "../../engine/engine.ts";
 import {
   type Credential,
   chooseCredential,
   NO_CREDENTIAL,
   usualBaseUrls,
-} from "../../harness/accounts/credential.ts";
-import { isSubscription } from "../../harness/accounts/keys.ts";
+} from "../../accounts/credential.ts";
+import { isSubscription } from "../../accounts/keys.ts";
+import { context } from "../../core/context.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import type { User } from "../../core/sandbox.ts";
+import { type Repo, type Session, SHELL } from "../../core/session.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { readGrant } from "../../gateway/grants.ts";
+import { networkInputs, readNetwork } from "../../gateway/reach.ts";
+import { baseUrlsIn } from "../../gateway/trusted-urls.ts";
 import type { Adapter } from "../../harness/adapter.ts";
-import { readGrant } from "../../network/grants.ts";
-import { networkInputs, readNetwork } from "../../network/reach.ts";
-import { baseUrlsIn } from "../../network/vouched.ts";
-import { planSandbox } from "../../plan/plan.ts";
 import type { TrustInput } from "../../profile/accepted.ts";
 import { loadProfile } from "../../profile/profile.ts";
 import { requireTrust } from "../../profile/trust.ts";
 import type { Profile } from "../../profile/types.ts";
+import { planSandbox } from "../../sandbox/plan/plan.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { detectToolchain, toolchainInputs, withStackHooks } from "../../toolchain/toolchain.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
 import { seatCredential, seatNetwork, seatProfile } from "./narrow.ts";
 import type { LaunchRequest, SandboxOptions } from "./request.ts";
 import { guestDirectory } from "./stage.ts";

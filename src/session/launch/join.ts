@@ -1,27 +1,27 @@
+import { allDone } from "../../core/all-done.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Session, SHELL } from "../../core/session.ts";
-import { allDone } from "../../core/settled.ts";
 import { rememberEngine } from "../../engine/discovery.ts";
-import { repairWorkspace } from "../../git/repair.ts";
+import { openGateway } from "../../gateway/gateway.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
-import { openGateway } from "../../network/gateway.ts";
+import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
+import { repairWorkspace } from "../../workspace/repair.ts";
 import { requireHere } from "../away.ts";
 import { withSandboxLock } from "../locks.ts";
+import { currentLedger, needsUpdate } from "../migrate/current.ts";
+import { MustStop } from "../migrate/format-1.ts";
 import { readRecord, updateRecord } from "../records.ts";
-import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { engineFor } from "../state.ts";
-import { currentLedger, needsUpdate } from "../work/current.ts";
-import { MustStop } from "../work/migrate/format-1.ts";
-import { approach } from "./approach.ts";
 import { stageProfile } from "./container.ts";
-import { equip } from "./equip.ts";
 import { plannedSandbox, profileFor } from "./inputs.ts";
+import { inspectSandbox } from "./inspect.ts";
+import { refreshFiles } from "./refresh-files.ts";
 import type { Launch, LaunchRequest } from "./request.ts";
 import { looksReusable, nextStep, reopen } from "./reuse.ts";
 
 async function refresh(sandbox: Sandbox, reporter: Reporter): Promise<Launch["settle"]> {
   const gateway = openGateway(sandbox.engine, sandbox.input);
-  await allDone([gateway, stageProfile(sandbox), equip(sandbox, reporter)]);
+  await allDone([gateway, stageProfile(sandbox), refreshFiles(sandbox, reporter)]);
   return gateway;
 }
 
@@ -29,7 +29,7 @@ async function readyFiles(sandbox: Sandbox, reporter: Reporter): Promise<Launch>
   const { session, input } = sandbox;
   await withSandboxLock(session, () => repairWorkspace(session, input.profile.settings, reporter));
   updateRecord(session, { unfinished: undefined });
-  await equip(sandbox, reporter);
+  await refreshFiles(sandbox, reporter);
   return { sandbox, step: { action: "reuse" }, settle: async () => {} };
 }
 
@@ -48,7 +48,7 @@ export async function joinSession(
     });
   }
   const engine = await engineFor(request.repo);
-  const first = await approach(engine, session, request.head);
+  const first = await inspectSandbox(engine, session, request.head);
   let sandbox: Sandbox | undefined;
   try {
     const record = readRecord(session);
@@ -58,7 +58,7 @@ export async function joinSession(
     sandbox = plannedSandbox(engine, session, { ...request, profile, adapter, account, seat: record?.seat });
     if (request.dryRun) {
       const step = await nextStep(sandbox, first, !named);
-      closeDoor(sandbox);
+      closeConnection(sandbox);
       return { sandbox, step, settle: async () => {} };
     }
     rememberEngine(engine, profile.settings.runtime);
@@ -66,7 +66,7 @@ export async function joinSession(
       first.exec?.close();
       return await readyFiles(sandbox, reporter);
     }
-    // The usual case is dealt with while the engine is still opening the door.
+    // The usual case is dealt with while the engine is still connecting.
     const early = looksReusable(sandbox, first, !named) ? await refresh(sandbox, reporter) : undefined;
     const step = await reopen(sandbox, first, !named, reporter);
     return {
@@ -76,7 +76,7 @@ export async function joinSession(
     };
   } catch (error) {
     first.exec?.close();
-    if (sandbox) closeDoor(sandbox);
+    if (sandbox) closeConnection(sandbox);
     throw error;
   }
 }

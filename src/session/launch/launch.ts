@@ -1,11 +1,11 @@
+import { keepLogins } from "../../accounts/keeper/container.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Session, SHELL } from "../../core/session.ts";
 import { loadAdapter } from "../../harness/adapter.ts";
-import { keepLogins } from "../login/keeper.ts";
+import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
 import { prepareProject } from "../project/prepare.ts";
 import { findSession, lastUsedSession } from "../records.ts";
-import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
 import { joinSession } from "./join.ts";
 import { type Launch, type LaunchRequest, wantsNewSession } from "./request.ts";
 
@@ -31,7 +31,7 @@ export async function openSandbox(request: LaunchRequest, reporter: Reporter): P
     await keepLogins(launch.sandbox, reporter, launch.settle);
     await prepareProject(launch.sandbox, reporter, launch.settle);
   } catch (error) {
-    closeDoor(launch.sandbox);
+    closeConnection(launch.sandbox);
     throw error;
   }
   return launch;
@@ -43,7 +43,7 @@ export async function startSandbox(session: Session, reporter: Reporter): Promis
     { repo: session.repo, session: session.id, harness: SHELL },
     reporter,
   );
-  closeDoor(sandbox);
+  closeConnection(sandbox);
   await settle();
   return sandbox;
 }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { giveMasks } from "../../gateway/grants.ts";
 import { requireLedger } from "../../git/ledger.ts";
-import { updateMasks } from "../../git/secrets/masks.ts";
-import { GIVEN_FILE, givenStore } from "../../masking/given.ts";
-import { giveMasks } from "../../network/grants.ts";
-import { inNetFolder } from "../../plan/network.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import { inNetFolder } from "../../sandbox/plan/network.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { GIVEN_FILE, givenStore } from "../../secrets/masking/given.ts";
+import { updateMasks } from "../../secrets/masks.ts";
 
 /** Tells the gateway what to hide from the model, and the sandbox which of its own values each mark stands for. */
 export async function stageMasks({ session, input }: Sandbox, variablesInside: string[]): Promise<void> {

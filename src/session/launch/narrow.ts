@@ -1,14 +1,14 @@
+import type { Credential } from "../../accounts/credential.ts";
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
-import type { WorkspaceSettings } from "../../git/fill.ts";
-import type { Credential } from "../../harness/accounts/credential.ts";
 import type { Adapter } from "../../harness/adapter.ts";
-import type { NetworkInput, Seat } from "../../plan/input.ts";
 import { CAPABILITIES } from "../../profile/capabilities.ts";
 import { resolveSettings } from "../../profile/settings.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
 import type { Entry, Profile } from "../../profile/types.ts";
 import { hostVariableOf } from "../../profile/variables.ts";
+import type { NetworkInput, Seat } from "../../sandbox/plan/input.ts";
+import type { WorkspaceSettings } from "../../workspace/fill.ts";
 
 /** What a read-only seat is given of a profile, a credential and a network. Each keeps what it names, and no more. */
 

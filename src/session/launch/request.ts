@@ -1,9 +1,9 @@
 import type { Repo } from "../../core/session.ts";
 import type { Start } from "../../git/start.ts";
-import type { Seat } from "../../plan/input.ts";
 import type { Profile } from "../../profile/types.ts";
-import type { Remote, Sandbox } from "../sandbox/sandbox.ts";
-import type { HeadStart } from "./approach.ts";
+import type { Seat } from "../../sandbox/plan/input.ts";
+import type { Remote, Sandbox } from "../../sandbox/sandbox.ts";
+import type { HeadStart } from "./inspect.ts";
 import type { Step } from "./reuse.ts";
 
 /** What a launch asks of the sandbox itself, whichever session it is for. */

@@ -1,15 +1,15 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { inspectContainer, removeContainer, unpauseContainer } from "../../engine/containers.ts";
-import { repairWorkspace } from "../../git/repair.ts";
-import { judge, stampIn } from "../../plan/stamp.ts";
+import { awaitGreeting, connect } from "../../sandbox/connection.ts";
+import { compareStamps, stampIn } from "../../sandbox/plan/stamp.ts";
+import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
+import { repairWorkspace } from "../../workspace/repair.ts";
 import { withSandboxLock } from "../locks.ts";
+import { updateSession } from "../migrate/current.ts";
 import { readRecord, updateRecord } from "../records.ts";
-import { doorOpened, openDoor } from "../sandbox/door.ts";
-import { closeDoor, type Sandbox } from "../sandbox/sandbox.ts";
-import { updateSession } from "../work/current.ts";
-import { type Approach, approach } from "./approach.ts";
 import { ensureSandboxImage, lostWorktree, restartContainer, runContainer } from "./container.ts";
+import { type Inspection, inspectSandbox } from "./inspect.ts";
 
 export type Step =
   | { action: "create" | "start" | "unpause" }
@@ -28,10 +28,10 @@ function refusal({ session, plan }: Sandbox, live: string[], because: string): O
   );
 }
 
-/** Leaves the door open on the sandbox, if there is one. Any doubt throws: nothing is replaced on a guess. */
+/** Leaves the connection on the sandbox, if there is one. Any doubt throws: nothing is replaced on a guess. */
 export async function nextStep(
   sandbox: Sandbox,
-  { container, exec }: Approach,
+  { container, exec }: Inspection,
   keepRunning: boolean,
 ): Promise<Step> {
   const { engine, session, plan } = sandbox;
@@ -43,29 +43,29 @@ export async function nextStep(
 
   if (container.running) {
     try {
-      sandbox.door = await (exec ? doorOpened(engine, session, exec) : openDoor(engine, session));
+      sandbox.connection = await (exec ? awaitGreeting(engine, session, exec) : connect(engine, session));
     } catch (error) {
       if ((await inspectContainer(engine, session.container))?.running) throw error;
       return { action: "replace", because: "it has just stopped" };
     }
   }
-  const live = sandbox.door?.live ?? [];
-  const verdict = judge(stampIn(container.labels), plan.stamp, live.length > 0);
-  if (verdict.action === "reuse") return { action: container.running ? "reuse" : "start" };
-  if (keepRunning && container.running) return { action: "reuse", because: verdict.because };
-  if (verdict.action === "refuse") throw refusal(sandbox, live, verdict.because);
-  return { action: verdict.action, because: verdict.because };
+  const live = sandbox.connection?.live ?? [];
+  const comparison = compareStamps(stampIn(container.labels), plan.stamp, live.length > 0);
+  if (comparison.action === "reuse") return { action: container.running ? "reuse" : "start" };
+  if (keepRunning && container.running) return { action: "reuse", because: comparison.because };
+  if (comparison.action === "refuse") throw refusal(sandbox, live, comparison.because);
+  return { action: comparison.action, because: comparison.because };
 }
 
 /** Whether only a failure to enter could keep the container from being used as it is. */
 export function looksReusable(
   { session, plan }: Sandbox,
-  { container }: Approach,
+  { container }: Inspection,
   keepRunning: boolean,
 ): boolean {
   if (!container?.running || container.paused || lostWorktree(session, container)) return false;
   if (readRecord(session)?.unfinished) return false;
-  return keepRunning || judge(stampIn(container.labels), plan.stamp, true).action === "reuse";
+  return keepRunning || compareStamps(stampIn(container.labels), plan.stamp, true).action === "reuse";
 }
 
 const joinsAsItIs = ({ action }: Step) => action === "reuse" || action === "rejoin";
@@ -77,8 +77,8 @@ async function rebuild(sandbox: Sandbox, keepRunning: boolean, reporter: Reporte
       remedy: "List the others: omh s",
     });
   const look = async () => {
-    closeDoor(sandbox);
-    return nextStep(sandbox, await approach(engine, session), keepRunning);
+    closeConnection(sandbox);
+    return nextStep(sandbox, await inspectSandbox(engine, session), keepRunning);
   };
   let step = await look();
   if (step.action === "unpause") {
@@ -93,7 +93,7 @@ async function rebuild(sandbox: Sandbox, keepRunning: boolean, reporter: Reporte
   if (step.action === "replace") step = await look();
   if (step.action === "replace") {
     reporter.notice(`restarting the sandbox for ${session.branch}: ${step.because}`);
-    closeDoor(sandbox);
+    closeConnection(sandbox);
     await removeContainer(engine, session.container);
   }
   if (!joinsAsItIs(step) || readRecord(session)?.unfinished) {
@@ -109,7 +109,7 @@ async function rebuild(sandbox: Sandbox, keepRunning: boolean, reporter: Reporte
 /** Gets an existing session's sandbox running. With `keepRunning`, one that runs is taken as it is. */
 export async function reopen(
   sandbox: Sandbox,
-  first: Approach,
+  first: Inspection,
   keepRunning: boolean,
   reporter: Reporter,
 ): Promise<Step> {

@@ -13,7 +13,7 @@ import { dirname, join } from "node:path";
 import { makeDirectory, readText, writeAtomic } from "../../core/files.ts";
 import { inHome, shipped } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
-import type { StagedFile } from "../../plan/part.ts";
+import type { StagedFile } from "../../sandbox/plan/part.ts";
 
 type Bind = Mount & { kind: "bind" };
 

@@ -1,6 +1,6 @@
 import { withLock } from "../../core/lock.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { servicesAreDue } from "./services-due.ts";
 import { runSetup, setupIsDue } from "./setup.ts";
 import { readState } from "./state.ts";
@@ -20,7 +20,7 @@ export async function prepareProject(
     return {
       services: await servicesAreDue(sandbox, state),
       // A setup that ran again now could take node_modules from under a working agent.
-      setup: !sandbox.door?.live.length && setupIsDue(sandbox, state),
+      setup: !sandbox.connection?.live.length && setupIsDue(sandbox, state),
       survey: surveyIsDue(sandbox, state),
     };
   };

@@ -1,7 +1,7 @@
 import { digest } from "../../core/digest.ts";
 import { type Container, inspectContainer, listContainers } from "../../engine/containers.ts";
 import { LABEL, sessionLabels } from "../../engine/labels.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { ProjectState } from "./state.ts";
 
 export const SERVICE_KIND = "service";

@@ -17,8 +17,8 @@ import { ensureImage } from "../../engine/images/ensure.ts";
 import { LABEL, sessionLabels } from "../../engine/labels.ts";
 import { createService, declaredBy } from "../../engine/services.ts";
 import { literalVariables } from "../../profile/variables.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { composeService, type Service } from "../../toolchain/compose.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
 import { SERVICE_KIND, type Standing, serviceStanding } from "./services-due.ts";
 import { updateState } from "./state.ts";
 

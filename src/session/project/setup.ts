@@ -6,12 +6,12 @@ import { writeAtomic } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { lastLines, shellCommand } from "../../core/text.ts";
-import { secretsOf } from "../../git/secrets/secrets.ts";
-import { UNLISTED } from "../../guest/gateway/refusal.ts";
-import { blockedHosts, readTraffic } from "../../network/traffic.ts";
+import { UNLISTED } from "../../gateway/guest/refusal.ts";
+import { blockedHosts, readTraffic } from "../../gateway/traffic.ts";
+import { runInSandbox } from "../../sandbox/run.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { secretsOf } from "../../secrets/secrets.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
-import { runInSandbox } from "../sandbox/run.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type ProjectState, updateState } from "./state.ts";
 
 const SHOWN_LINES = 12;
@@ -97,5 +97,5 @@ export async function runSetup(
   };
   // A pod and a seat run it on a copy of the files.
   if (commands.length === 0 || sandbox.remote || sandbox.input.seat) return runAll();
-  await (await import("../work/output.ts")).notingOutput(sandbox.session, runAll);
+  await (await import("../../work/capture/setup-output.ts")).notingOutput(sandbox.session, runAll);
 }

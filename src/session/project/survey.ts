@@ -4,16 +4,16 @@ import type { Reporter } from "../../core/reporter.ts";
 import { needsOf } from "../../core/shell-needs.ts";
 import { printableLine } from "../../core/text.ts";
 import { inspectContainer } from "../../engine/containers.ts";
-import { scriptOf } from "../../guest/settle/native-hooks.ts";
 import { guardFilesOf, STAGED_GUARD_FILES } from "../../harness/guard-files.ts";
+import { scriptOf } from "../../harness/guest/native-hooks.ts";
 import { GUEST_PROFILE, stagedName } from "../../harness/places.ts";
 import { nativeGuards } from "../../harness/render/guards.ts";
 import { targetsOf } from "../../harness/render/profile.ts";
-import { stampIn } from "../../plan/stamp.ts";
-import { TOOLS } from "../../plan/toolchain.ts";
+import { stampIn } from "../../sandbox/plan/stamp.ts";
+import { TOOLS } from "../../sandbox/plan/toolchain.ts";
+import { runInSandbox } from "../../sandbox/run.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { programsOf } from "../../toolchain/hook-program.ts";
-import { runInSandbox } from "../sandbox/run.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type ProjectState, updateState } from "./state.ts";
 
 /** Prints the image's unmet versions, an empty line, and then a line for each argument. */

@@ -63,7 +63,7 @@ function pressOne(launcher: Launcher, input: string, key: Key): void {
     const given = isCancel
       ? undefined
       : dialog.press(key.ctrl && dialog.body.kind !== "text" ? "" : input, key);
-    if (given || isCancel) dialog.settle(given);
+    if (given || isCancel) dialog.close(given);
   } else if (key.ctrl) {
     if (input === "c") launcher.stage.quit();
   } else if (help) {

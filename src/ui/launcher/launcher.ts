@@ -8,7 +8,7 @@ import type { Means, Order } from "./actions.ts";
 import { confirmDialog, type Dialog } from "./dialog.ts";
 import type { Host, LiveBoard, LiveJobs, RunCommand } from "./host.ts";
 import { JOB_TABS, SESSION_TABS } from "./panes.ts";
-import { Place } from "./place.ts";
+import { GitLocation } from "./place.ts";
 import { SlowPane } from "./slow-pane.ts";
 
 type Outcome = Awaited<ReturnType<RunCommand>>;
@@ -40,9 +40,9 @@ function gistOf([first]: string[], output: string): string {
 /** The launcher's state, and the running of its actions. */
 export class Launcher {
   board: LiveBoard;
-  sessions: Place;
-  jobs: { feed: LiveJobs; place: Place } | undefined;
-  dialog: (Dialog<unknown> & { settle(answer: { answer: unknown } | undefined): void }) | undefined;
+  sessions: GitLocation;
+  jobs: { feed: LiveJobs; place: GitLocation } | undefined;
+  dialog: (Dialog<unknown> & { close(answer: { answer: unknown } | undefined): void }) | undefined;
   help: Viewport | undefined;
   isZoomed = false;
   /** From an action's key until its command starts. */
@@ -59,7 +59,7 @@ export class Launcher {
     [this.board, this.sessions] = this.open(host.repo);
   }
 
-  get place(): Place {
+  get place(): GitLocation {
     return this.jobs?.place ?? this.sessions;
   }
 
@@ -72,7 +72,7 @@ export class Launcher {
     return [styled("cyan", `Running ${this.running.join("; ")}…`)];
   }
 
-  private open(repo: Repo | undefined): [LiveBoard, Place] {
+  private open(repo: Repo | undefined): [LiveBoard, GitLocation] {
     const board = this.host.openBoard(repo);
     board.on("change", () => this.stage.redraw());
     board.on("attention", ({ session, name, agent }) =>
@@ -80,7 +80,10 @@ export class Launcher {
         `${name ?? session.id} ${agent?.state === "idle" ? "has ended" : "is waiting for you"}`,
       ),
     );
-    return [board, new Place(SESSION_TABS, () => board.entries.map(({ session }) => session.container))];
+    return [
+      board,
+      new GitLocation(SESSION_TABS, () => board.entries.map(({ session }) => session.container)),
+    ];
   }
 
   toggleScope(): void {
@@ -97,7 +100,7 @@ export class Launcher {
     this.jobs = undefined;
     if (jobs) return;
     const feed = await host.openJobs(board.repo, () => stage.redraw());
-    const place = new Place(JOB_TABS, () => feed.jobs.map(({ id }) => id));
+    const place = new GitLocation(JOB_TABS, () => feed.jobs.map(({ id }) => id));
     place.select(feed.jobs.findLastIndex(({ depth }) => depth === 0));
     this.jobs = { feed, place };
   }
@@ -106,12 +109,12 @@ export class Launcher {
   ask = <T>(dialog: Dialog<T>): Promise<T> => {
     const show = () =>
       new Promise<T>((resolve, reject) => {
-        const settle = (given: { answer: unknown } | undefined) => {
+        const close = (given: { answer: unknown } | undefined) => {
           this.dialog = undefined;
           if (given) resolve(given.answer as T);
           else reject(CANCELLED);
         };
-        [this.dialog, this.help] = [{ ...dialog, settle }, undefined];
+        [this.dialog, this.help] = [{ ...dialog, close }, undefined];
         this.stage.redraw();
       });
     const answer = this.asked.then(show);

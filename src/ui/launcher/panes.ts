@@ -1,7 +1,7 @@
 import { plural, some } from "../../core/text.ts";
 import type { Entry } from "../../overview/entry.ts";
 import type { Readers } from "../../overview/readers.ts";
-import type { TurnEntry } from "../../session/work/log.ts";
+import type { TurnEntry } from "../../work/log.ts";
 import { sessionFacts } from "../session-facts.ts";
 import { aligned, cut, dim, type Line, patchLines, styled, wrap } from "../spans.ts";
 import { ago, unkept } from "../words.ts";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { printableLine } from "../../core/text.ts";
-import { mask } from "../../masking/mask.ts";
+import { mask } from "../../secrets/masking/mask.ts";
 import type { OpenScreen } from "../screens/components/open-screen.tsx";
 import { stopReading } from "../terminal/keystrokes.ts";
 import type { Host } from "./host.ts";

@@ -1,5 +1,5 @@
 import { Writable } from "node:stream";
-import { mask } from "../../masking/mask.ts";
+import { mask } from "../../secrets/masking/mask.ts";
 
 /**
  * Stands between Ink and the terminal: it takes whole frames, and rewrites only the rows that changed, each by its

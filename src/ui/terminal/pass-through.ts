@@ -1,6 +1,6 @@
 import { finished } from "node:stream/promises";
-import { type Program, startProgram } from "../../session/sandbox/run.ts";
-import type { Sandbox } from "../../session/sandbox/sandbox.ts";
+import { type Program, startProgram } from "../../sandbox/run.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 
 const FORWARDED_SIGNALS = ["SIGHUP", "SIGTERM", "SIGINT", "SIGQUIT"] as const;
 

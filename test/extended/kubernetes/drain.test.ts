@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { findRepo } from "../../../src/git/repo.ts";
 import { cancelJob } from "../../../src/jobs/control.ts";
 import { enqueue } from "../../../src/jobs/enqueue.ts";
+import { detailsOf } from "../../../src/jobs/model/job.ts";
 import { openStore } from "../../../src/jobs/store/database.ts";
 import { eventsAfter } from "../../../src/jobs/store/events.ts";
 import { countJobs, listJobs } from "../../../src/jobs/store/jobs.ts";
@@ -79,7 +80,7 @@ test(`${COUNT} queued jobs drain under a quota, each once, and leave nothing beh
   const pushes = eventsAfter(store, 0, -1).filter(({ message }) => message.startsWith("pushed "));
   expect(pushes.map(({ job }) => job)).toEqual(["j1", "j1"]);
   // None is starved of room: each ends close to its place in the queue.
-  const ended = jobs.toSorted((a, b) => a.finished_at! - b.finished_at!);
+  const ended = jobs.toSorted((a, b) => detailsOf(a).finished_at! - detailsOf(b).finished_at!);
   const lags = ended.map(({ prompt }, place) => place - Number(prompt.split("-")[1]));
   expect(Math.max(...lags)).toBeLessThan(2 * WORKERS);
   expect(await tenant.kubectl("get", "events", "--field-selector=reason=FailedCreate")).toContain(

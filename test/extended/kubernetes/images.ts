@@ -8,8 +8,8 @@ import { silentReporter } from "../../../src/core/reporter.ts";
 import type { Recipe } from "../../../src/core/sandbox.ts";
 import { ensureImage, presentImages } from "../../../src/engine/images/ensure.ts";
 import { loadAdapter } from "../../../src/harness/adapter.ts";
-import { harnessLayer } from "../../../src/plan/harness.ts";
-import { BASE_LAYER } from "../../../src/plan/layers.ts";
+import { harnessLayer } from "../../../src/sandbox/plan/harness.ts";
+import { BASE_LAYER } from "../../../src/sandbox/plan/layers.ts";
 import { testEngine } from "../../support/teardown.ts";
 
 const store = process.argv[2]!;

@@ -3,7 +3,7 @@ import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, statSync, s
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { nativeHooks, scriptOf } from "../../../src/guest/settle/native-hooks.ts";
+import { nativeHooks, scriptOf } from "../../../src/harness/guest/native-hooks.ts";
 import { filesBelow } from "../../../src/profile/entries.ts";
 import { newWorld, type World } from "../../support/world.ts";
 

@@ -93,7 +93,7 @@ test("what changed on the host meanwhile stays, or is set aside if the pod chang
 });
 
 test("reading the session's commits here meanwhile, which links its objects, is no change to them", async () => {
-  const { host, pod, diverge } = places(GUEST.shadow);
+  const { host, pod, diverge } = places(GUEST.sandboxRepo);
   const fetch = await diverge(
     "mkdir -p objects/ab objects/pack; echo 1 >objects/ab/cd; truncate -s 17M objects/pack/base.pack",
     "rm -r objects/ab; touch objects/pack/base.pack",

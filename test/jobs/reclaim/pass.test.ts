@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { findRepo } from "../../../src/git/repo.ts";
 import { cancelJob } from "../../../src/jobs/control.ts";
-import type { Obligation } from "../../../src/jobs/reclaim/obligations.ts";
 import { chooseDue, reclaimPass } from "../../../src/jobs/reclaim/pass.ts";
-import { countCleanups, type Holding, listCleanups } from "../../../src/jobs/reclaim/survey.ts";
+import type { CleanupRecord } from "../../../src/jobs/reclaim/records.ts";
+import { countCleanups, type JobWorktree, listCleanups } from "../../../src/jobs/reclaim/survey.ts";
 import { openStore } from "../../../src/jobs/store/database.ts";
 import { eventsOf } from "../../../src/jobs/store/events.ts";
 import { insertJob } from "../../../src/jobs/store/jobs.ts";
@@ -15,8 +15,8 @@ import { releaseTaskLocks, takeLock } from "../../../src/jobs/store/locks.ts";
 import { createTask, endTask } from "../../../src/jobs/store/tasks.ts";
 import type { Job } from "../../../src/jobs/types.ts";
 import { updateRecord } from "../../../src/session/records.ts";
-import { newRig } from "../../git/rig.ts";
 import { testClock } from "../../support/clock.ts";
+import { newRig } from "../../work/rig.ts";
 import { patchJob } from "../stored.ts";
 
 const HOUR = 3_600_000;
@@ -161,11 +161,11 @@ test("what cannot be proved to be a job's is left alone", async () => {
 
 test("a pass gives each repository its share, and starts with those that it has not seen", () => {
   const holding = (key: string, n: number) =>
-    ({ id: `${key}${n}`, state: "reclaimable", session: { repo: { key } } }) as Holding;
+    ({ id: `${key}${n}`, state: "reclaimable", session: { repo: { key } } }) as JobWorktree;
   const holdings = [...Array.from({ length: 20 }, (_, n) => holding("a", n)), holding("b", 0)];
   const first = chooseDue(holdings, new Map(), 10).map(({ id }) => id);
   expect(first).toEqual(["a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7", "b0"]);
-  const seen = new Map(first.map((id) => [id, { next_at: 5 } as Obligation]));
+  const seen = new Map(first.map((id) => [id, { next_at: 5 } as CleanupRecord]));
   expect(chooseDue(holdings, seen, 10)[0].id).toBe("a8");
 });
 

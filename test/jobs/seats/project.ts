@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Servers } from "../../network/servers.ts";
+import { Servers } from "../../gateway/servers.ts";
 import { newWorld, type World } from "../../support/world.ts";
 
 /** It needs its dependency, and writes beside its sources. */

@@ -6,7 +6,7 @@ import { findRepo } from "../../../src/git/repo.ts";
 import { leaveSeat } from "../../../src/jobs/seats/leave.ts";
 import { requireRoom } from "../../../src/jobs/seats/room.ts";
 import { openSeat, type Review, seatPreamble } from "../../../src/jobs/seats/seat.ts";
-import { closeDoor } from "../../../src/session/sandbox/sandbox.ts";
+import { closeConnection } from "../../../src/sandbox/sandbox.ts";
 import { newWorld, type World } from "../../support/world.ts";
 import { projectToReview } from "./project.ts";
 
@@ -22,7 +22,7 @@ async function takeSeat(world: World, review: Partial<Review> = {}, events: Reco
     { ...silentReporter, warn: (text) => (events.warning = text) },
     (kind, message) => (events[kind] = message),
   );
-  closeDoor(sandbox);
+  closeConnection(sandbox);
   // Each of these is a later launch, which must find the seat as narrow as it was made.
   const sh = (script: string) => world.sh(script, [sandbox.session.id]);
   return { ...sandbox, events, sh, preamble: seatPreamble(sandbox) };

@@ -1,0 +1,35 @@
+import { existsSync } from "node:fs";
+import { OmhError } from "../../core/errors.ts";
+import { readText } from "../../core/files.ts";
+import { GUEST } from "../../core/paths.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import { type Session, sessionOf } from "../../core/session.ts";
+import { type Running, startProgram } from "../../sandbox/run.ts";
+import { startSandbox } from "../../session/launch/launch.ts";
+import { readRecord } from "../../session/records.ts";
+import { ensureKeys } from "./keys.ts";
+
+/** ssh runs its proxy in any folder, so the alias alone must lead to the session. */
+export function sessionOfAlias(alias: string): Session {
+  const [, key, id] = /^omh-([a-z0-9-]+)-(s\d{2,})$/.exec(alias) ?? [];
+  const record = key && id ? readRecord(sessionOf({ key, root: "", commonDir: "" }, id)) : undefined;
+  if (!record || !id) {
+    throw new OmhError("not_found", `no session has the alias ${alias}`, {
+      remedy: "In its checkout, print a session's alias: omh s attach",
+    });
+  }
+  if (existsSync(record.repo.commonDir)) return sessionOf(record.repo, id);
+  throw new OmhError("not_found", `${alias} belongs to ${record.repo.root}, which is no longer there`, {
+    remedy: "If you moved it, run this in its new place: omh s",
+  });
+}
+
+/** An sshd for one connection, on the returned streams. A stopped sandbox is started. */
+export async function serveSsh(session: Session, reporter: Reporter): Promise<Running> {
+  const [keys, sandbox] = await Promise.all([ensureKeys(session.repo), startSandbox(session, reporter)]);
+  const env = {
+    OMH_SSH_HOST_KEY: readText(keys.host) ?? "",
+    OMH_SSH_USER_KEY: readText(`${keys.user}.pub`) ?? "",
+  };
+  return startProgram(sandbox, { command: [`${GUEST.bin}/ssh-serve`], env });
+}

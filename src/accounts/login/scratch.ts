@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { makeDirectory } from "../../core/files.ts";
+import { withLock } from "../../core/lock.ts";
+import { inHome } from "../../core/paths.ts";
+import type { Reporter } from "../../core/reporter.ts";
+import type { Repo } from "../../core/session.ts";
+import { findRepo } from "../../git/repo.ts";
+import { git } from "../../git/run.ts";
+import { loadSettings } from "../../profile/profile.ts";
+import type { McpServer, Profile } from "../../profile/types.ts";
+import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
+import type { LaunchRequest } from "../../session/launch/request.ts";
+import { withScratchSession } from "../../session/launch/scratch.ts";
+
+export interface BareRequest extends Pick<LaunchRequest, "harness" | "account" | "seat"> {
+  loggingIn?: true;
+  /** The checkout that the user is in, if any. Only its way to the network is used. */
+  repo: Repo | undefined;
+  server?: McpServer;
+}
+
+/** A project's own hooks and servers would run beside the login, so there is no project. */
+async function emptyRepo(): Promise<Repo> {
+  const root = inHome("login");
+  const place = { gitDir: join(root, ".git"), workTree: root };
+  await withLock("login-repository", async () => {
+    if (existsSync(join(place.gitDir, "logs"))) return;
+    makeDirectory(root);
+    await git(place, ["init", "-q", "-b", "main"]);
+    const config = ["user.name=omh", "user.email=omh@localhost"];
+    await git(place, ["commit", "-q", "--allow-empty", "-m", "Nothing"], { config });
+  });
+  return findRepo(root);
+}
+
+function bare(profile: Profile, { repo, server }: BareRequest): Profile {
+  const { allow_hosts, ca_cert, network } = loadSettings(repo);
+  const serverHost = server && "url" in server && URL.canParse(server.url) ? [new URL(server.url).host] : [];
+  return {
+    ...profile,
+    ...{ rules: [], skills: [], commands: [], subagents: [], hooks: [], mcp: server ? [server] : [] },
+    settings: {
+      ...profile.settings,
+      ...{ ca_cert, network: network === "open" ? network : "listed" },
+      allow_hosts: [...allow_hosts, ...serverHost],
+    },
+  };
+}
+
+/** A throwaway sandbox that holds the harness, and nothing of the user's or of a project's. */
+export async function withBareSandbox<T>(
+  request: BareRequest,
+  reporter: Reporter,
+  work: (sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
+  const { harness, account, loggingIn, seat } = request;
+  const adjust = (profile: Profile) => bare(profile, request);
+  const launch = { repo: await emptyRepo(), harness, account, loggingIn, seat, adjust };
+  return withScratchSession(launch, reporter, ({ sandbox }) => {
+    closeConnection(sandbox);
+    return work(sandbox);
+  });
+}

@@ -1,0 +1,42 @@
+import { statSync } from "node:fs";
+import { context } from "../core/context.ts";
+import { readText, writeAtomic } from "../core/files.ts";
+import { withLock } from "../core/lock.ts";
+import { certificatesIn, unwrapped } from "../core/pem.ts";
+import type { Repo } from "../core/session.ts";
+import { hostCertificates } from "../engine/images/build-environment.ts";
+import { inGatewayHome, TRUST_FILES } from "../sandbox/plan/network.ts";
+import { AUTHORITY_FILE, ROOTS_FILE } from "./guest/grant.ts";
+
+const SYSTEM_BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
+
+async function writeTrust(repo: Repo, caFiles: string[]): Promise<void> {
+  const { authorityCertificate, newKey } = await import("./guest/certificates.ts");
+  const { rootCertificates } = await import("node:tls");
+  const keyFile = inGatewayHome(repo, "grants", AUTHORITY_FILE);
+  const key = readText(keyFile) ?? newKey();
+  const own = await authorityCertificate(key);
+  const roots = hostCertificates(caFiles);
+  // Node parses this file at every start, so it gets only what it lacks.
+  const known = new Set(rootCertificates.map(unwrapped));
+  const extra = certificatesIn(roots).filter((certificate) => !known.has(unwrapped(certificate)));
+  writeAtomic(keyFile, key);
+  writeAtomic(inGatewayHome(repo, "grants", ROOTS_FILE), roots);
+  writeAtomic(inGatewayHome(repo, "trust", TRUST_FILES.all), `${own}${roots}`, 0o644);
+  writeAtomic(inGatewayHome(repo, "trust", TRUST_FILES.extra), `${own}${extra.join("\n")}\n`, 0o644);
+}
+
+/** The repository's own certificate authority, and the host's, for the gateway and the sandboxes. */
+export async function ensureTrust(repo: Repo, caFiles: string[]): Promise<void> {
+  const { NODE_EXTRA_CA_CERTS = [], SSL_CERT_FILE = [] } = context().env;
+  const sources = [NODE_EXTRA_CA_CERTS, SSL_CERT_FILE, SYSTEM_BUNDLE, ...caFiles].flat();
+  const stamp = sources
+    .map((path) => `${statSync(path, { throwIfNoEntry: false })?.mtimeMs} ${path}\n`)
+    .join("");
+  const stampFile = inGatewayHome(repo, "trust-sources");
+  if (readText(stampFile) === stamp) return;
+  await withLock(`authority-${repo.key}`, async () => {
+    await writeTrust(repo, caFiles);
+    writeAtomic(stampFile, stamp);
+  });
+}

@@ -1,0 +1,75 @@
+import { askInBackground, serveInBackground } from "../core/background.ts";
+import { ignored } from "../core/debug.ts";
+import { OmhError } from "../core/errors.ts";
+import { withLock } from "../core/lock.ts";
+import type { Reporter } from "../core/reporter.ts";
+import type { Session } from "../core/session.ts";
+import { lastLines } from "../core/text.ts";
+import { loadProfile } from "../profile/profile.ts";
+import { runInSandbox } from "../sandbox/run.ts";
+import { plannedSandbox } from "../session/launch/inputs.ts";
+import { startSandbox } from "../session/launch/launch.ts";
+import { engineFor, sandboxState } from "../session/state.ts";
+import { indexBase } from "./base-index.ts";
+import { GRAPH_PROGRAM } from "./container.ts";
+import { runningViewer, runViewer, stopViewer } from "./viewer.ts";
+
+async function requireViewable(session: Session): Promise<void> {
+  if (!loadProfile(session.repo).features.includes("codegraph")) {
+    throw new OmhError("not_allowed", "the code graph is off in this repository", {
+      remedy: "To switch it on: omh repo enable codegraph",
+    });
+  }
+  const state = await sandboxState(session);
+  if (state.state !== "unknown") return;
+  throw new OmhError("engine_unreachable", `cannot tell whether ${session.id} is running`, {
+    evidence: state.reason,
+    remedy: "Start the container engine, or see what is wrong with it: omh doctor",
+  });
+}
+
+async function bringUpToDate(session: Session, reporter: Reporter): Promise<void> {
+  const sandbox = await startSandbox(session, reporter);
+  const { code, stderr } = await reporter.progress(`Indexing ${session.id}`, () =>
+    runInSandbox(sandbox, [GRAPH_PROGRAM, "update"]),
+  );
+  if (code !== 0) {
+    throw new OmhError("sandbox_failed", `${session.id} could not be indexed`, {
+      evidence: lastLines(stderr, 8),
+      remedy: `If it was started with the graph off, restart it: omh ${session.id} down\nOtherwise: omh doctor`,
+    });
+  }
+  await indexBase(sandbox.engine, sandbox.input).catch(ignored);
+}
+
+/** Indexes the session as it is now, and returns the address of its page. A dry run gives none. */
+export async function showGraph(
+  session: Session,
+  reporter: Reporter,
+  dryRun: boolean,
+): Promise<string | undefined> {
+  await requireViewable(session);
+  if (dryRun) return undefined;
+  await bringUpToDate(session, reporter);
+  return withLock(
+    `graph-${session.container}`,
+    async () =>
+      (await runningViewer(session)) ??
+      askInBackground<string>([session.id, "graph", "--serve"], session.repo.root),
+  );
+}
+
+/** The process that `showGraph` leaves behind. */
+export function serveGraph(session: Session): Promise<void> {
+  return serveInBackground<string>(async (ready) => {
+    const engine = await engineFor(session.repo);
+    const { input } = plannedSandbox(engine, session, { profile: loadProfile(session.repo) });
+    await runViewer(engine, input, ready);
+  });
+}
+
+/** The ids of the sessions that had a page. */
+export async function stopGraphs(sessions: Session[], dryRun: boolean): Promise<string[]> {
+  const urls = await Promise.all(sessions.map(dryRun ? runningViewer : stopViewer));
+  return sessions.filter((_, index) => urls[index]).map(({ id }) => id);
+}

@@ -1,0 +1,56 @@
+import type { Remote } from "../../sandbox/sandbox.ts";
+import { openSandbox } from "../../session/launch/launch.ts";
+import type { Launch, LaunchRequest } from "../../session/launch/request.ts";
+import { stopSandbox } from "../../session/lifecycle.ts";
+import { baseOf, hasDiff } from "../diff.ts";
+import { Unanswered } from "../faults.ts";
+import { leaveSeat } from "../seats/leave.ts";
+import { openSeat, seatPreamble } from "../seats/seat.ts";
+import { verdictsIn } from "../seats/verdicts.ts";
+import { sessionOfJob } from "../session.ts";
+import { recordEvent } from "../store/events.ts";
+import { repoLabel } from "../store/repos.ts";
+import type { Job } from "../types.ts";
+import { GUEST_DIFF } from "./change.ts";
+import type { JobLaunch } from "./exec.ts";
+import { launchRequestFor } from "./request.ts";
+import type { Assignment } from "./runner.ts";
+
+/** A seat is adopted only once its harness may have started. Before that it may be half prepared. */
+async function takeSeat(
+  { store, job, reporter }: Assignment,
+  nextRequest: () => Promise<LaunchRequest>,
+): Promise<Launch> {
+  if ((job.turn || job.result) && sessionOfJob(job)) return openSandbox(await nextRequest(), reporter);
+  await stopJobSandbox(job);
+  const [request, label] = [await nextRequest(), repoLabel(store, job.repo)];
+  const review = {
+    fork: Boolean(job.pull?.fork),
+    against: hasDiff(job) ? await baseOf(job, reporter) : undefined,
+    model: job.model,
+    scope: label === job.repo.root ? job.repo.key : label,
+    verdicts: () => verdictsIn(store, job.repo),
+  };
+  return openSeat(request, review, reporter, (kind, message) => recordEvent(store, job, kind, message));
+}
+
+/** The one way in which a job gets its sandbox. It is called again to adopt one. */
+export async function openJobSandbox(assignment: Assignment, remote?: Remote): Promise<JobLaunch> {
+  const { job, reporter } = assignment;
+  const nextRequest = async () => ({ ...(await launchRequestFor(job)), remote });
+  if (!job.seat && !job.pull?.fork) {
+    const launch = await openSandbox(await nextRequest(), reporter);
+    return { ...launch, env: hasDiff(job) ? { OMH_PR_DIFF: GUEST_DIFF } : {} };
+  }
+  const launch = await takeSeat(assignment, nextRequest);
+  return { ...launch, notes: [seatPreamble(launch.sandbox)] };
+}
+
+/** A seat is removed too. Any other session keeps its work. */
+export async function stopJobSandbox(job: Job): Promise<void> {
+  const session = sessionOfJob(job);
+  if (!session) return;
+  const stopping = await stopSandbox(session);
+  if ("reason" in stopping) throw new Unanswered(stopping.reason);
+  await leaveSeat(session, job.id);
+}

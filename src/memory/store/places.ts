@@ -1,0 +1,31 @@
+import { inHome } from "../../core/paths.ts";
+import type { Repo } from "../../core/session.ts";
+
+export type LayerName = "team" | "local";
+
+/** A layer's notes are below `root`/`folder`. No link is followed from `root` on. */
+export interface Layer {
+  name: LayerName;
+  root: string;
+  folder: string;
+}
+
+export type Layers = Record<LayerName, Layer>;
+
+/** Read-only in a sandbox, but for `local` below it. */
+export const GUEST_NOTES = "/omh/notes";
+export const FACTS_FILE = "facts.json";
+
+export const notesOf = (repo: Repo): string => inHome("notes", repo.key);
+
+/** The layers as a sandbox has them, where `team` is a copy. */
+export function layersIn(notes: string): Layers {
+  return {
+    team: { name: "team", root: notes, folder: "team" },
+    local: { name: "local", root: `${notes}/local`, folder: "" },
+  };
+}
+
+export function layersOf(repo: Repo): Layers {
+  return { ...layersIn(notesOf(repo)), team: { name: "team", root: repo.root, folder: ".omh/notes" } };
+}

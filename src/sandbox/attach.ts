@@ -1,0 +1,86 @@
+import type { Readable } from "node:stream";
+import { OmhError } from "../core/errors.ts";
+import { SHELL } from "../core/session.ts";
+import { type Exec, finish } from "../engine/exec.ts";
+import { readLine } from "./connection.ts";
+import { attachPacket, inputPackets, openingPackets, type Size, sizePacket } from "./dtach.ts";
+import { type Program, requestScript, socketName } from "./run.ts";
+import { type Sandbox, takeConnection } from "./sandbox.ts";
+
+/** A connection to a program that lives on its own terminal in the sandbox. */
+export interface Attachment {
+  /** Which of the session's terminals this is. */
+  name: string;
+  /** Whether the program was already running, in which case its arguments were not used. */
+  rejoined: boolean;
+  output: Readable;
+  type(keys: Buffer): void;
+  resize(size: Size): void;
+  /** The program's exit code, once it has ended. */
+  exitCode(): Promise<number>;
+  /** Leaves the program running. */
+  detach(): void;
+}
+
+const UNWATCHED_SIZE: Size = { rows: 40, columns: 120 };
+/** A program that sees both changes of size at once sees none, so one that is slow to react is waited for. */
+const REDRAW_WAIT_MS = 10_000;
+const REDRAW_GAP_MS = 30;
+
+function sharing({ name, command }: Program): string {
+  if (name !== SHELL) return "one";
+  return command.length === 1 ? "reuse" : "fresh";
+}
+
+async function startOrJoin(
+  sandbox: Sandbox,
+  call: string[],
+  program: Program,
+): Promise<{ exec: Exec; name: string; rejoined: boolean }> {
+  const { exec, send } = await takeConnection(sandbox);
+  const args = [socketName(sandbox, program), sharing(program), ...program.command];
+  send(requestScript(sandbox, [...call, ...args], program.env));
+  const [, how, name] = /^(started|joined) ([\w+.-]+)\n$/.exec(await readLine(exec.stdout)) ?? [];
+  if (name) return { exec, name, rejoined: how === "joined" };
+  const { id } = sandbox.session;
+  throw new OmhError("sandbox_failed", `${program.name} could not start in ${id}`, {
+    evidence: (await finish(exec)).stderr,
+    remedy: `Stop the sandbox, which keeps the work, and try again: omh ${id} down`,
+  });
+}
+
+/** Starts the program, or joins it if it is live. `size` is asked again whenever it is needed. */
+export async function attachProgram(
+  sandbox: Sandbox,
+  program: Program,
+  size: () => Size,
+): Promise<Attachment> {
+  const { exec, name, rejoined } = await startOrJoin(
+    sandbox,
+    ["attach", sandbox.input.profile.settings.persistence],
+    program,
+  );
+  const send = (packets: Buffer) => void (exec.stdin.writable && exec.stdin.write(packets));
+  exec.stderr.resume();
+  if (rejoined) {
+    // Many programs redraw only when the size really changes, so it is one column off until they react.
+    send(Buffer.concat([attachPacket(), sizePacket({ ...size(), columns: size().columns - 1 })]));
+    const restore = (delay: number) => setTimeout(() => send(sizePacket(size())), delay).unref();
+    restore(REDRAW_WAIT_MS);
+    exec.stdout.once("data", () => restore(REDRAW_GAP_MS));
+  } else {
+    send(openingPackets(size()));
+  }
+  return {
+    ...{ name, rejoined, output: exec.stdout, exitCode: exec.exitCode, detach: exec.close },
+    type: (keys) => send(inputPackets(keys)),
+    resize: (to) => send(sizePacket(to)),
+  };
+}
+
+/** Starts the program on a terminal that nobody is looking at. False if it was already running. */
+export async function startDetached(sandbox: Sandbox, program: Program): Promise<boolean> {
+  const { exec, rejoined } = await startOrJoin(sandbox, ["detach"], program);
+  await finish(exec, { input: openingPackets(UNWATCHED_SIZE) });
+  return !rejoined;
+}

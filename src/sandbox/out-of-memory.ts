@@ -1,0 +1,32 @@
+import { join } from "node:path";
+import { readText, writeAtomic } from "../core/files.ts";
+import { inspectContainer } from "../engine/containers.ts";
+import { runInSandbox } from "./run.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/** A shell's status for SIGKILL, which is all that a program's parent learns of the cause. */
+const KILLED = 137;
+/** Where the kernel counts such kills, under cgroups 2 and 1. */
+export const OOM_COUNTERS = ["/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"];
+
+async function wasKilledForMemory(sandbox: Sandbox): Promise<boolean> {
+  const container = await inspectContainer(sandbox.engine, sandbox.session.container);
+  if (!container?.running) return container?.outOfMemory ?? false;
+  const { stdout } = await runInSandbox(sandbox, ["cat", ...OOM_COUNTERS]);
+  const kills = /^oom_kill ([1-9]\d*)$/m.exec(stdout)?.[1];
+  const [file, seen] = [join(sandbox.session.run, "memory-kills"), `${container.startedAt} ${kills}`];
+  if (!kills || readText(file) === seen) return false;
+  writeAtomic(file, seen);
+  return true;
+}
+
+/** What to tell the user when a program has ended with `code` because the sandbox ran out of memory. */
+export async function outOfMemoryNotice(sandbox: Sandbox, code: unknown): Promise<string | undefined> {
+  if (code !== KILLED || !(await wasKilledForMemory(sandbox).catch(() => false))) return undefined;
+  const { session, plan } = sandbox;
+  const megabytes = Math.round((plan.limits.memoryBytes ?? 0) / 1024 ** 2);
+  return [
+    `${session.id} ran out of memory (its limit is ${megabytes} MB), so the program was killed. Its files are intact.`,
+    `Give it more: omh repo set sandbox_memory ${megabytes * 2}m, then omh ${session.id} down`,
+  ].join("\n");
+}

@@ -1,0 +1,23 @@
+import { GUEST } from "../../core/paths.ts";
+import type { Mount } from "../../core/sandbox.ts";
+import { baseIndexOf, GRAPH_LAYER, GUEST_GRAPH, indexOf } from "../../graph/plan/places.ts";
+import { GUEST_NOTES, layersIn, notesOf } from "../../memory/store/places.ts";
+import type { PlanInput } from "./input.ts";
+import type { PlanPart } from "./part.ts";
+
+export function featuresPart({ profile, session }: PlanInput): PlanPart {
+  const [hasGraph, hasMemory] = ["codegraph", "memory"].map((name) => profile.features.includes(name));
+  const notes = notesOf(session.repo);
+  const graphMounts: Mount[] = [
+    { kind: "bind", source: indexOf(session), target: GUEST_GRAPH.own },
+    { kind: "bind", source: baseIndexOf(session.repo), target: GUEST_GRAPH.base, readOnly: true },
+  ];
+  const noteMounts: Mount[] = [
+    { kind: "bind", source: notes, target: GUEST_NOTES, readOnly: true },
+    { kind: "bind", source: layersIn(notes).local.root, target: layersIn(GUEST_NOTES).local.root },
+  ];
+  return {
+    ...(hasGraph && { layers: [GRAPH_LAYER], env: { OMH_GRAPH_PROJECT: GUEST.work } }),
+    mounts: [...(hasGraph ? graphMounts : []), ...(hasMemory ? noteMounts : [])],
+  };
+}

@@ -1,0 +1,78 @@
+import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { listNames, makeDirectory, readText } from "../core/files.ts";
+import { inHome } from "../core/paths.ts";
+import { isSessionId, type Repo, type Session, sessionOf } from "../core/session.ts";
+import { branchRef, registrationOf, writeFiles } from "../git/layout.ts";
+import { type GitLocation, git, gitLines, usersRepo } from "../git/run.ts";
+
+const usesReftable = (repo: Repo) => existsSync(join(repo.commonDir, "reftable"));
+
+async function sessionBranches(repo: Repo): Promise<string[]> {
+  if (usesReftable(repo)) {
+    return gitLines(usersRepo(repo), ["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/omh/"]);
+  }
+  const loose = join(repo.commonDir, "refs/heads/omh");
+  const packed = readText(join(repo.commonDir, "packed-refs"))?.match(/(?<= refs\/heads\/omh\/)s\d+/g);
+  return [...(existsSync(`${loose}/.`) ? listNames(loose) : []), ...(packed ?? [])];
+}
+
+/** The ids that have a worktree, a registration, a sandbox repository or a branch. */
+export async function takenSessionIds(repo: Repo): Promise<Set<string>> {
+  const names = [
+    ...listNames(inHome("worktrees", repo.key)),
+    ...listNames(inHome("shadow", repo.key)).map((name) => name.replace(/\..*/, "")),
+    ...listNames(join(repo.commonDir, "worktrees")).map((name) => /^omh-(.*)/.exec(name)?.[1] ?? ""),
+    ...(await sessionBranches(repo)),
+  ];
+  return new Set(names.filter(isSessionId));
+}
+
+/** The session's place in the user's repository: its HEAD and its index, but never its files. */
+export function registeredPlace(session: Session): GitLocation {
+  return { gitDir: registrationOf(session), isUsers: true };
+}
+
+/** What `git worktree add --lock` records. The lock keeps the user's own `git worktree prune` off it. */
+export async function register(session: Session): Promise<void> {
+  const registration = registrationOf(session);
+  makeDirectory(dirname(session.worktree));
+  mkdirSync(session.worktree, { recursive: true });
+  const isReftable = usesReftable(session.repo);
+  writeFiles(registration, {
+    locked: `an omh session; remove it with: omh ${session.id} rm\n`,
+    gitdir: `${realpathSync(session.worktree)}/.git\n`,
+    commondir: "../..\n",
+    HEAD: `ref: ${isReftable ? "refs/heads/.invalid" : branchRef(session)}\n`,
+    ...(isReftable ? { "reftable/": "", "refs/heads": "" } : {}),
+  });
+  const pointer = join(session.worktree, ".git");
+  if (!existsSync(pointer)) writeFileSync(pointer, `gitdir: ${registration}\n`, { flag: "wx" });
+  if (isReftable) await git(registeredPlace(session), ["symbolic-ref", "HEAD", branchRef(session)]);
+}
+
+/** Removes this session's registration and no other: a second omh home may have used the same id. */
+export function unregister(session: Session): void {
+  const registration = registrationOf(session);
+  const recorded = readText(join(registration, "gitdir"))?.replace(/\n$/, "");
+  const parent = dirname(session.worktree);
+  const own = join(existsSync(parent) ? realpathSync(parent) : parent, basename(session.worktree), ".git");
+  if (recorded !== undefined && recorded !== own && existsSync(recorded)) return;
+  rmSync(registration, { recursive: true, force: true });
+  const all = dirname(registration);
+  if (existsSync(all) && listNames(all).length === 0) rmdirSync(all);
+}
+
+/** Removes the locked entries of sessions that prune took while this checkout could not be found. */
+export function forgetRemoved(repo: Repo): void {
+  const worktrees = inHome("worktrees");
+  const home = existsSync(worktrees) ? realpathSync(worktrees) : worktrees;
+  for (const name of listNames(join(repo.commonDir, "worktrees")).filter((each) => /^omh-s\d+$/.test(each))) {
+    const registration = join(repo.commonDir, "worktrees", name);
+    const [, folder, key = "", id = ""] =
+      /^(.*)\/([a-z0-9-]+)\/(s\d+)\/\.git\n?$/s.exec(readText(join(registration, "gitdir")) ?? "") ?? [];
+    const { worktree, sandboxRepo, record } = sessionOf({ ...repo, key }, id);
+    if (folder === home && ![worktree, sandboxRepo, record].some(existsSync))
+      rmSync(registration, { recursive: true, force: true });
+  }
+}
