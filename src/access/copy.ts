@@ -2,6 +2,7 @@ import { lstatSync, mkdtempSync, realpathSync, renameSync, statSync } from "node
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { PassThrough, Readable } from "node:stream";
 import { pack } from "tar-fs";
+import { ignored } from "../core/debug.ts";
 import { isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import { GUEST } from "../core/paths.ts";
 import { removeTree } from "../core/remove.ts";
@@ -95,7 +96,7 @@ async function copyOut(sandbox: Sandbox, from: string, destination: string, forc
   try {
     const program = await startProgram(sandbox, { command: [COPY, "out", from] });
     const outcome = finish({ ...program, stdout: Readable.from([]) });
-    outcome.catch(() => {});
+    outcome.catch(ignored);
     const skipped = await unpackUntrusted(program.stdout, draft).catch(async (error) => {
       await program.kill("SIGKILL");
       program.close();

@@ -1,5 +1,6 @@
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { messageOf } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
@@ -50,7 +51,8 @@ export function sessionsWithTraces(repo: Repo): Session[] {
 function recordedPlace(session: Session): Repo | undefined {
   try {
     return readRecord(session)?.repo;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }

@@ -4,6 +4,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { Script } from "node:vm";
+import { ignored } from "../core/debug.ts";
 import { writeAtomic } from "../core/files.ts";
 import { loadBundle } from "../core/load-bundle.ts";
 import { inHome } from "../core/paths.ts";
@@ -21,8 +22,9 @@ function keep(script: Script, path: string, runs: number): void {
   if (process.exitCode || args.includes("--dry-run") || !existsSync(inHome("engine.json"))) return;
   try {
     writeAtomic(path, Buffer.concat([Buffer.alloc(HEADER, runs), script.createCachedData()]));
-  } catch {
+  } catch (error) {
     // The next run is only slower for it.
+    ignored(error);
   }
 }
 

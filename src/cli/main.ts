@@ -1,6 +1,6 @@
 import { isatty } from "node:tty";
 import { context } from "../core/context.ts";
-import { maskDebugLinesWith } from "../core/debug.ts";
+import { ignored, maskDebugLinesWith } from "../core/debug.ts";
 import { findRepo } from "../git/repo.ts";
 import { mask } from "../secrets/masking/mask.ts";
 import { isHarness } from "../session/harnesses.ts";
@@ -13,8 +13,9 @@ function isSessionName(word: string): boolean {
   if (isHarness(word)) return false;
   try {
     return sessionCalled(findRepo(context().cwd), word) !== undefined;
-  } catch {
+  } catch (error) {
     // Outside a repository it is a mistyped command, which is the more useful thing to be told.
+    ignored(error);
     return false;
   }
 }

@@ -2,6 +2,7 @@ import type { Argument, Command } from "commander";
 import { editorNames } from "../access/ssh/editors.ts";
 import { accountNames } from "../accounts/store.ts";
 import { context } from "../core/context.ts";
+import { ignored } from "../core/debug.ts";
 import { isOmhError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { findRepo } from "../git/repo.ts";
@@ -15,8 +16,9 @@ function sessionWords(): string[] {
       [session.id, readRecord(session)?.name ?? []].flat(),
     );
   } catch (error) {
-    if (isOmhError(error)) return [];
-    throw error;
+    if (!isOmhError(error)) throw error;
+    ignored(error);
+    return [];
   }
 }
 

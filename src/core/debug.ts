@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, writeSync } from "node:fs";
 import { context } from "./context.ts";
-import { messageOf } from "./errors.ts";
+import { codeOf, isOmhError, unlessThrown } from "./errors.ts";
 import { inHome } from "./paths.ts";
 import { printableLine } from "./text.ts";
 
@@ -24,18 +24,18 @@ const withoutPasswords = (text: string) => text.replace(/(\w+:\/\/)[^/\s]*@/g, "
 
 function debug(area: string, text: string): void {
   if (!isDebugging() || !mask) return;
-  try {
+  const masker = mask;
+  // A log that cannot be written must not change what omh does.
+  unlessThrown(() => {
     // Masked before it is cut, since half of a secret would not be recognised.
-    const shown = printableLine(mask(withoutPasswords(text))).slice(0, LONGEST_LINE);
+    const shown = printableLine(masker(withoutPasswords(text))).slice(0, LONGEST_LINE);
     const line = `${new Date().toISOString().slice(11, 23)} omh[${process.pid}] ${area}: ${shown}\n`;
     const { log } = context();
     if (log) return void log(line.trimEnd());
     if (!context().env[BACKGROUND_VARIABLE]) return void writeSync(2, line);
     mkdirSync(inHome("logs"), { recursive: true, mode: 0o700 });
     appendFileSync(inHome("logs", "debug.log"), line, { mode: 0o600 });
-  } catch {
-    // A log that cannot be written must not change what omh does.
-  }
+  });
 }
 
 /** Returns what to call when the step has ended. It logs the step, how it ended and how long it took. */
@@ -45,7 +45,22 @@ export function debugTimer(area: string, step: () => string): (outcome: string) 
   return (outcome) => debug(area, `${(performance.now() - started).toFixed(0)} ms, ${outcome}: ${step()}`);
 }
 
-/** For `.catch`, where omh carries on whatever the failure. */
+/**
+ * Only omh's own messages and the system's are quoted. A parser's has a piece of its input, and a program's has its
+ * output, where masking would miss half a secret, or a key that was never carried.
+ */
+function safeWords(error: unknown): string {
+  if (!(error instanceof Error)) return `a thrown ${typeof error}`;
+  if (isOmhError(error) || "syscall" in error) return error.message;
+  return [error.name, codeOf(error)].filter(Boolean).join(" ");
+}
+
+/** For `catch`, where omh carries on whatever the failure. */
 export function ignored(error: unknown): undefined {
-  debug("ignored", messageOf(error));
+  if (isDebugging()) debug("ignored", safeWords(error));
+}
+
+/** For `.catch`, where omh carries on with `value`. */
+export function ignoredAs<T>(value: T): (error: unknown) => T {
+  return (error) => ignored(error) ?? value;
 }

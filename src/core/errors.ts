@@ -45,3 +45,13 @@ export function codeOf(error: unknown): string | undefined {
   if (isOmhError(error)) return undefined;
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+/** For a question that a failure answers, such as whether some text parses. Any other failure goes to `ignored`. */
+export function unlessThrown<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+    // biome-ignore lint/plugin: nothing has gone wrong, so there is nothing to log.
+  } catch {
+    return undefined;
+  }
+}

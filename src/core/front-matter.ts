@@ -1,3 +1,5 @@
+import { unlessThrown } from "./errors.ts";
+
 export interface Markdown {
   /** Each top-level key of the front matter, with its lines as they were written. */
   blocks: Map<string, string>;
@@ -26,9 +28,5 @@ export function scalarOf({ blocks }: Markdown, key: string): string | undefined 
     .trim();
   if (!value) return undefined;
   if (/^'.*'$/.test(value)) return value.slice(1, -1).replaceAll("''", "'");
-  try {
-    return /^".*"$/.test(value) ? JSON.parse(value) : value;
-  } catch {
-    return value.slice(1, -1);
-  }
+  return /^".*"$/.test(value) ? (unlessThrown(() => JSON.parse(value)) ?? value.slice(1, -1)) : value;
 }

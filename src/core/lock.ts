@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmdirSync, rmSync, statSync, utimes } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { debugTimer } from "./debug.ts";
+import { debugTimer, ignored } from "./debug.ts";
 import { digest } from "./digest.ts";
 import { codeOf, OmhError } from "./errors.ts";
 import { listNames } from "./files.ts";
@@ -41,8 +41,9 @@ function release(lock: string, holder: string): void {
   try {
     rmdirSync(join(lock, holder));
     rmdirSync(lock);
-  } catch {
+  } catch (error) {
     // Somebody else has it already.
+    ignored(error);
   }
 }
 

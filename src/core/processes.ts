@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { codeOf } from "./errors.ts";
+import { codeOf, unlessThrown } from "./errors.ts";
 
 /** A negative `pid` asks after any process of that group. */
 export function isAlive(pid: number): boolean {
@@ -12,11 +12,7 @@ export function isAlive(pid: number): boolean {
 }
 
 function fromProc(read: (path: string, encoding: "utf8") => string, path: string): string | undefined {
-  try {
-    return read(`/proc/${path}`, "utf8").trim();
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => read(`/proc/${path}`, "utf8").trim());
 }
 
 /** Empty outside Linux. */

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { opendirSync, renameSync, statfsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { ignored } from "./debug.ts";
 import { listNames, makeDirectory } from "./files.ts";
 import { inHome } from "./paths.ts";
 import { REMOVAL, removeTree } from "./remove.ts";
@@ -42,7 +43,8 @@ function moveToTrash(path: string): string | undefined {
     const target = inHome("trash", `${Date.now()}-${randomUUID()}`);
     renameSync(path, target);
     return target;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }
@@ -55,6 +57,6 @@ export async function discardTree(path: string): Promise<void> {
     (each) => Date.now() - Number.parseInt(basename(each), 10) > ABANDONED_MS,
   );
   spawn("sh", [...REMOVAL, moved, ...abandoned], { cwd: "/", detached: true, stdio: "ignore" })
-    .on("error", () => {})
+    .on("error", ignored)
     .unref();
 }

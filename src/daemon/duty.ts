@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../core/debug.ts";
 import { reasonOf } from "../engine/errors.ts";
 import type { Daemon } from "../jobs/scheduler/scope.ts";
 
@@ -15,7 +16,7 @@ export function every(ms: number, work: (daemon: Daemon) => unknown): Duty {
         .then(() => undefined, reasonOf);
       if (failure && failure !== lastFailure) daemon.log(`error: ${failure}`);
       lastFailure = failure;
-      await sleep(ms, undefined, { signal: daemon.signal }).catch(() => {});
+      await sleep(ms, undefined, { signal: daemon.signal }).catch(ignored);
     }
   };
 }

@@ -1,4 +1,5 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
+import { ignored } from "../core/debug.ts";
 import { readText } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
 import { printableLine } from "../core/text.ts";
@@ -16,8 +17,9 @@ export function writeLog(text: string): string {
     if ((statSync(logFile(), { throwIfNoEntry: false })?.size ?? 0) > LARGEST)
       renameSync(logFile(), `${logFile()}.1`);
     appendFileSync(logFile(), `${line}\n`, { mode: 0o600 });
-  } catch {
+  } catch (error) {
     // A full disk must not stop the jobs. `omh daemon status` warns of a log that is missing or old.
+    ignored(error);
   }
   return line;
 }

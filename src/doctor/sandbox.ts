@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { readText } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import { certificatesIn } from "../core/pem.ts";
@@ -77,7 +78,7 @@ async function examine(sandbox: Sandbox, adapter: Adapter, canaries: Canaries): 
   const servers = probeServers(sandbox, real);
   const requests = tried.then(({ trial }) => trial.requests);
   // The rows that await these report their failures.
-  for (const promise of [servers, requests]) promise.catch(() => {});
+  for (const promise of [servers, requests]) promise.catch(ignored);
 
   const ofCanaries = async () => {
     const { trial, projectFiles } = await tried;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
+import { ignored } from "../core/debug.ts";
 import type { Limits, Mount, User } from "../core/sandbox.ts";
 import { requireLocal } from "./addresses.ts";
 import type { Engine } from "./engine.ts";
@@ -215,7 +216,7 @@ export async function untilStopped(engine: Engine, container: string): Promise<v
   const { stopped } = await engine.ask(`watch ${container}`, async (client) => ({
     stopped: client.getContainer(container).wait(),
   }));
-  await stopped.catch(() => {});
+  await stopped.catch(ignored);
 }
 
 export async function pauseContainer(engine: Engine, name: string): Promise<void> {

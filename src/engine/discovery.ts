@@ -1,4 +1,5 @@
 import { existsSync, statSync } from "node:fs";
+import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { inHome } from "../core/paths.ts";
 import { jsonStore } from "../core/store.ts";
@@ -28,7 +29,8 @@ function socketIdentity(address: EngineAddress): string | undefined {
   try {
     const { ino, ctimeMs } = statSync(socketPathOf(address) ?? "");
     return `${ino}@${ctimeMs}`;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }

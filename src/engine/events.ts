@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
+import { ignored } from "../core/debug.ts";
 import type { Engine } from "./engine.ts";
 import { type Labels, labelFilter } from "./labels.ts";
 
@@ -19,7 +20,8 @@ function eventOf(line: string): ContainerEvent | undefined {
     const container = String(Actor.Attributes.name);
     if (EXEC_ENDS.includes(Action)) return { container, kind: "exec" };
     return STATE_CHANGES.includes(Action) ? { container, kind: "state" } : undefined;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }
@@ -36,7 +38,7 @@ export async function followEvents(
   )) as Readable;
   const ended = new Promise<void>((resolve) => stream.on("close", resolve).on("error", () => resolve()));
   createInterface({ input: stream })
-    .on("error", () => {})
+    .on("error", ignored)
     .on("line", (line) => {
       const event = eventOf(line);
       if (event) onEvent(event);

@@ -1,5 +1,6 @@
 import { type Duplex, PassThrough, type Readable, type Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../core/debug.ts";
 import { HEADER_BYTES, variableList } from "./containers.ts";
 import type { Engine } from "./engine.ts";
 import { EngineUnreachable } from "./errors.ts";
@@ -49,7 +50,7 @@ function demultiplex(source: Duplex, stdout: Writable, stderr: Writable): void {
     source.on("close", () => output.end());
   }
   // A reset shows as an early end, and the exit code then tells what became of the program.
-  source.on("error", () => {}).on("end", () => source.destroy());
+  source.on("error", ignored).on("end", () => source.destroy());
 }
 
 /** Never with an engine-made terminal: the engine would leave such a program running when omh goes. */

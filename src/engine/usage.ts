@@ -1,3 +1,4 @@
+import { ignoredAs } from "../core/debug.ts";
 import type { Engine } from "./engine.ts";
 import { tolerate } from "./errors.ts";
 
@@ -11,7 +12,7 @@ interface DiskUsage {
  * An engine measures for one client at a time, so a refusal only leaves the sizes unknown.
  */
 export async function engineSizes(engine: Engine): Promise<Map<string, number>> {
-  const usage: DiskUsage = await engine.ask("measure its disk", (client) => client.df()).catch(() => ({}));
+  const usage: DiskUsage = await engine.ask("measure its disk", (client) => client.df()).catch(ignoredAs({}));
   const sizes: [string, number][] = [
     ...(usage.Containers ?? []).map(({ Id, SizeRw }): [string, number] => [Id, SizeRw ?? 0]),
     ...(usage.Volumes ?? []).map(({ Name, UsageData }): [string, number] => [Name, UsageData?.Size ?? -1]),

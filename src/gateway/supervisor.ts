@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { context } from "../core/context.ts";
+import { ignored } from "../core/debug.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
 import { isAlive } from "../core/processes.ts";
@@ -21,6 +22,6 @@ export function ensureKeeper({ address }: Engine, repo: Repo, containerId: strin
   const args = [`${engine}/containers/${containerId}`, ...(socket ? ["--unix-socket", socket] : [])];
   const options = { cwd: "/", env: { PATH: context().env.PATH }, detached: true, stdio: "ignore" } as const;
   const keeper = spawn("/bin/sh", [shipped("images", "host", "gateway-keeper.sh"), ...args], options);
-  keeper.on("error", () => {}).unref();
+  keeper.on("error", ignored).unref();
   writeAtomic(file, `${containerId} ${keeper.pid}`);
 }

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:c
 import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
 import { context } from "../core/context.ts";
-import { debugTimer } from "../core/debug.ts";
+import { debugTimer, ignored } from "../core/debug.ts";
 import { codeOf, OmhError } from "../core/errors.ts";
 import { shipped } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
@@ -157,7 +157,7 @@ export function startGit(place: GitLocation, args: string[], options: GitOptions
     stderr = `${stderr}${chunk}`.slice(-8000);
   });
   // Git's exit code says why it stopped reading.
-  child.stdin.on("error", () => {});
+  child.stdin.on("error", ignored);
   if (typeof input === "string" || Buffer.isBuffer(input)) child.stdin.end(input);
   else input?.pipe(child.stdin);
   const done = new Promise<number>((resolve, reject) => {
@@ -177,7 +177,7 @@ export function startGit(place: GitLocation, args: string[], options: GitOptions
       reject(new GitError(args[0] ?? "", stderr || ending));
     });
   });
-  done.catch(() => {});
+  done.catch(ignored);
   return { child, done, stderr: () => stderr };
 }
 

@@ -9,6 +9,7 @@ import {
   rmSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { listNames } from "../core/files.ts";
 import { type GitLocation, git, gitLines, lines, PATIENCE_MS } from "./run.ts";
 import type { ObjectStore } from "./scratch.ts";
@@ -59,7 +60,8 @@ export const copyFile = (from: string, to: string): void =>
 function shareFile(from: string, to: string): void {
   try {
     linkSync(from, to);
-  } catch {
+  } catch (error) {
+    ignored(error);
     copyFile(from, to);
   }
 }

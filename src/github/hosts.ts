@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import type { Environment } from "../core/context.ts";
+import { ignoredAs } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 
 export function isLoopback({ hostname }: URL): boolean {
@@ -64,7 +65,7 @@ async function sitesOf(address: string, env: Environment): Promise<URL[]> {
   const names = [url.hostname];
   if (url.protocol.includes("ssh")) {
     const asked = promisify(execFile)("ssh", ["-G", "--", url.hostname], { env, timeout: 10_000 });
-    const { stdout } = await asked.catch(() => ({ stdout: "" }));
+    const { stdout } = await asked.catch(ignoredAs({ stdout: "" }));
     names.push(/^hostname (\S+)/m.exec(stdout)?.[1] ?? url.hostname);
   }
   return names.flatMap((name) => URL.parse(`https://${name}`) ?? []);

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { verify } from "@octokit/webhooks-methods";
+import { ignoredAs } from "../core/debug.ts";
 import { messageOf, OmhError } from "../core/errors.ts";
 import { type Comment, commentFrom } from "./comments.ts";
 
@@ -33,7 +34,7 @@ export async function receiveWebhooks(port: number, secret: string, deliver: OnD
   const server = createServer(
     { requestTimeout: 10_000, headersTimeout: 10_000 },
     async (request, response) => {
-      const status = await receive(request, secret, deliver).catch(() => 400);
+      const status = await receive(request, secret, deliver).catch(ignoredAs(400));
       response.writeHead(status, { connection: "close" }).end();
     },
   );

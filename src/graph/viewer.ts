@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
@@ -16,7 +17,7 @@ async function request(session: Session, route: string, method = "GET"): Promise
   const record = records.read(recordOf(session));
   if (!record || !isAlive(record.pid)) return undefined;
   const answer = await fetch(record.url + route, { method, signal: AbortSignal.timeout(10_000) }).catch(
-    () => undefined,
+    ignored,
   );
   return answer?.ok ? record.url : undefined;
 }

@@ -1,5 +1,6 @@
 import { closeSync, constants, lstatSync, opendirSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
+import { ignored } from "../core/debug.ts";
 import type { Session } from "../core/session.ts";
 import { activityOf } from "./places.ts";
 
@@ -62,7 +63,8 @@ export function readActivity(session: Session): Activity {
       turns: plainFile(join(folder, "turns"))?.size ?? 0,
       hooks: countHooks(folder),
     };
-  } catch {
+  } catch (error) {
+    ignored(error);
     return { state: "unknown", at: undefined, turns: 0, hooks: {} };
   }
 }

@@ -1,3 +1,4 @@
+import { unlessThrown } from "../core/errors.ts";
 import { valueAt } from "../core/tree.ts";
 import type { Reader } from "./schema.ts";
 
@@ -63,12 +64,8 @@ export class ReportReader {
   }
 
   private readLine(line: string): void {
-    let record: unknown;
-    try {
-      record = JSON.parse(line);
-    } catch {
-      return;
-    }
+    const record: unknown = unlessThrown(() => JSON.parse(line));
+    if (record === undefined) return;
     const matching = this.readers.filter(({ where }) =>
       Object.entries(where).every(([path, wanted]) => valueAt(record, path) === wanted),
     );

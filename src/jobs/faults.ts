@@ -1,3 +1,4 @@
+import { ignored } from "../core/debug.ts";
 import { type ErrorDetails, isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import type { BlockerClass, Ending, Fault } from "./types.ts";
 
@@ -90,7 +91,8 @@ function untilClock(words: string, now: number): number | undefined {
       .map(Number);
     const wanted = ((Number(hour) % 12) + (half?.toLowerCase() === "p" ? 12 : 0)) * 60 + Number(minute);
     return ((wanted - hours * 60 - minutes + 1440) % 1440) * MINUTE;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }

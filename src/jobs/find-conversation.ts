@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { posix } from "node:path";
 import { createInterface } from "node:readline";
-import { OmhError } from "../core/errors.ts";
+import { OmhError, unlessThrown } from "../core/errors.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { valueAt } from "../core/tree.ts";
@@ -39,12 +39,9 @@ async function namesIn(session: Session, adapter: Adapter): Promise<Map<string, 
 }
 
 function textsIn(line: string, paths: string[]): (string | undefined)[] {
-  try {
-    const record: unknown = JSON.parse(line);
-    return paths.map((path) => [valueAt(record, path)].find((value) => typeof value === "string"));
-  } catch {
-    return [];
-  }
+  const record: unknown = unlessThrown(() => JSON.parse(line));
+  if (record === undefined) return [];
+  return paths.map((path) => [valueAt(record, path)].find((value) => typeof value === "string"));
 }
 
 /** The name is looked up here, because Codex starts a new thread, and says nothing, for one that it does not know. */

@@ -1,6 +1,7 @@
 import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import { rm, stat } from "node:fs/promises";
 import { dirname } from "node:path";
+import { unlessThrown } from "../core/errors.ts";
 import { listNames, makeDirectory, readText } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
 import { isTree } from "../core/tree.ts";
@@ -50,12 +51,11 @@ function wordsIn(value: unknown, depth: number): string[] {
 
 /** The words in one line of a harness's JSON output, whichever harness it is. */
 function wordsOf(line: string): string[] {
-  try {
+  const words = unlessThrown(() => {
     const record = JSON.parse(line);
     return /_(update|delta)$/.test(record.type) ? [] : wordsIn(record, 0);
-  } catch {
-    return line.trim() ? [line] : [];
-  }
+  });
+  return words ?? (line.trim() ? [line] : []);
 }
 
 /** Adds the words in a turn's lines to a job's output, until that is full. A turn that is read again adds only what is new. */

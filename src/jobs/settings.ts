@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { ignored } from "../core/debug.ts";
 import type { Repo } from "../core/session.ts";
 import { loadSettings } from "../profile/profile.ts";
 import type { Settings } from "../profile/settings-schema.ts";
@@ -10,7 +11,8 @@ export const settingsOf = (repo: Repo): Settings => loadSettings(existsSync(repo
 export function settingsIfReadable(repo: Repo): Settings | undefined {
   try {
     return settingsOf(repo);
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }

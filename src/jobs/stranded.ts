@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { ignored } from "../core/debug.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { findLedger } from "../git/ledger.ts";
 import { findRevision, isAncestor } from "../git/refs.ts";
@@ -55,7 +56,7 @@ export async function endLostTasks(store: Store): Promise<void> {
     listJobs(store, { repo: task.repo, task: task.id, states: UNFINISHED }).length === 0;
   for (const task of listTasks(store, { states: OPEN_TASK_STATES }).filter(isIdle)) {
     // A repository that git cannot read says nothing about its tasks.
-    const ending = await endingOf(task).catch(() => undefined);
+    const ending = await endingOf(task).catch(ignored);
     store.transaction(() => {
       if (ending && isIdle(findTask(store, task.repo, task.id))) endTask(store, task, ending);
     });

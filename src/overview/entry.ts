@@ -1,3 +1,4 @@
+import { ignored } from "../core/debug.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Session } from "../core/session.ts";
 import { blockedHosts, maskedNames, readTraffic } from "../gateway/traffic.ts";
@@ -66,5 +67,5 @@ export async function study(session: Session, meter: UsageMeter): Promise<Study>
   const [work, usage] = await Promise.all([readWork(session), meter.read()]);
   if (work.state === "unknown") return { work, usage, lines: undefined };
   const files = work.changedFiles.length > 0 ? withDiff(session, {}, (diff) => diff.files()) : [];
-  return { work, usage, lines: await Promise.resolve(files).then(linesIn, () => undefined) };
+  return { work, usage, lines: await Promise.resolve(files).then(linesIn, ignored) };
 }

@@ -1,4 +1,5 @@
 import { afterLaunch } from "../access/after-launch.ts";
+import { ignored } from "../core/debug.ts";
 import { isOmhError, UsageError } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
@@ -104,7 +105,7 @@ export async function race(request: RaceRequest, reporter: Reporter): Promise<Re
   const running: Promise<Racer>[] = [];
   for (const adapter of await checkRace(request, reporter)) {
     const racer = finish(await start(request, adapter, reporter), adapter.name, request.timeoutMs);
-    racer.catch(() => {});
+    racer.catch(ignored);
     running.push(racer);
   }
   const racers = await reporter.progress("Racing (Ctrl-C leaves them working)", () => Promise.all(running));

@@ -1,6 +1,7 @@
 import { type FSWatcher, watch as watchFolder } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { watch } from "chokidar";
+import { ignored } from "../core/debug.ts";
 import { makeDirectory } from "../core/files.ts";
 import { inHome } from "../core/paths.ts";
 import type { Repo, Session } from "../core/session.ts";
@@ -63,8 +64,9 @@ export function watchSessions(
 function watchFolders(folders: string[], onChange: (name: string) => void): Watch {
   const watchers = folders.flatMap((folder): FSWatcher[] => {
     try {
-      return [watchFolder(folder, (_event, name) => onChange(name ?? "")).on("error", () => {})];
-    } catch {
+      return [watchFolder(folder, (_event, name) => onChange(name ?? "")).on("error", ignored)];
+    } catch (error) {
+      ignored(error);
       return [];
     }
   });

@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
@@ -41,7 +42,8 @@ export function isTracked(repo: Repo, name: string): boolean {
     // Some file systems fold case and look-alike letters. `.omh` itself is listed if it is a link or a submodule.
     const paths = listed.normalize("NFKC").toLowerCase().split("\0");
     return paths.includes(".omh") || paths.includes(`.omh/${name}`);
-  } catch {
+  } catch (error) {
+    ignored(error);
     return true;
   }
 }

@@ -2,7 +2,8 @@ import { lstatSync, readFileSync, readlinkSync, type Stats, statSync } from "nod
 import { dirname } from "node:path";
 import { type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser";
 import { parse as parseToml, TomlError } from "smol-toml";
-import { isOmhError, messageOf, OmhError } from "../core/errors.ts";
+import { ignored } from "../core/debug.ts";
+import { isOmhError, messageOf, OmhError, unlessThrown } from "../core/errors.ts";
 import type { Tree } from "../core/tree.ts";
 
 /** The most that any one settings, hook, MCP, rule, command or subagent file may hold. */
@@ -119,8 +120,9 @@ function jsoncOf(text: string, path: string): unknown {
   let value: unknown;
   try {
     value = parseJsonc(text, errors, { allowTrailingComma: true });
-  } catch {
+  } catch (error) {
     // It reports every fault but a full stack.
+    ignored(error);
     throw tooDeep(path);
   }
   if (!errors[0]) return value;
@@ -131,12 +133,8 @@ function jsoncOf(text: string, path: string): unknown {
 
 /** JSON, which may have comments and trailing commas. */
 export function jsonOf(text: string, path: string): unknown {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    value = jsoncOf(text, path);
-  }
+  const plain: unknown = unlessThrown(() => JSON.parse(text));
+  const value = plain === undefined ? jsoncOf(text, path) : plain;
   return shallow(value, path);
 }
 

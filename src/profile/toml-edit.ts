@@ -1,5 +1,6 @@
 import { patch } from "@decimalturn/toml-patch";
 import { parse, stringify } from "smol-toml";
+import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { isTree, type Tree } from "../core/tree.ts";
 import { type Assignment, assign, keyOf, valueAt } from "./assignments.ts";
@@ -27,7 +28,8 @@ function withCommentsOf(before: string, after: string): string {
 function parsed(text: string): Tree | undefined {
   try {
     return parse(text);
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }

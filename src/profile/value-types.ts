@@ -1,5 +1,5 @@
 import { parse } from "smol-toml";
-import { UsageError } from "../core/errors.ts";
+import { UsageError, unlessThrown } from "../core/errors.ts";
 import { shellQuote } from "../core/text.ts";
 
 /** What a setting may hold. These are plain functions because every launch runs them, and zod is slow to warm up. */
@@ -22,11 +22,8 @@ const asBoolean = oneWord((word) => (word === "true" || word === "false" ? word 
 
 /** A list or table typed as TOML, such as `["a", "b"]`. */
 function structureOf([word = "", ...more]: string[]): unknown {
-  try {
-    return more.length === 0 && /^\s*[[{]/.test(word) ? parse(`value = ${word}`).value : undefined;
-  } catch {
-    return undefined;
-  }
+  const isStructure = more.length === 0 && /^\s*[[{]/.test(word);
+  return isStructure ? unlessThrown(() => parse(`value = ${word}`).value) : undefined;
 }
 
 /** `a b`, `a,b`, or the `[a, b]` that is left when a shell has taken the quotes off a list. */

@@ -1,5 +1,6 @@
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignoredAs } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
@@ -82,10 +83,7 @@ async function finalState(engine: Engine, container: string) {
   const takesCommands = () =>
     startExec(engine, container, ["true"])
       .then(finish)
-      .then(
-        ({ code }) => code === 0,
-        () => false,
-      );
+      .then(({ code }) => code === 0, ignoredAs(false));
   for (let looks = 1; ; looks++) {
     const found = await inspectContainer(engine, container);
     if (!found?.running || found.paused || looks === ENDING.looks || (await takesCommands())) return found;

@@ -3,6 +3,7 @@ import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { context } from "../core/context.ts";
+import { ignored } from "../core/debug.ts";
 import { afterSilence } from "../core/patience.ts";
 import type { Mount } from "../core/sandbox.ts";
 import type { Session } from "../core/session.ts";
@@ -38,7 +39,8 @@ function dial(session: Session): Socket | undefined {
     const socket = fstatSync(pinned).isSocket() ? connect(`/proc/self/fd/${pinned}`) : undefined;
     closeSync(pinned);
     return socket;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }
@@ -62,7 +64,7 @@ export function connectDirectly(session: Session): Promise<Exec | undefined> | u
   const socket = context().platform === "linux" ? dial(session) : undefined;
   if (!socket) return undefined;
   const stdout = new Readable({ read: () => socket.resume() });
-  const closed = new Promise((resolve) => socket.on("error", () => {}).on("close", resolve));
+  const closed = new Promise((resolve) => socket.on("error", ignored).on("close", resolve));
   void closed.then(() => stdout.push(null));
   socket.on("data", (chunk) => stdout.push(chunk) || socket.pause());
   const giveUp = () => socket.bytesRead === 0 && socket.destroy();

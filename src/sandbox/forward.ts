@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+import { ignored } from "../core/debug.ts";
 import { codeOf } from "../core/errors.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
@@ -46,8 +47,8 @@ export async function forwardPort(
   const clients = new Set<Socket>();
   const accept = (client: Socket): void => {
     clients.add(client);
-    client.on("error", () => {}).on("close", () => clients.delete(client));
-    carry(engine, session, port, client).catch(() => client.destroy());
+    client.on("error", ignored).on("close", () => clients.delete(client));
+    carry(engine, session, port, client).catch((error) => client.destroy(error));
   };
   const close = (): void => {
     for (const server of servers) server.close();

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { ignoredAs } from "../core/debug.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { inspectContainer } from "../engine/containers.ts";
 import { runInSandbox } from "./run.ts";
@@ -22,7 +23,7 @@ async function wasKilledForMemory(sandbox: Sandbox): Promise<boolean> {
 
 /** What to tell the user when a program has ended with `code` because the sandbox ran out of memory. */
 export async function outOfMemoryNotice(sandbox: Sandbox, code: unknown): Promise<string | undefined> {
-  if (code !== KILLED || !(await wasKilledForMemory(sandbox).catch(() => false))) return undefined;
+  if (code !== KILLED || !(await wasKilledForMemory(sandbox).catch(ignoredAs(false)))) return undefined;
   const { session, plan } = sandbox;
   const megabytes = Math.round((plan.limits.memoryBytes ?? 0) / 1024 ** 2);
   return [

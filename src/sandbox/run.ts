@@ -1,4 +1,5 @@
 import { readlinkSync } from "node:fs";
+import { ignored } from "../core/debug.ts";
 import { GUEST } from "../core/paths.ts";
 import { SHELL } from "../core/session.ts";
 import { shellCommand, shellQuote } from "../core/text.ts";
@@ -27,7 +28,8 @@ const LOOK_AND_FEEL = [
 function systemTimeZone(): string | undefined {
   try {
     return /zoneinfo\/(.+)$/.exec(readlinkSync("/etc/localtime"))?.[1];
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }

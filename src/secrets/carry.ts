@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, posix } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { isOmhError } from "../core/errors.ts";
 import { writeAtomic } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
@@ -19,8 +20,9 @@ function copyDigest(session: Session, path: string): string | undefined {
     const bytes = readUntrusted(session.worktree, path);
     return bytes && digestOf(bytes);
   } catch (error) {
-    if (isOmhError(error)) return "";
-    throw error;
+    if (!isOmhError(error)) throw error;
+    ignored(error);
+    return "";
   }
 }
 

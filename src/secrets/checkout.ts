@@ -1,3 +1,4 @@
+import { ignored } from "../core/debug.ts";
 import { digest } from "../core/digest.ts";
 import { isOmhError } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
@@ -66,8 +67,9 @@ function unseenInOthers({ repo, id }: Session): (Held & Source)[] {
     try {
       return unseenIn(sessionOf(repo, other), new Set());
     } catch (error) {
-      if (isOmhError(error)) return [];
-      throw error;
+      if (!isOmhError(error)) throw error;
+      ignored(error);
+      return [];
     }
   });
 }

@@ -1,4 +1,6 @@
 /** Which parts of a value a program would use as a credential. */
+
+import { unlessThrown } from "../core/errors.ts";
 import { isTrivial } from "./trivial.ts";
 
 const PASSWORD =
@@ -73,11 +75,7 @@ function looksRandom(word: string): boolean {
 const randomWordsIn = (text: string): string[] => (text.match(/[\w+-]{16,}/g) ?? []).filter(looksRandom);
 
 function percentDecoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
+  return unlessThrown(() => decodeURIComponent(text)) ?? text;
 }
 
 /** Whoever knows a webhook's address can post to it, so its last segment is the credential. */

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { ignored } from "../core/debug.ts";
 import { isOmhError } from "../core/errors.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { hashNameOf } from "../git/objects.ts";
@@ -27,8 +28,9 @@ function presentOriginals(repo: Repo, entries: readonly string[], tracked: strin
     return untracked.map(({ path, file }) => ({ name: path, kind: "file", bytes: readFileSync(file) }));
   } catch (error) {
     // What a launch would refuse to carry has not reached the sandbox.
-    if (isOmhError(error)) return [];
-    throw error;
+    if (!isOmhError(error)) throw error;
+    ignored(error);
+    return [];
   }
 }
 

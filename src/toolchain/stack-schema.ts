@@ -1,9 +1,11 @@
 import * as z from "zod/mini";
+import { ignored } from "../core/debug.ts";
 
 function compiles(pattern: string): boolean {
   try {
     return Boolean(new RegExp(pattern));
-  } catch {
+  } catch (error) {
+    ignored(error);
     return false;
   }
 }

@@ -1,3 +1,4 @@
+import { ignored } from "../core/debug.ts";
 import { isOmhError } from "../core/errors.ts";
 import { indexLines } from "../git/changes.ts";
 import { type Commit, treeOf } from "../git/commits.ts";
@@ -63,7 +64,7 @@ function asItIs({ session }: Landing, found: Capture): Capture | undefined {
       indexStamp: indexStamp(session),
     };
   } catch (error) {
-    if (isOmhError(error)) return undefined;
+    if (isOmhError(error)) return ignored(error);
     throw error;
   }
 }

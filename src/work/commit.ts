@@ -1,3 +1,4 @@
+import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
@@ -233,7 +234,7 @@ export function keepCommits(session: Session, options: KeepOptions, reporter: Re
     const begun = landsAll
       ? { tip, quarantine: fetchIntoQuarantine(landing.scratch, position.store, tip) }
       : undefined;
-    const ended = begun?.quarantine.catch(() => {});
+    const ended = begun?.quarantine.catch(ignored);
     try {
       const found = await captureConsistently(landing, () => survey(landing), surveyFrom(landing, position));
       return await keep(landing, options, found, begun);

@@ -1,4 +1,5 @@
 import { allDone } from "../core/all-done.ts";
+import { ignored } from "../core/debug.ts";
 import { killPoint } from "../core/kill-point.ts";
 import { editTree, pathsOf } from "../git/changes.ts";
 import {
@@ -213,7 +214,7 @@ export async function land(landing: Landing, proposal: Proposal): Promise<Harves
   writeLedger(session, { ...agreed, tip, hasLanded: hasLanded(agreed, branch) || commits.length > 0 });
   // The work has landed, and an index that the user's editor holds locked must not say otherwise.
   await updateRegisteredIndex(scratch, agreed.sparse, tip, commits.find(({ id }) => id === tip)?.tree).catch(
-    () => {},
+    ignored,
   );
   return {
     ...outcome,

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { ignored } from "../core/debug.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
@@ -83,7 +84,7 @@ async function refusal(context: WorkContext, pushed: Pushed, error: unknown): Pr
   const { remote, name } = pushed;
   if (!(error instanceof GitError)) return error;
   const isBehind = /non-fast-forward|fetch first|stale info/.test(error.evidence ?? "");
-  if (isBehind && (await leaseFor(context, pushed).catch(() => undefined))) {
+  if (isBehind && (await leaseFor(context, pushed).catch(ignored))) {
     return new OmhError(
       "behind",
       `${remote}/${name} has commits of this session's that have been rewritten since`,

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { rmSync, watch } from "node:fs";
 import { connect } from "node:net";
 import { context } from "../../core/context.ts";
+import { ignoredAs } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { inspectContainer, untilStopped } from "../../engine/containers.ts";
@@ -24,7 +25,7 @@ export function hostPortChoices(port: number, alsoWanted: number[]): number[] {
 async function wouldHideAnother(hostPort: number): Promise<boolean> {
   if (context().platform !== "darwin" || hostPort === 0) return false;
   const socket = connect(hostPort, "127.0.0.1");
-  const answers = await once(socket, "connect").then(Boolean, () => false);
+  const answers = await once(socket, "connect").then(Boolean, ignoredAs(false));
   socket.destroy();
   return answers;
 }

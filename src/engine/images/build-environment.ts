@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import { context, userHome } from "../../core/context.ts";
+import { ignored } from "../../core/debug.ts";
 import { readText } from "../../core/files.ts";
 import { certificatesIn, unwrapped } from "../../core/pem.ts";
 import type { Engine } from "../engine.ts";
@@ -39,7 +40,7 @@ async function npmRegistry(): Promise<Record<string, string>> {
     cwd: userHome(),
     env: context().env,
   });
-  const url = URL.parse((await asked.catch(() => undefined))?.stdout.trim() ?? "");
+  const url = URL.parse((await asked.catch(ignored))?.stdout.trim() ?? "");
   return url ? { npm_config_registry: `${url.origin}${url.pathname}` } : {};
 }
 

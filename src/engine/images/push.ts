@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { context, userHome } from "../../core/context.ts";
-import { ignored } from "../../core/debug.ts";
+import { ignored, ignoredAs } from "../../core/debug.ts";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { readText } from "../../core/files.ts";
 import type { Engine } from "../engine.ts";
@@ -26,9 +26,9 @@ function serverOf(reference: string): string {
 
 async function askHelper(helper: string, server: string): Promise<object> {
   const asking = promisify(execFile)(`docker-credential-${helper}`, ["get"], { env: context().env });
-  asking.child.stdin?.on("error", () => {}).end(server);
+  asking.child.stdin?.on("error", ignored).end(server);
   // A helper fails when it has no login, and the registry may need none.
-  const { Username, Secret } = JSON.parse((await asking.catch(() => ({ stdout: "{}" }))).stdout);
+  const { Username, Secret } = JSON.parse((await asking.catch(ignoredAs({ stdout: "{}" }))).stdout);
   return Username === "<token>" ? { identitytoken: Secret } : { username: Username, password: Secret };
 }
 

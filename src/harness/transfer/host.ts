@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import { context, userHome } from "../../core/context.ts";
+import { ignored } from "../../core/debug.ts";
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
@@ -61,7 +62,7 @@ export function orNothing<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
-    if (isOmhError(error)) return undefined;
+    if (isOmhError(error)) return ignored(error);
     throw error;
   }
 }

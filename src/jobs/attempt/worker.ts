@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../../core/debug.ts";
 import { killPoint } from "../../core/kill-point.ts";
 import { EngineUnreachable, reasonOf } from "../../engine/errors.ts";
 import { loadSettings } from "../../profile/profile.ts";
@@ -80,7 +81,7 @@ async function run(attempt: Attempt): Promise<Ending> {
   }
   const runner = await runnerFor(attempt.job);
   // Stopping the sandbox is what ends a set-up or a check that is under way.
-  const interrupt = () => void runner.stop(attempt.job, attempt.reporter).catch(() => {});
+  const interrupt = () => void runner.stop(attempt.job, attempt.reporter).catch(ignored);
   attempt.signal.addEventListener("abort", interrupt);
   return persist(attempt, runner).finally(() => attempt.signal.removeEventListener("abort", interrupt));
 }

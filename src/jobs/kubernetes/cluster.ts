@@ -4,6 +4,7 @@ import https, { type RequestOptions } from "node:https";
 import { createRequire } from "node:module";
 import { text } from "node:stream/consumers";
 import type { KubernetesListObject, KubernetesObject } from "@kubernetes/client-node";
+import { ignored } from "../../core/debug.ts";
 import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
 import { shipped } from "../../core/paths.ts";
 import { Unanswered } from "../faults.ts";
@@ -86,7 +87,8 @@ function configOf(context: string | undefined): Client.Config {
 function wordsOf(body: string): string {
   try {
     return JSON.parse(body).message ?? body;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return body.slice(0, 500);
   }
 }
@@ -143,7 +145,7 @@ export class Cluster {
       const url = `${config.getCurrentCluster()?.server}${path}`;
       const sent = (url.startsWith("http:") ? http : https).request(url, options);
       // A later error also ends the response, and is reported from there.
-      const [response] = (await once(sent.on("error", () => {}).end(content), "response")) as [
+      const [response] = (await once(sent.on("error", ignored).end(content), "response")) as [
         IncomingMessage,
       ];
       const [answer, { statusCode = 0 }] = [await text(response), response];

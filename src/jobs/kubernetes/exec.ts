@@ -1,5 +1,6 @@
 import { PassThrough, type Readable, Writable } from "node:stream";
 import type { V1Status } from "@kubernetes/client-node";
+import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
@@ -69,7 +70,7 @@ export async function startPodExec(
   socket.on("message", () => (stdout.writableNeedDrain || stderr.writableNeedDrain) && socket.pause());
   for (const output of [stdout, stderr]) {
     output.on("drain", () => socket.resume()).on("close", () => socket.resume());
-    output.on("error", () => {});
+    output.on("error", ignored);
   }
   // As with a pipe's reader that has gone, the exit code says what became of the input.
   const stdin = new Writable({

@@ -1,5 +1,6 @@
 import { PassThrough } from "node:stream";
 import { LIMITS, unpackUntrusted } from "../../access/unpack.ts";
+import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { GUEST, inHome } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
@@ -28,7 +29,7 @@ async function unpackChanges(cluster: Cluster, target: Target, dock: string): Pr
     `${LIMITS.entries}`,
   ]);
   const ending = finish({ ...exec, stdout: new PassThrough().end() });
-  ending.catch(() => {});
+  ending.catch(ignored);
   const failure = await unpackUntrusted(exec.stdout, dock).then(
     () => undefined,
     (error: Error) => error,

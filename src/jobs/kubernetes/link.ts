@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { allDone } from "../../core/all-done.ts";
+import { ignored } from "../../core/debug.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { readServedGrant } from "../../gateway/grants.ts";
@@ -78,7 +79,10 @@ export async function keepLinked(
         await watch.until(record.gateway, () => isStale(watch), signal);
         last = await link({ ...context, watch }, sandbox, record);
       }
-    }).catch(() => sleep(RETRY_MS, undefined, { signal }).catch(() => {}));
+    }).catch((error) => {
+      ignored(error);
+      return sleep(RETRY_MS, undefined, { signal }).catch(ignored);
+    });
   }
 }
 

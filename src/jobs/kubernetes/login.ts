@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Keeper } from "../../accounts/guest/keeper.ts";
 import { keeperTask } from "../../accounts/keeper/container.ts";
 import { needsRenewal, renewInThrowaway } from "../../accounts/login/renew.ts";
+import { ignoredAs } from "../../core/debug.ts";
 import { makeDirectory } from "../../core/files.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { reasonOf } from "../../engine/errors.ts";
@@ -34,7 +35,7 @@ export async function holdLogin(input: PlanInput, reporter: Reporter, signal: Ab
     if (!task.gatewayFile || readGrant(session)) await keeper.step({ renewing: false });
   };
   const go = async () => {
-    while (await sleep(LOOK_MS, true, { signal }).catch(() => false)) await step();
+    while (await sleep(LOOK_MS, true, { signal }).catch(ignoredAs(false))) await step();
   };
   await step();
   go().catch(warn);

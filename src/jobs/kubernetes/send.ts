@@ -4,6 +4,7 @@ import { copyFileSync, mkdirSync, mkdtempSync, statSync, symlinkSync } from "nod
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { context } from "../../core/context.ts";
+import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { listNames, makeDirectory } from "../../core/files.ts";
 import { GUEST, inHome } from "../../core/paths.ts";
@@ -54,7 +55,7 @@ export function send(
     const env = { PATH: context().env.PATH, COPYFILE_DISABLE: "1" };
     const tar = spawn("tar", ["-cf", "-", "-C", dock, ...names], { env, stdio: ["ignore", "pipe", "pipe"] });
     const packed = Promise.all([once(tar, "close"), text(tar.stderr)]);
-    packed.catch(() => {});
+    packed.catch(ignored);
     try {
       await runInPod(cluster, target, script, tar.stdout);
     } finally {

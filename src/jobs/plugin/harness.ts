@@ -3,7 +3,7 @@ import { accessSync, constants } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import { context, userHome } from "../../core/context.ts";
-import { messageOf, OmhError } from "../../core/errors.ts";
+import { messageOf, OmhError, unlessThrown } from "../../core/errors.ts";
 import { shellCommand } from "../../core/text.ts";
 import { PLUGIN_ID, type PluginHarness } from "./package.ts";
 
@@ -16,12 +16,10 @@ export function programOf(harness: PluginHarness): string | undefined {
   return candidates
     .map((folder) => join(folder, harness))
     .find((path) => {
-      try {
+      return unlessThrown(() => {
         accessSync(path, constants.X_OK);
         return true;
-      } catch {
-        return false;
-      }
+      });
     });
 }
 

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { removeTree } from "../../core/remove.ts";
@@ -54,8 +55,8 @@ export async function installPlugin(
   makeDirectory(homeOf(harness));
   if (force) {
     // Neither need be there. Whatever else is wrong, the commands that follow will say.
-    await run("remove", PLUGIN_ID).catch(() => {});
-    await run("marketplace", "remove", "omh").catch(() => {});
+    await run("remove", PLUGIN_ID).catch(ignored);
+    await run("marketplace", "remove", "omh").catch(ignored);
     await removeTree(path);
   }
   writePackage(harness);

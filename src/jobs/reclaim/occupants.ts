@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readlinkSync } from "node:fs";
 import { promisify } from "node:util";
+import { unlessThrown } from "../../core/errors.ts";
 
 type JobSandbox = [pid: string, folder: string];
 
@@ -8,12 +9,9 @@ function fromProc(): JobSandbox[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid): JobSandbox[] => {
-      try {
-        return [[pid, readlinkSync(`/proc/${pid}/cwd`)]];
-      } catch {
-        // It has ended, or is another user's, who cannot enter omh's home.
-        return [];
-      }
+      // It may have ended, or be another user's, who cannot enter omh's home.
+      const folder = unlessThrown(() => readlinkSync(`/proc/${pid}/cwd`));
+      return folder === undefined ? [] : [[pid, folder]];
     });
 }
 

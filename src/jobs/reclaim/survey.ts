@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { ignored } from "../../core/debug.ts";
 import { messageOf } from "../../core/errors.ts";
 import { listNames } from "../../core/files.ts";
 import { inHome } from "../../core/paths.ts";
@@ -43,8 +44,9 @@ function jobSessions(): { session: Session; record: SessionRecord; id: string }[
       try {
         const record = readRecord(sessionOf({ key, root: "", commonDir: "" }, id));
         return record?.job ? { session: sessionOf({ ...record.repo, key }, id), record, id: record.job } : [];
-      } catch {
+      } catch (error) {
         // A record that cannot be read names no job, so it is never removed from here.
+        ignored(error);
         return [];
       }
     });

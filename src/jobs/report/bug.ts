@@ -1,4 +1,5 @@
 import { context, userHome } from "../../core/context.ts";
+import { ignored } from "../../core/debug.ts";
 import { digest } from "../../core/digest.ts";
 import { OmhError } from "../../core/errors.ts";
 import { inHome } from "../../core/paths.ts";
@@ -30,7 +31,7 @@ export interface BugReport extends IssueDraft {
 async function slugOf(store: Store, repo: Repo): Promise<string | undefined> {
   const named = namedRepos(store).find((each) => each.repo.key === repo.key);
   if (named) return named.name;
-  const config = await readConfig(repo).catch(() => undefined);
+  const config = await readConfig(repo).catch(ignored);
   const url = config?.get(`remote.${config.remote}.url`) ?? "";
   // A folder's last two names are no repository's.
   return /^(?!file:)[^/]+:/.test(url) ? slugOfRemote(url) : undefined;

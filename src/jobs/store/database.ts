@@ -1,5 +1,6 @@
 import { existsSync, watch, writeFileSync } from "node:fs";
 import type Database from "libsql";
+import { ignored } from "../../core/debug.ts";
 import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { inHome } from "../../core/paths.ts";
@@ -85,7 +86,7 @@ export class Store {
   /** Calls `listener` soon after any process records an event. Returns what stops it. */
   listen(listener: () => void): () => void {
     if (!this.isOnDisk) return () => {};
-    const watcher = watch(bellFolder(), listener).on("error", () => {});
+    const watcher = watch(bellFolder(), listener).on("error", ignored);
     return () => watcher.close();
   }
 

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { lstatSync } from "node:fs";
+import { ignored } from "../../core/debug.ts";
 import type { Session } from "../../core/session.ts";
 import { markFor } from "../../secrets/masking/marks.ts";
 import { Masker } from "../../secrets/masking/masker.ts";
@@ -28,8 +29,9 @@ export function maskNotesOf(session: Session, createdAt = ""): void {
   for (const note of readFiles(local, listFiles(local).files.filter(isRecent))) {
     try {
       if ("text" in note) maskNote(local, note.file, note.text, masker);
-    } catch {
+    } catch (error) {
       // A note that cannot be rewritten must not keep its session from stopping. It is still masked when shown.
+      ignored(error);
     }
   }
 }

@@ -1,3 +1,5 @@
+import { ignored } from "../../core/debug.ts";
+
 /** What a container was made from, kept on it as a label. */
 export interface Stamp {
   /** By names that the user is told. `harness` and `account` hold plain values; most others, digests. */
@@ -17,7 +19,8 @@ export function stampIn(labels: Record<string, string>): Stamp | undefined {
   try {
     const { format, facts, grants } = JSON.parse(labels[STAMP_LABEL] ?? "");
     return format === FORMAT ? { facts, grants } : undefined;
-  } catch {
+  } catch (error) {
+    ignored(error);
     return undefined;
   }
 }

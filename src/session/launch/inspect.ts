@@ -1,3 +1,4 @@
+import { ignored } from "../../core/debug.ts";
 import type { Session } from "../../core/session.ts";
 import { type Container, findContainer } from "../../engine/containers.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -21,11 +22,7 @@ export async function inspectSandbox(
   head?: HeadStart,
 ): Promise<Inspection> {
   const usable = head?.id === session.id && (head.url ?? engine.address.url) === engine.address.url;
-  if (!usable)
-    void head?.connecting.then(
-      (exec) => exec?.close(),
-      () => {},
-    );
+  if (!usable) void head?.connecting.then((exec) => exec?.close(), ignored);
   const connecting = usable ? head.connecting : startConnectingIfRunning(engine, session);
   const [exec] = await Promise.allSettled([connecting]);
   if (exec.status === "rejected" && !(exec.reason instanceof EngineRefusal)) throw exec.reason;

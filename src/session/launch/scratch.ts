@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ignored } from "../../core/debug.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { abandon } from "./create.ts";
 import { openSandbox } from "./launch.ts";
@@ -21,7 +22,7 @@ export function withScratchSession<T>(
     return work(launch);
   };
   return reporter.tidying(run, async () => {
-    const opened = opening?.catch(() => undefined);
+    const opened = opening?.catch(ignored);
     const launch = await Promise.race([opened, sleep(OPENING_MS, undefined, { ref: false })]);
     if (launch) await abandon(launch.sandbox);
   });

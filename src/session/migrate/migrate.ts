@@ -1,3 +1,4 @@
+import { ignored } from "../../core/debug.ts";
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import { silentReporter } from "../../core/reporter.ts";
 import { IF_PRESENT, listCommits, mergeBase, readCommits, subjectOf, treeOf } from "../../git/commits.ts";
@@ -92,8 +93,9 @@ function isReadable({ session }: Scratch): boolean {
     readHead(session);
     return true;
   } catch (error) {
-    if (isOmhError(error)) return false;
-    throw error;
+    if (!isOmhError(error)) throw error;
+    ignored(error);
+    return false;
   }
 }
 

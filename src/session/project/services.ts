@@ -74,7 +74,7 @@ async function isReady(sandbox: Sandbox, service: Service, ports: number[]): Pro
   if (ports.length > 0 && !(await passes(session.container, listening))) return false;
   if (!service.healthcheck) return true;
   const check = startExec(engine, containerName(sandbox, service.name), service.healthcheck);
-  const exec = await check.catch(() => undefined);
+  const exec = await check.catch(ignored);
   const giveUp = setTimeout(() => exec?.close(), 5000);
   const outcome = await (exec && finish(exec).catch(ignored));
   clearTimeout(giveUp);

@@ -1,3 +1,4 @@
+import { ignored } from "../../core/debug.ts";
 import { messageOf } from "../../core/errors.ts";
 import { type Repo, SHELL } from "../../core/session.ts";
 import { shellCommand } from "../../core/text.ts";
@@ -118,7 +119,7 @@ export class Launcher {
         this.stage.redraw();
       });
     const answer = this.asked.then(show);
-    this.asked = answer.catch(() => {});
+    this.asked = answer.catch(ignored);
     return answer;
   };
 

@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { context } from "../../core/context.ts";
+import { ignored } from "../../core/debug.ts";
 import { jsonStore } from "../../core/store.ts";
 import { attachProgram } from "../../sandbox/attach.ts";
 import type { Size } from "../../sandbox/dtach.ts";
@@ -54,7 +55,9 @@ export async function connectTerminal(
     // Only a later rejoin's modes depend on it, which is no reason to end this one.
     try {
       if (changed) savedModes.write(modesFile, { setting: modes.setting() });
-    } catch {}
+    } catch (error) {
+      ignored(error);
+    }
     stdout.write(output);
   };
 

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { ignored } from "../../core/debug.ts";
 import { shipped } from "../../core/paths.ts";
 
 export interface RawTerminal {
@@ -15,7 +16,7 @@ export async function makeRaw(): Promise<RawTerminal> {
     detached: true,
   });
   const gone = new Promise((resolve) => guard.on("exit", resolve).on("error", resolve));
-  guard.stdin?.on("error", () => {});
+  guard.stdin?.on("error", ignored);
   await Promise.race([gone, new Promise((ready) => guard.stdout?.on("end", ready).resume())]);
   return {
     onDeathPrint: (text) => void guard.stdin?.write(`${text}\n`),

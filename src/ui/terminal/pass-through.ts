@@ -1,4 +1,5 @@
 import { finished } from "node:stream/promises";
+import { ignored } from "../../core/debug.ts";
 import { type Program, startProgram } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 
@@ -21,7 +22,7 @@ export async function passThrough(
   for (const [from, to] of outputs) {
     from.pipe(to, { end: false });
     to.once("error", () => {
-      to.on("error", () => {});
+      to.on("error", ignored);
       from.resume();
       forward("SIGPIPE");
     });

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { ignored } from "../../core/debug.ts";
 import { isOmhError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import { type Session, SHELL } from "../../core/session.ts";
@@ -29,8 +30,9 @@ export function agentExcludes(session: Session): string {
       return (target && source && readUntrusted(source, posix.relative(target, path))?.toString()) || "";
     } catch (error) {
       // A link cannot be followed from here, and then nothing is left out.
-      if (isOmhError(error)) return "";
-      throw error;
+      if (!isOmhError(error)) throw error;
+      ignored(error);
+      return "";
     }
   };
   const named = CONFIGS.flatMap((config) => [...read(config).matchAll(EXCLUDES_FILE)]).at(-1)?.[1];

@@ -1,4 +1,5 @@
 import { loginTokens } from "../../accounts/logins.ts";
+import { ignored } from "../../core/debug.ts";
 import { withLock } from "../../core/lock.ts";
 import type { Session } from "../../core/session.ts";
 import { type GitConfig, readConfig } from "../../git/config.ts";
@@ -34,7 +35,7 @@ export function settingsAndSecrets(session: Session): Pick<WorkContext, "session
 export async function reading<T>(session: Session, work: (context: WorkContext) => Promise<T>): Promise<T> {
   const ledger = await currentLedger(session);
   const found = Promise.all([readConfig(session.repo), branchCommit(session)]);
-  found.catch(() => {});
+  found.catch(ignored);
   const known = settingsAndSecrets(session);
   const [config, branch] = await found;
   if (!branch) throw branchIsGone(session, ledger.tip);

@@ -1,3 +1,4 @@
+import { ignored } from "../../core/debug.ts";
 import { isOmhError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
 import { diffTrees, pathsOf } from "../../git/changes.ts";
@@ -29,7 +30,7 @@ export async function noteOutput(
 
 function unlessUnreadable(error: unknown): undefined {
   // Its output then counts as work, which only costs a question.
-  if (isOmhError(error)) return undefined;
+  if (isOmhError(error)) return ignored(error);
   throw error;
 }
 

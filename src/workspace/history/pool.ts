@@ -1,5 +1,6 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { ignored } from "../../core/debug.ts";
 import { digest } from "../../core/digest.ts";
 import { codeOf } from "../../core/errors.ts";
 import { listNames, readText } from "../../core/files.ts";
@@ -67,8 +68,9 @@ async function within(scratch: Scratch, packs: Pack[], tips: string[]): Promise<
     return usable.length > MOST_PACKS ? usable.filter(({ needs }) => needs.length === 0) : usable;
   } catch (error) {
     // Another launch has removed a pack whose commits the user's repository has lost too.
-    if (error instanceof GitError) return [];
-    throw error;
+    if (!(error instanceof GitError)) throw error;
+    ignored(error);
+    return [];
   }
 }
 
