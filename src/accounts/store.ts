@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { isoNow } from "../core/context.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
 import { withLock } from "../core/lock.ts";
@@ -50,7 +51,7 @@ export function changeAccount(
   const work = async () => {
     const secret = next(accountStore.read(file));
     // The folder stays, because a running session's mount would not follow a new one.
-    if (secret) accountStore.write(file, { ...secret, savedAt: new Date().toISOString() });
+    if (secret) accountStore.write(file, { ...secret, savedAt: isoNow() });
     else rmSync(file, { force: true });
   };
   return withLock(ACCOUNT_LOCK, work, { directory: folder });

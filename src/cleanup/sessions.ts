@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { dateNow } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { removeTree } from "../core/remove.ts";
 import type { Session } from "../core/session.ts";
@@ -33,7 +34,7 @@ async function judge(
     return { disposition: "unattributed", reason: `it has no record; see ${session.worktree}` };
   }
   if (checkout.state === "live" && !record.scratch) return inUse(checkout.reason);
-  if (record.scratch && Date.now() - Date.parse(record.createdAt) < SCRATCH_LIFE_MS) {
+  if (record.scratch && dateNow() - Date.parse(record.createdAt) < SCRATCH_LIFE_MS) {
     return inUse("a check or a login may still be running");
   }
   const sign = await busy();

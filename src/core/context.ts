@@ -8,6 +8,8 @@ export interface Context {
   readonly cwd: string;
   readonly env: Environment;
   readonly platform: NodeJS.Platform;
+  /** Takes the place of the system's date in `dateNow`. */
+  readonly clock?: (() => number) | undefined;
   /** Takes the debug log, whatever `OMH_DEBUG` says. */
   readonly log?: ((line: string) => void) | undefined;
 }
@@ -29,6 +31,14 @@ export const context = (): Context => contexts.getStore() ?? PROCESS_CONTEXT;
 
 /** `work`, and all that it starts, sees `given`. Several can be under way in one process. */
 export const withContext = <T>(given: Context, work: () => T): T => contexts.run(given, work);
+
+/**
+ * The date in milliseconds, for all that omh records and for the age of a record. A wait uses `performance.now()`.
+ * Only a time that the system or another program wrote, such as a file's, is compared with `Date.now()`.
+ */
+export const dateNow = (): number => (context().clock ?? Date.now)();
+
+export const isoNow = (): string => new Date(dateNow()).toISOString();
 
 /** The user's own home folder. omh's is `inHome()`. */
 export const userHome = (): string => context().env.HOME || homedir();

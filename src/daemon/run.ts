@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
+import { dateNow } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { thisProcess } from "../jobs/owner.ts";
@@ -60,7 +61,7 @@ export async function runDaemon(
   const identity = {
     owner: thisProcess(),
     pid: process.pid,
-    started_at: Date.now(),
+    started_at: dateNow(),
     args,
     restart: systemdRestart(),
   };

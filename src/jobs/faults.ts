@@ -1,3 +1,4 @@
+import { dateNow } from "../core/context.ts";
 import { ignored } from "../core/debug.ts";
 import { type ErrorDetails, isOmhError, messageOf, OmhError } from "../core/errors.ts";
 import type { BlockerClass, Ending, Fault } from "./types.ts";
@@ -98,7 +99,7 @@ function untilClock(words: string, now: number): number | undefined {
 }
 
 /** How long a provider says to wait, kept between five seconds and eight days. */
-export function statedReset(words: string, now = Date.now()): number | undefined {
+export function statedReset(words: string, now = dateNow()): number | undefined {
   const span =
     /(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+,? ?(?:and )?){1,4})/i.exec(words)?.[1] ??
     "";

@@ -1,3 +1,4 @@
+import { dateNow } from "../core/context.ts";
 import type { Repo } from "../core/session.ts";
 import { isAllowedOn, listAgents } from "./agents.ts";
 import { UNFINISHED } from "./model/job.ts";
@@ -14,7 +15,7 @@ import { type JobView, type TaskView, viewJobs, viewOfTask } from "./view.ts";
 const MOST_SHOWN = 20;
 const WEEK_MS = 7 * 86_400_000;
 
-const isRecent = ({ updated_at }: Task) => Date.now() - updated_at < WEEK_MS;
+const isRecent = ({ updated_at }: Task) => dateNow() - updated_at < WEEK_MS;
 
 export interface Status {
   daemon: DaemonRecord | null;

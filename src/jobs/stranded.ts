@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { dateNow } from "../core/context.ts";
 import { ignored } from "../core/debug.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { findLedger } from "../git/ledger.ts";
@@ -52,7 +53,7 @@ async function endingOf(task: Task): Promise<TaskEnd | undefined> {
 export async function endLostTasks(store: Store): Promise<void> {
   const isIdle = (task: Task | undefined) =>
     task &&
-    Date.now() - task.updated_at >= QUIET_MS &&
+    dateNow() - task.updated_at >= QUIET_MS &&
     listJobs(store, { repo: task.repo, task: task.id, states: UNFINISHED }).length === 0;
   for (const task of listTasks(store, { states: OPEN_TASK_STATES }).filter(isIdle)) {
     // A repository that git cannot read says nothing about its tasks.

@@ -35,11 +35,20 @@ function rethrowMasked(error: unknown): never {
   throw Object.assign(error, Object.fromEntries(masked));
 }
 
-function runnerFor({ cwd, home, env = PROCESS_CONTEXT.env, platform, onNotice, log }: Api.OmhOptions): Run {
+function runnerFor({
+  cwd,
+  home,
+  env = PROCESS_CONTEXT.env,
+  platform,
+  clock,
+  onNotice,
+  log,
+}: Api.OmhOptions): Run {
   const given: Context = {
     cwd: resolve(cwd),
     env: home === undefined ? { ...env } : { ...env, OMH_HOME: resolve(home) },
     platform: platform ?? PROCESS_CONTEXT.platform,
+    clock: clock && (() => Math.round(clock())),
     log,
   };
   const say = (text: string) => onNotice?.(mask(text));

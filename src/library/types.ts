@@ -5,10 +5,12 @@ export interface OmhOptions {
   cwd: string;
   /** omh's home. By default `OMH_HOME` of `env`, or else `~/.omh`. */
   home?: string;
-  /** Takes the place of `context().env`, for omh and for the programs that it runs on the host. */
+  /** Takes the place of `process.env`, for omh and for the programs that it runs on the host. */
   env?: Record<string, string | undefined>;
   /** The system that omh plans for, which says where it looks for an engine and how it reaches the host. By default, this one. */
   platform?: "linux" | "darwin";
+  /** The date, in milliseconds since 1970, for the times that omh records and for what expires. By default `Date.now`. */
+  clock?: () => number;
   /** Takes the notices and warnings that the command line would print. */
   onNotice?: (text: string) => void;
   /** Takes the lines that `OMH_DEBUG=1` would print. */

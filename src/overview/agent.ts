@@ -1,5 +1,6 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
+import { dateNow } from "../core/context.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { type Activity, readActivity } from "../harness/activity.ts";
@@ -29,7 +30,7 @@ function sizeOf(session: Session, name: "running" | "starts"): number | undefine
 /** Call it before starting a harness with a prompt: until it takes that up, it looks as if it were waiting. */
 export function expectTurn(session: Session): void {
   const [{ turns }, starts] = [readActivity(session), sizeOf(session, "starts") ?? 0];
-  prompts.write(promptFile(session), { turns, starts, at: Date.now() });
+  prompts.write(promptFile(session), { turns, starts, at: dateNow() });
 }
 
 export function readAgent(session: Session, sandbox: SandboxState["state"]): Agent {
@@ -39,7 +40,7 @@ export function readAgent(session: Session, sandbox: SandboxState["state"]): Age
   const isRunning = sizeOf(session, "running") !== undefined;
   const activity = readActivity(session);
   const isPrompted = prompt !== undefined && activity.turns <= prompt.turns && starts <= prompt.starts + 1;
-  const isDue = isPrompted && Date.now() - prompt.at < START_PATIENCE_MS;
+  const isDue = isPrompted && dateNow() - prompt.at < START_PATIENCE_MS;
   const stateOf = (): Agent["state"] => {
     if (sandbox !== "up") return sandbox;
     if (!isRunning) return isDue && starts === prompt.starts ? "starting" : "idle";

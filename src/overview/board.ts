@@ -160,7 +160,7 @@ export class Board extends EventEmitter<{ change: []; attention: [Entry] }> {
   }
 
   private async studyOne(each: Tracked): Promise<void> {
-    const [{ entry }, began] = [each, Date.now()];
+    const [{ entry }, began] = [each, performance.now()];
     Object.assign(each, { due: false, occupied: true });
     this.studies += 1;
     const found = await study(entry.session, each.meter);
@@ -177,7 +177,7 @@ export class Board extends EventEmitter<{ change: []; attention: [Entry] }> {
     // An agent that writes without a pause must not keep git running without one.
     const rest = Math.min(
       LONGEST_REST_MS,
-      (Date.now() - began) * (entry.agent && isBusy(entry.agent) ? 2 : 0.5),
+      (performance.now() - began) * (entry.agent && isBusy(entry.agent) ? 2 : 0.5),
     );
     setTimeout(() => {
       each.occupied = false;

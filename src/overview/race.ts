@@ -72,12 +72,12 @@ async function start({ repo, base, prompt }: RaceRequest, adapter: Adapter, repo
 }
 
 async function finish(session: Session, harness: string, timeoutMs: number | undefined): Promise<Racer> {
-  const began = Date.now();
+  const began = performance.now();
   const { outcome } = await waitForTurn(session, timeoutMs).catch((error) => {
     if (isOmhError(error) && error.exitCode === TIMED_OUT) return { outcome: "timed out" as const };
     throw error;
   });
-  return { session, harness, outcome, seconds: (Date.now() - began) / 1000 };
+  return { session, harness, outcome, seconds: (performance.now() - began) / 1000 };
 }
 
 async function check({ session, outcome }: Racer, reporter: Reporter): Promise<Result["checks"]> {

@@ -37,25 +37,25 @@ function outcomeOf(agent: Agent, wasAtWork: boolean, turnsAtFirst: number): Ende
 
 /** Returns once the agent is not working: at once, if it is not now and has no prompt to begin on. */
 export async function waitForTurn(session: Session, timeoutMs = Number.POSITIVE_INFINITY): Promise<Ended> {
-  const deadline = Date.now() + timeoutMs;
+  const deadline = performance.now() + timeoutMs;
   let sandbox = await sandboxOf(session);
   let agent = readAgent(session, sandbox);
   const { turns } = agent;
-  let [askedAt, wasAtWork] = [Date.now(), false];
+  let [askedAt, wasAtWork] = [performance.now(), false];
   // With the next prompt queued, a turn's end shows only in the count.
   while (isAtWork(agent) && agent.turns <= turns) {
     wasAtWork ||= agent.state === "working";
-    if (Date.now() >= deadline) {
+    if (performance.now() >= deadline) {
       const remedy = `Wait longer, or look at it: omh ${session.id} resume`;
       throw new OmhError("timed_out", `${session.id} is still working`, { remedy, exitCode: TIMED_OUT });
     }
     await sleep(LOOK_MS);
     let isGone = false;
-    if (Date.now() - askedAt > ASK_MS) {
+    if (performance.now() - askedAt > ASK_MS) {
       // A process that the harness left behind can keep its mark of running in place.
       const live = await liveHarnesses(session).catch(ignored);
       isGone = agent.state !== "starting" && live?.every((name) => name === SHELL) === true;
-      [sandbox, askedAt] = [await sandboxOf(session), Date.now()];
+      [sandbox, askedAt] = [await sandboxOf(session), performance.now()];
     }
     agent = readAgent(session, sandbox);
     if (isGone && isAtWork(agent)) agent.state = "idle";

@@ -1,3 +1,4 @@
+import { isoNow } from "../core/context.ts";
 import { inHome } from "../core/paths.ts";
 import { jsonStore } from "../core/store.ts";
 import type { Capability } from "./capabilities.ts";
@@ -26,6 +27,6 @@ export function readCosts(): CostMeasurement[] {
 
 export function recordCosts(harness: string, entries: EntryCost[]): void {
   const others = readCosts().filter((measurement) => measurement.harness !== harness);
-  const on = new Date().toISOString().slice(0, 10);
+  const on = isoNow().slice(0, 10);
   store.write(inHome("costs.json"), { measurements: [...others, { harness, on, entries }] });
 }

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { dateNow } from "../core/context.ts";
 import { plural, printable, printableLine } from "../core/text.ts";
 import type { JobEvent } from "../jobs/store/events.ts";
 import type { JobState } from "../jobs/types.ts";
@@ -25,7 +26,7 @@ function oneLine(text: string, width: number): string {
 }
 
 function whyOf({ why_stuck, next_retry_at: at }: JobView): string | undefined {
-  return why_stuck && `${why_stuck}${at && at > Date.now() ? ` (next try in ${span(at - Date.now())})` : ""}`;
+  return why_stuck && `${why_stuck}${at && at > dateNow() ? ` (next try in ${span(at - dateNow())})` : ""}`;
 }
 
 function gistOf({ state, fault, result, prompt, continues }: JobView): string {

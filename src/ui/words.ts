@@ -1,3 +1,4 @@
+import { dateNow } from "../core/context.ts";
 import { plural } from "../core/text.ts";
 import type { Work } from "../work/state.ts";
 
@@ -12,7 +13,7 @@ export function span(ms: number): string {
   return `${Math.max(0, Math.floor(ms / size))}${unit}`;
 }
 
-export const age = (at: number): string => span(Date.now() - at);
+export const age = (at: number): string => span(dateNow() - at);
 
 /** To the minute, so that a screen that shows it need not be drawn every second. */
 export const ago = (at: number): string => age(at).replace(/\d+s/, "<1m");

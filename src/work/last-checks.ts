@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { isoNow } from "../core/context.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 
@@ -15,5 +16,5 @@ const fileOf = (session: Session) => join(session.run, "checks.json");
 export const lastChecks = (session: Session): LastChecks | undefined => results.read(fileOf(session));
 
 export function recordChecks(session: Session, result: Omit<LastChecks, "at">): void {
-  results.write(fileOf(session), { ...result, at: new Date().toISOString() });
+  results.write(fileOf(session), { ...result, at: isoNow() });
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { PROCESS_CONTEXT, withContext } from "../../src/core/context.ts";
 import { shipped } from "../../src/core/paths.ts";
 import { bootId, describeProcess } from "../../src/core/processes.ts";
 import { stopDaemon } from "../../src/daemon/control.ts";
@@ -17,7 +18,9 @@ import { adoptOrphans } from "../../src/jobs/scheduler/recovery.ts";
 import { steadyNow } from "../../src/jobs/store/clock.ts";
 import { saveDaemon } from "../../src/jobs/store/daemon.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
+import { eventsOf } from "../../src/jobs/store/events.ts";
 import { applyToJob, updateJob } from "../../src/jobs/store/jobs.ts";
+import { findTask } from "../../src/jobs/store/tasks.ts";
 import { HOUR, testClock } from "../support/clock.ts";
 import { newDesk } from "./desk.ts";
 
@@ -110,6 +113,28 @@ test("blocked_ttl runs out on time", async () => {
   pass(11 * MINUTE);
   expire(store);
   expect(job("j1").state).toBe("cancelled");
+});
+
+test("a context's clock dates a job, its task and its events, and says when it expires", async () => {
+  const { store, queue, claim, fail, job } = await newDesk({
+    "~/settings.toml": '[orchestrate]\nblocked_ttl = "2h"',
+  });
+  const began = Date.UTC(2040, 0, 1);
+  let date = began;
+  withContext({ ...PROCESS_CONTEXT, clock: () => date }, () => {
+    queue({ action: "implement" });
+    claim();
+    fail("j1", new JobFault("blocked", "agent_blocked", "it needs a key"));
+    const { repo, task_id, created_at, started_at, finished_at } = job("j1");
+    const others = [findTask(store, repo, task_id)!.updated_at, ...eventsOf(store, "j1").map(({ at }) => at)];
+    expect(new Set([created_at, started_at, finished_at, ...others])).toEqual(new Set([began]));
+    const statesByHour = [1, 3].map((hours) => {
+      date = began + hours * HOUR;
+      expire(store);
+      return job("j1").state;
+    });
+    expect(statesByHour).toEqual(["blocked", "cancelled"]);
+  });
 });
 
 test("the dispatcher goes on saying why a job waits", async () => {

@@ -1,3 +1,4 @@
+import { isoNow } from "../../core/context.ts";
 import { inHome } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { jsonStore } from "../../core/store.ts";
@@ -32,5 +33,5 @@ export async function offerImport(reporter: Reporter): Promise<void> {
       reporter.notice(`${outcome.status} ${outcome.kind}/${outcome.name}: ${outcome.note}`);
     }
   }
-  offers.write(record, { offeredAt: new Date().toISOString() });
+  offers.write(record, { offeredAt: isoNow() });
 }

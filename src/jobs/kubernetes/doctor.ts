@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { dateNow } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { isOmhError } from "../../core/errors.ts";
 import { type Reporter, silentReporter } from "../../core/reporter.ts";
@@ -46,7 +47,7 @@ async function examine(sandbox: Sandbox, id: string): Promise<Check[]> {
 /** A doctor that was interrupted has left its pod. */
 async function removeAbandoned(): Promise<void> {
   for (const id of recordedPods().filter((each) => each.startsWith(PREFIX))) {
-    if (Date.now() - Date.parse(readPod(id)?.createdAt ?? "") > 2 * PATIENCE_MS)
+    if (dateNow() - Date.parse(readPod(id)?.createdAt ?? "") > 2 * PATIENCE_MS)
       await removePod(id, silentReporter).catch(ignored);
   }
 }

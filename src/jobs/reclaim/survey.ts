@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { dateNow } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { messageOf } from "../../core/errors.ts";
 import { listNames } from "../../core/files.ts";
@@ -67,7 +68,7 @@ function afterGrace(job: Job, record: SessionRecord): Standing {
   const [ttl, endedAt] = [durationMs(setting), detailsOf(job).finished_at ?? job.updated_at];
   if (!ttl) return pinned("workflow.delegation_worktree_ttl is off");
   const usedAt = Date.parse(record.usedAt);
-  if (Date.now() - Math.max(endedAt, usedAt) < ttl)
+  if (dateNow() - Math.max(endedAt, usedAt) < ttl)
     return pinned(`it is kept for ${setting} after its last use`);
   // What a person has since done in it is theirs, and so are the files of a job that they asked to implement.
   const savesWork = usedAt <= endedAt && (job.parent_job_id !== undefined || job.action !== "implement");

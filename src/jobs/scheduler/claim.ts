@@ -1,3 +1,4 @@
+import { dateNow } from "../../core/context.ts";
 import { leadsTask } from "../delegation/delegated.ts";
 import { thisProcess } from "../owner.ts";
 import type { Store } from "../store/database.ts";
@@ -20,7 +21,7 @@ function start(store: Store, job: Job): Job {
 function noteHeldBack(store: Store, job: Job, reason: string): void {
   const sql =
     "SELECT 1 FROM events WHERE job = ? AND kind = 'dispatch_held_back' AND message = ? AND abs(at - ?) < ?";
-  if (store.all(sql, job.id, reason, Date.now(), REPEAT_MS).length === 0)
+  if (store.all(sql, job.id, reason, dateNow(), REPEAT_MS).length === 0)
     recordEvent(store, job, "dispatch_held_back", reason);
 }
 

@@ -1,3 +1,4 @@
+import { dateNow } from "../../core/context.ts";
 import { durationMs } from "../../profile/quantities.ts";
 import { cancelBlocked } from "../control.ts";
 import { windUpReason } from "../delegation/limits.ts";
@@ -37,10 +38,10 @@ function expireTrees(store: Store): void {
 
 function isAbandoned(store: Store, { repo, kind, owner, since }: Lock): boolean {
   if (kind !== "branch") return !findJob(store, owner)?.owner;
-  if (Date.now() - since < DAY_MS) return false;
+  if (dateNow() - since < DAY_MS) return false;
   const [task] = store.documents<Task>("SELECT data FROM tasks WHERE repo = ? AND id = ?", repo, owner);
   if (!task) return true;
-  const isQuiet = isTerminal(task) && Date.now() - task.updated_at >= DAY_MS;
+  const isQuiet = isTerminal(task) && dateNow() - task.updated_at >= DAY_MS;
   return isQuiet && listJobs(store, { repo: task.repo, task: task.id, states: UNFINISHED }).length === 0;
 }
 

@@ -1,3 +1,4 @@
+import { isoNow } from "../../core/context.ts";
 import { writeAtomic } from "../../core/files.ts";
 import type { Repo, Session } from "../../core/session.ts";
 import { EVIDENCE, evidenceOf } from "../../sandbox/plan/seat.ts";
@@ -32,7 +33,7 @@ export function verdictsIn(store: Store, repo: Repo): PriorVerdict[] {
 
 export function writeVerdicts(session: Session, scope: string, verdicts: PriorVerdict[]): void {
   const list = {
-    as_of: new Date().toISOString(),
+    as_of: isoNow(),
     scope,
     truncated: verdicts.length > MOST_VERDICTS,
     verdicts: verdicts

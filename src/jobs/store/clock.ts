@@ -1,3 +1,4 @@
+import { dateNow } from "../../core/context.ts";
 import { bootId } from "../../core/processes.ts";
 import type { Moment } from "../types.ts";
 import type { Store } from "./database.ts";
@@ -21,7 +22,7 @@ export function dateLagMs(store: Store): number {
   const boot = thisBoot;
   const read = () => {
     const [anchor] = store.all<Anchor>("SELECT boot, origin, behind FROM clock");
-    const origin = Date.now() - Number(process.hrtime.bigint() / 1_000_000n);
+    const origin = dateNow() - Number(process.hrtime.bigint() / 1_000_000n);
     const setBack = anchor?.boot === boot ? anchor.origin - origin : undefined;
     const isCurrent = setBack !== undefined && Math.abs(setBack) < LEAST_STEP_MS;
     const behind = Math.max(0, (anchor?.behind ?? 0) + (isCurrent ? 0 : (setBack ?? 0)));
@@ -46,6 +47,6 @@ export function steadyNow(store: Store): number {
 
 export function momentOf(store: Store): Moment {
   const lag = dateLagMs(store);
-  const date = Date.now();
+  const date = dateNow();
   return { date, steady: date + lag };
 }

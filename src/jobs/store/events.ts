@@ -1,3 +1,4 @@
+import { dateNow } from "../../core/context.ts";
 import type { Repo } from "../../core/session.ts";
 import { clipped, scrub } from "../redact.ts";
 import type { Store } from "./database.ts";
@@ -21,7 +22,7 @@ export function recordEvent(
   kind: string,
   message: string,
 ): void {
-  const values = [Date.now(), kind, about.id, about.repo.key, clipped(scrub(message), LONGEST_MESSAGE)];
+  const values = [dateNow(), kind, about.id, about.repo.key, clipped(scrub(message), LONGEST_MESSAGE)];
   store.run("INSERT INTO events (at, kind, job, repo, message) VALUES (?, ?, ?, ?, ?)", ...values);
   store.afterCommit(store.ring);
 }

@@ -1,3 +1,4 @@
+import { dateNow } from "../../core/context.ts";
 import type { Repo } from "../../core/session.ts";
 import type { Store } from "./database.ts";
 
@@ -24,7 +25,7 @@ export function rivalOf(store: Store, { repo, kind, name, owner }: Claim): Lock 
 }
 
 export function takeLock(store: Store, { repo, kind, name, owner }: Claim): void {
-  store.run("INSERT OR REPLACE INTO locks VALUES (?, ?, ?, ?, ?)", repo, kind, name, owner, Date.now());
+  store.run("INSERT OR REPLACE INTO locks VALUES (?, ?, ?, ?, ?)", repo, kind, name, owner, dateNow());
 }
 
 export function releaseLock(store: Store, { repo, kind, name }: Claim): void {

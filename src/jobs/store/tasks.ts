@@ -1,3 +1,4 @@
+import { dateNow } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import {
@@ -47,7 +48,7 @@ export function listTasks(
 }
 
 export function createTask(store: Store, draft: TaskDraft): Task {
-  const task = newTask(draft, Date.now());
+  const task = newTask(draft, dateNow());
   store.transaction(() => {
     store.run("INSERT INTO tasks (data) VALUES (?)", JSON.stringify(task));
     recordEvent(store, { repo: task.repo }, `task.${task.state}`, task.id);
@@ -72,13 +73,13 @@ function rewrite(store: Store, { repo, id }: TaskName, change: (task: Task) => T
 export function updateTask(store: Store, name: TaskName, progress: TaskProgress): Task {
   return rewrite(store, name, (task) => {
     const { lead, workspace, branch, tip } = { ...task, ...progress };
-    return { ...task, lead, workspace, branch, tip, updated_at: Date.now() };
+    return { ...task, lead, workspace, branch, tip, updated_at: dateNow() };
   });
 }
 
 /** Moves a task by `input`, and returns it as it is then. */
 export function applyToTask(store: Store, name: TaskName, input: TaskInput): Task {
-  return rewrite(store, name, (task) => transition(task, input, Date.now()));
+  return rewrite(store, name, (task) => transition(task, input, dateNow()));
 }
 
 export function tellTaskOf(store: Store, job: Job, news: JobNews): void {

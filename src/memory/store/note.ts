@@ -1,3 +1,4 @@
+import { isoNow } from "../../core/context.ts";
 import { scalarOf, splitFrontMatter } from "../../core/front-matter.ts";
 import { isKey } from "./key.ts";
 import { parseTrigger, TRIGGER_FORMS, type Trigger } from "./trigger.ts";
@@ -24,7 +25,7 @@ export interface Note extends Heading {
   trigger: Trigger | undefined;
 }
 
-export const today = (): string => new Date().toISOString().slice(0, 10);
+export const today = (): string => isoNow().slice(0, 10);
 
 function isDay(text: string): boolean {
   // February 30 is parsed as a day in March.

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { allDone } from "../../core/all-done.ts";
+import { isoNow } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { killPoint } from "../../core/kill-point.ts";
 import type { Reporter } from "../../core/reporter.ts";
@@ -48,7 +49,7 @@ async function claim(
   rmSync(session.run, { recursive: true, force: true });
   await registerWorkspace(session, start);
   rememberCheckout(session.repo);
-  const now = new Date().toISOString();
+  const now = isoNow();
   const harness = input.adapter?.name ?? SHELL;
   writeRecord(session, {
     repo: session.repo,

@@ -1,4 +1,5 @@
 import { tokensInside } from "../../accounts/logins.ts";
+import { isoNow } from "../../core/context.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { SHELL } from "../../core/session.ts";
 import { serverTokens } from "../../harness/server-tokens.ts";
@@ -22,6 +23,6 @@ export async function refreshFiles(sandbox: Sandbox, reporter: Reporter): Promis
   updateRecord(session, {
     harness: adapter?.name ?? SHELL,
     account: credential.account,
-    usedAt: new Date().toISOString(),
+    usedAt: isoNow(),
   });
 }

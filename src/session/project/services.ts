@@ -85,11 +85,11 @@ async function awaitReady(sandbox: Sandbox, service: Service): Promise<void> {
   const { engine } = sandbox;
   const name = containerName(sandbox, service.name);
   const ports = [...service.ports, ...(await declaredBy(engine, service.image)).ports];
-  for (const deadline = Date.now() + READY_WITHIN_MS; ; await sleep(POLL_MS)) {
+  for (const deadline = performance.now() + READY_WITHIN_MS; ; await sleep(POLL_MS)) {
     const ready = await isReady(sandbox, service, ports);
     const container = await inspectContainer(engine, name);
     if (ready && container?.running) return;
-    if (container?.running && Date.now() < deadline) continue;
+    if (container?.running && performance.now() < deadline) continue;
     const fault = container?.running
       ? `it was not ready within ${READY_WITHIN_MS / 1000} s`
       : `it exited with status ${container?.exitCode}`;

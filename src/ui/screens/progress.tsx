@@ -33,10 +33,10 @@ export async function showProgress<T>(
   work: (step: (text: string) => void) => Promise<T>,
   color: boolean,
 ): Promise<T> {
-  const started = Date.now();
+  const started = performance.now();
   let step = "";
   let state: ProgressProps["state"] = "running";
-  const view = () => <Progress {...{ title, step, state, color }} elapsedMs={Date.now() - started} />;
+  const view = () => <Progress {...{ title, step, state, color }} elapsedMs={performance.now() - started} />;
   const screen = render(view(), { stdout: process.stderr, patchConsole: false });
   const timer = setInterval(() => screen.rerender(view()), FRAME_MS);
   try {
