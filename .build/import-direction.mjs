@@ -10,7 +10,7 @@ const LAYERS = `
   sandbox gateway sandbox/plan graph/plan toolchain accounts harness profile
   workspace secrets git engine github
   guest graph/page graph/guest accounts/guest gateway/guest harness/guest
-  memory/store secrets/masking core
+  memory/store secrets/masking home core
 `.match(/\S+/g);
 
 /** Packages that one folder wraps for everybody else. */

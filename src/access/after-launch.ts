@@ -1,6 +1,6 @@
 import { reapWhenDue } from "../cleanup/reaper-clock.ts";
-import { startInBackground } from "../core/background.ts";
 import { writeAtomic } from "../core/files.ts";
+import { startInBackground } from "../home/background.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Launch } from "../session/launch/request.ts";
 import { openingMark, recordedPorts } from "./ports/records.ts";

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { OmhError } from "../core/errors.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { merged, type Tree } from "../core/tree.ts";
 import type { Adapter } from "../harness/adapter.ts";
+import { inHome } from "../home/layout.ts";
 import type { Credential } from "./credential.ts";
 import { ACCOUNT_FILE, accountIn } from "./guest/account.ts";
 import { gatewayTokens, type KeptLogin } from "./guest/kept.ts";
@@ -13,7 +13,7 @@ import { accountFolder, changeAccount } from "./store.ts";
 
 /** Where one repository's logins to remote MCP servers are, for one harness. */
 export function serverLoginFolder(repo: Repo, harness: string): string {
-  return inHome("keys", repo.key, "mcp", harness);
+  return inHome.keys(repo.key, "mcp", harness);
 }
 
 export async function removeServerLogins(repo: Repo, harness: string, dryRun: boolean): Promise<void> {

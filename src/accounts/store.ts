@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { isoNow } from "../core/context.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
-import { withLock } from "../core/lock.ts";
-import { inHome } from "../core/paths.ts";
+import { inHome } from "../home/layout.ts";
+import { withLock } from "../home/lock.ts";
 import { ACCOUNT_FILE, ACCOUNT_LOCK, type Account, accountStore } from "./guest/account.ts";
 
 export const DEFAULT_ACCOUNT = "default";
@@ -12,7 +12,7 @@ export const DEFAULT_ACCOUNT = "default";
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N}._@+-]{0,63}$/u;
 
 export function accountFolder(harness: string, name: string): string {
-  if (NAME.test(name)) return inHome("creds", harness, name);
+  if (NAME.test(name)) return inHome.accounts(harness, name);
   throw new UsageError(
     "that cannot be the name of an account",
     "Use up to 64 letters, digits and . _ - @ +, such as `work`. A key goes on standard input, never in an argument.",
@@ -24,7 +24,7 @@ export function accountFile(harness: string, name: string): string {
 }
 
 export function accountNames(harness: string): string[] {
-  return listNames(inHome("creds", harness)).filter(
+  return listNames(inHome.accounts(harness)).filter(
     (name) => NAME.test(name) && existsSync(accountFile(harness, name)),
   );
 }

@@ -3,13 +3,14 @@ import { dirname, join } from "node:path";
 import { ignored } from "../core/debug.ts";
 import { messageOf } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
-import { isSessionId, type Repo, type Session, sessionOf } from "../core/session.ts";
+import type { Repo, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { LABEL, type Labels } from "../engine/labels.ts";
 import { findRepo } from "../git/repo.ts";
+import { CHECKOUT_PLACES, inHome, type Place } from "../home/layout.ts";
+import { sessionsOf } from "../home/sessions.ts";
 import { rememberedCheckout } from "../session/checkout-records.ts";
-import { readRecord, sessionsOf } from "../session/records.ts";
+import { readRecord } from "../session/records.ts";
 
 /** A checkout that this home holds something for. Only `gone` is proof that it will not be back. */
 export interface Checkout {
@@ -18,35 +19,12 @@ export interface Checkout {
   reason: string;
 }
 
-export const SESSION_FOLDERS = ["sessions", "worktrees", "shadow", "run"];
-/** Each has an entry `<key>` or `<key>.json` for a checkout. */
-export const CHECKOUT_FOLDERS = [
-  ...SESSION_FOLDERS,
-  "checkouts",
-  "gateway",
-  "graphs",
-  "history",
-  "seats",
-  "keys",
-  "notes",
-  "secrets",
-  "trust",
-  "init",
-];
-
 const KEY = /^[a-z0-9-]+-[0-9a-f]{8}$/;
 const unplaced = (key: string): Repo => ({ key, root: "", commonDir: "" });
-const keysIn = (folder: string) =>
-  listNames(inHome(folder))
+const keysIn = (folder: Place) =>
+  listNames(inHome[folder]())
     .map((name) => name.replace(/\.json$/, ""))
     .filter((name) => KEY.test(name));
-
-/** Every id that the home holds anything for, with a record or not. */
-export function sessionsWithTraces(repo: Repo): Session[] {
-  const names = SESSION_FOLDERS.flatMap((folder) => listNames(inHome(folder, repo.key)));
-  const ids = new Set(names.map((name) => name.replace(/\.(json|git)$/, "")).filter(isSessionId));
-  return [...ids].sort().map((id) => sessionOf(repo, id));
-}
 
 function recordedPlace(session: Session): Repo | undefined {
   try {
@@ -59,20 +37,19 @@ function recordedPlace(session: Session): Repo | undefined {
 
 /** The sessions of all checkouts whose records can be read. */
 export function recordedSessions(): Session[] {
-  return keysIn("sessions")
+  return keysIn("records")
     .flatMap((key) => sessionsOf(unplaced(key)))
     .flatMap((session) => {
       const repo = recordedPlace(session);
-      return repo ? sessionOf(repo, session.id) : [];
+      return repo ? { ...session, repo } : [];
     });
 }
 
 function lastKnownRoot(key: string, labelled: Labels[]): string | undefined {
   const recorded = sessionsOf(unplaced(key)).map((session) => readRecord(session)?.repo.root);
-  const stored = (folder: string) =>
-    jsonStore<{ root?: string }>(1).read(inHome(folder, `${key}.json`))?.root;
+  const stored = (folder: Place) => jsonStore<{ root?: string }>(1).read(inHome[folder](`${key}.json`))?.root;
   const label = labelled.find((labels) => labels[LABEL.repo] === key)?.[LABEL.checkout];
-  return rememberedCheckout(key)?.root ?? recorded[0] ?? label ?? stored("trust") ?? stored("init");
+  return rememberedCheckout(key)?.root ?? recorded[0] ?? label ?? stored("trust") ?? stored("initialised");
 }
 
 /** The checkout, if it has only been given another name in the same folder. */
@@ -102,7 +79,7 @@ function locate(key: string, labelled: Labels[]): Checkout {
 
 /** `labelled` are the labels of what the engine holds for this home. */
 export function knownCheckouts(labelled: Labels[]): Checkout[] {
-  const keys = [...CHECKOUT_FOLDERS.flatMap(keysIn), ...labelled.map((labels) => labels[LABEL.repo] ?? "")];
+  const keys = [...CHECKOUT_PLACES.flatMap(keysIn), ...labelled.map((labels) => labels[LABEL.repo] ?? "")];
   return [...new Set(keys.filter((key) => KEY.test(key)))].sort().map((key) => {
     try {
       return locate(key, labelled);

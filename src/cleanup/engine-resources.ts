@@ -1,4 +1,3 @@
-import { inHome } from "../core/paths.ts";
 import { type Container, removeContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { LABEL, type Labels } from "../engine/labels.ts";
@@ -6,6 +5,7 @@ import { removeNetwork } from "../engine/networks.ts";
 import { listResources } from "../engine/resources.ts";
 import { engineSizes } from "../engine/usage.ts";
 import { removeVolume } from "../engine/volumes.ts";
+import { omhHome } from "../home/layout.ts";
 
 /** A container, volume or network that carries this home's label. */
 export interface JobWorktree {
@@ -49,6 +49,6 @@ export async function readResources(engine: Engine): Promise<EngineResources> {
       remove: () => removeNetwork(engine, name),
     })),
   ].filter(({ labels }) => labels[LABEL.home] !== undefined);
-  const own = all.filter(({ labels }) => labels[LABEL.home] === inHome());
+  const own = all.filter(({ labels }) => labels[LABEL.home] === omhHome());
   return { engine, own, containers, isShared: own.length < all.length };
 }

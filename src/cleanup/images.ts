@@ -1,5 +1,5 @@
 import { OmhError } from "../core/errors.ts";
-import { type Repo, sessionOf } from "../core/session.ts";
+import type { Repo } from "../core/session.ts";
 import type { Engine } from "../engine/engine.ts";
 import { presentImages } from "../engine/images/ensure.ts";
 import { type Image, listImages, removeImage } from "../engine/images/store.ts";
@@ -9,6 +9,7 @@ import { LABEL } from "../engine/labels.ts";
 import { lineageOf } from "../engine/usage.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
+import { newSession } from "../home/sessions.ts";
 import { loadProfile } from "../profile/profile.ts";
 import { BASE_LAYER } from "../sandbox/plan/layers.ts";
 import { plannedSandbox } from "../session/launch/inputs.ts";
@@ -25,7 +26,7 @@ async function neededBy(engine: Engine, repo: Repo): Promise<string[]> {
   const chains = adapters.map((adapter) => {
     // With a stand-in no account is chosen, and neither has a part in an image.
     const wanted = { profile, adapter, standIn: { url: "http://127.0.0.1" } };
-    return presentImages(engine, plannedSandbox(engine, sessionOf(repo, "s00"), wanted).plan.recipe);
+    return presentImages(engine, plannedSandbox(engine, newSession(repo, "s00"), wanted).plan.recipe);
   });
   return (await Promise.all(chains)).flat();
 }

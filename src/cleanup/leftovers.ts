@@ -2,10 +2,10 @@ import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { listNames } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
 import { isAlive } from "../core/processes.ts";
 import { plural } from "../core/text.ts";
-import { trashed } from "../core/trash.ts";
+import { inHome, LAYOUT, omhHome } from "../home/layout.ts";
+import { trashed } from "../home/trash.ts";
 import { guestDirectory } from "../session/launch/stage.ts";
 import { type Finding, filesFinding, removable } from "./finding.ts";
 
@@ -19,14 +19,12 @@ const entriesOf = (folder: string) =>
 
 /** Only in folders that omh alone writes: a user's or an agent's file may have any name. */
 function abandonedDrafts(): string[] {
-  const perCheckout = ["sessions", "shadow", "keys"].flatMap((folder) => entriesOf(inHome(folder)));
-  const folders = [...["guest", "trust", "init"].map((folder) => inHome(folder)), ...perCheckout];
-  return [...listNames(inHome()).map((name) => inHome(name)), ...folders.flatMap(entriesOf)].filter(
-    (path) => {
-      const writer = /\.(\d+)\.tmp$/.exec(path)?.[1];
-      return writer !== undefined && !isAlive(Number(writer));
-    },
-  );
+  const perCheckout = [inHome.records(), inHome.sandboxRepos(), inHome.keys()].flatMap(entriesOf);
+  const folders = [omhHome(), inHome.guestPrograms(), inHome.trust(), inHome.initialised(), ...perCheckout];
+  return folders.flatMap(entriesOf).filter((path) => {
+    const writer = /\.(\d+)\.tmp$/.exec(path)?.[1];
+    return writer !== undefined && !isAlive(Number(writer));
+  });
 }
 
 function abandonedBuilds(): string[] {
@@ -37,8 +35,9 @@ function abandonedBuilds(): string[] {
 
 function unusedGuests(mounted: string[]): string[] {
   // An engine in a virtual machine may put a prefix before a host path.
-  const isMounted = (path: string) => mounted.some((source) => source.endsWith(`/guest/${basename(path)}`));
-  return entriesOf(inHome("guest"))
+  const isMounted = (path: string) =>
+    mounted.some((source) => source.endsWith(`/${LAYOUT.guestPrograms}/${basename(path)}`));
+  return entriesOf(inHome.guestPrograms())
     .filter((path) => /^[0-9a-f]{12}$/.test(basename(path)) && path !== guestDirectory() && !isMounted(path))
     .filter(olderThan(HOUR_MS));
 }
@@ -48,9 +47,9 @@ export function leftoverFindings(mounted: string[] | undefined): Promise<Finding
   const groups: [noun: string, reason: string, paths: string[]][] = [
     ["temporary file", "left by an omh that was killed", [...abandonedDrafts(), ...abandonedBuilds()]],
     ["discarded folder", "of a session that was removed", trashed()],
-    ["lock", "left by an omh that was killed", entriesOf(inHome("locks")).filter(olderThan(24 * HOUR_MS))],
-    ["log", "over a week old", entriesOf(inHome("logs")).filter(olderThan(WEEK_MS))],
-    ["start-up cache", "over a week old", entriesOf(inHome("cache", "bytecode")).filter(olderThan(WEEK_MS))],
+    ["lock", "left by an omh that was killed", entriesOf(inHome.locks()).filter(olderThan(24 * HOUR_MS))],
+    ["log", "over a week old", entriesOf(inHome.logs()).filter(olderThan(WEEK_MS))],
+    ["start-up cache", "over a week old", entriesOf(inHome.bytecode()).filter(olderThan(WEEK_MS))],
     [
       "set of sandbox programs",
       "from an earlier omh, and mounted nowhere",

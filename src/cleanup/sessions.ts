@@ -4,6 +4,7 @@ import { OmhError } from "../core/errors.ts";
 import { removeTree } from "../core/remove.ts";
 import type { Session } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
+import { isReplaced } from "../home/sessions.ts";
 import { forgetSession, removeFromEngine } from "../session/lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../session/locks.ts";
 import { readRecord } from "../session/records.ts";
@@ -72,7 +73,7 @@ export async function sessionFinding(
         remedy: "Run the command again.",
       });
     }
-    await removeFromEngine(engine, session);
+    if (!isReplaced(session)) await removeFromEngine(engine, session);
     // Not through the trash: what prune reports as removed has gone.
     for (const path of foldersOf(session)) await removeTree(path);
     if (checkout.state === "live" && readRecord(session)?.scratch) await discardWorkspace(session);
@@ -88,6 +89,7 @@ export async function sessionFinding(
     ...{ kind: "session", name: session.container, ...judgement },
     bytes:
       onDisk === undefined ? undefined : inEngine.reduce<number>((sum, bytes = 0) => sum + bytes, onDisk),
-    remove: () => withIdLock(session.repo, () => withSandboxLock(session, remove)),
+    remove: () =>
+      withIdLock(session.repo, () => (isReplaced(session) ? remove() : withSandboxLock(session, remove))),
   };
 }

@@ -1,24 +1,18 @@
 import { existsSync } from "node:fs";
 import { OmhError } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
 import { removeTree } from "../core/remove.ts";
-import { isSessionId, sessionOf } from "../core/session.ts";
+import { isSessionId } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { LABEL } from "../engine/labels.ts";
 import { mountedSources } from "../engine/usage.ts";
 import { unpinCheckout } from "../git/moved.ts";
+import { CHECKOUT_PLACES, inHome, omhHome, SESSION_PLACES } from "../home/layout.ts";
+import { isReplaced, newSession, sessionsWithTraces } from "../home/sessions.ts";
 import { withIdLock } from "../session/locks.ts";
 import { replaceAliases } from "../session/ssh-aliases.ts";
 import { engineFor } from "../session/state.ts";
-import {
-  CHECKOUT_FOLDERS,
-  type Checkout,
-  knownCheckouts,
-  recordedSessions,
-  SESSION_FOLDERS,
-  sessionsWithTraces,
-} from "./checkouts.ts";
+import { type Checkout, knownCheckouts, recordedSessions } from "./checkouts.ts";
 import { type EngineResources, type JobWorktree, readResources } from "./engine-resources.ts";
 import { bytesOnDisk, type Finding, filesFinding, inUse, type Judgement, removable } from "./finding.ts";
 import { imageFindings } from "./images.ts";
@@ -37,12 +31,12 @@ function sharedFate({ state, reason }: Checkout, sessions: Finding[]): Judgement
 /** A checkout's notes are the user's work. The rest of its state can be made again. */
 async function stateFindings(checkout: Checkout, fate: Judgement): Promise<Finding[]> {
   const { key } = checkout.repo;
-  const notes = inHome("notes", key);
-  const hasNotes = listNames(inHome("notes", key, "local")).length > 0;
+  const notes = inHome.notes(key);
+  const hasNotes = listNames(inHome.notes(key, "local")).length > 0;
   // Notes that stay need the record of whose they are.
-  const folders = CHECKOUT_FOLDERS.filter((folder) => !(hasNotes && ["notes", "checkouts"].includes(folder)));
+  const folders = CHECKOUT_PLACES.filter((folder) => !(hasNotes && ["notes", "checkouts"].includes(folder)));
   const paths = folders
-    .flatMap((folder) => [inHome(folder, key), inHome(folder, `${key}.json`)])
+    .flatMap((folder) => [inHome[folder](key), inHome[folder](`${key}.json`)])
     .filter(existsSync);
   const remove = async () => {
     requireNoSessions(checkout);
@@ -52,7 +46,7 @@ async function stateFindings(checkout: Checkout, fate: Judgement): Promise<Findi
   };
   // Its sessions are measured in rows of their own.
   const bytes = await bytesOnDisk(
-    paths.filter((path) => !SESSION_FOLDERS.some((folder) => path === inHome(folder, key))),
+    paths.filter((path) => !SESSION_PLACES.some((folder) => path === inHome[folder](key))),
   );
   const state: Finding = { kind: "files", name: `the state of ${key}`, bytes, remove, ...fate };
   const held = {
@@ -99,17 +93,17 @@ async function checkoutFindings(checkout: Checkout, holdings: EngineResources): 
   const { repo } = checkout;
   const held = holdings.own.filter(({ labels }) => labels[LABEL.repo] === repo.key);
   const idOf = ({ labels }: JobWorktree) => labels[LABEL.session] ?? "";
-  const ids = new Set([
-    ...sessionsWithTraces(repo).map(({ id }) => id),
-    ...held.map(idOf).filter(isSessionId),
-  ]);
+  const traced = sessionsWithTraces(repo);
+  const onlyInEngine = [...new Set(held.map(idOf))]
+    .filter((id) => isSessionId(id) && !traced.some((session) => session.id === id))
+    .map((id) => newSession(repo, id));
   const sessions = await Promise.all(
-    [...ids].map((id) =>
+    [...traced, ...onlyInEngine].map((session) =>
       sessionFinding(
-        sessionOf(repo, id),
+        session,
         checkout,
         holdings,
-        held.filter((holding) => idOf(holding) === id),
+        isReplaced(session) ? [] : held.filter((holding) => idOf(holding) === session.id),
       ),
     ),
   );
@@ -123,7 +117,7 @@ async function checkoutFindings(checkout: Checkout, holdings: EngineResources): 
 
 /** Undefined if a session has no container on this engine, since it may have one on another. */
 async function allMounts({ engine, containers }: EngineResources): Promise<string[] | undefined> {
-  const own = containers.filter(({ labels }) => labels[LABEL.home] === inHome());
+  const own = containers.filter(({ labels }) => labels[LABEL.home] === omhHome());
   if (!recordedSessions().every(({ container }) => own.some(({ name }) => name === container)))
     return undefined;
   return mountedSources(

@@ -7,7 +7,7 @@ import { Script } from "node:vm";
 import { ignored } from "../core/debug.ts";
 import { writeAtomic } from "../core/files.ts";
 import { loadBundle } from "../core/load-bundle.ts";
-import { inHome } from "../core/paths.ts";
+import { inHome } from "../home/layout.ts";
 
 const args = process.argv.slice(2);
 const [first = "", second = ""] = args.filter((word) => /^(--new|[a-z]+)$/.test(word));
@@ -19,7 +19,7 @@ const RUNS_TO_LEARN_FROM = 3;
 const HEADER = 8;
 
 function keep(script: Script, path: string, runs: number): void {
-  if (process.exitCode || args.includes("--dry-run") || !existsSync(inHome("engine.json"))) return;
+  if (process.exitCode || args.includes("--dry-run") || !existsSync(inHome.engine())) return;
   try {
     writeAtomic(path, Buffer.concat([Buffer.alloc(HEADER, runs), script.createCachedData()]));
   } catch (error) {
@@ -32,7 +32,7 @@ function compile(filename: string, source: string): Script {
   const { ino, ctimeMs } = statSync(filename);
   // V8 does not check all that its bytecode depends on, and another Node's can crash it.
   const build = [process.version, process.arch, ino, ctimeMs].join("-");
-  const cache = inHome("cache", "bytecode", build, `${command}-${basename(filename)}`);
+  const cache = inHome.bytecode(build, `${command}-${basename(filename)}`);
   const kept = existsSync(cache) ? readFileSync(cache) : undefined;
   const script = new Script(source, { filename, cachedData: kept?.subarray(HEADER) });
   const runs = script.cachedDataRejected ? 0 : (kept?.[0] ?? 0);

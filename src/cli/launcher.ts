@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { context } from "../core/context.ts";
 import { messageOf } from "../core/errors.ts";
-import { inHome, shipped } from "../core/paths.ts";
+import { shipped } from "../core/paths.ts";
+import { omhHome } from "../home/layout.ts";
 import { Board } from "../overview/board.ts";
 import { readers } from "../overview/readers.ts";
 import type { RunCommand } from "../ui/launcher/host.ts";
@@ -18,7 +19,7 @@ function commandRunner({ globals: { color, dryRun } }: Cli, detachKey: string): 
       const shared = mode === "background" ? "pipe" : "inherit";
       const child = spawn(process.execPath, [shipped("dist", "omh.cjs"), ...flags, ...words], {
         cwd,
-        env: { ...context().env, OMH_HOME: inHome(), OMH_DETACH_KEY: detachKey },
+        env: { ...context().env, OMH_HOME: omhHome(), OMH_DETACH_KEY: detachKey },
         // With no terminal of its own, nothing that it starts can ask for a password over the screen.
         detached: mode === "background",
         stdio: [shared, mode === "answer" ? "pipe" : shared, shared],

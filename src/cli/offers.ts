@@ -7,7 +7,8 @@ import { isOmhError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { findRepo } from "../git/repo.ts";
 import { adapterNames } from "../harness/names.ts";
-import { readRecord, sessionsOf } from "../session/records.ts";
+import { sessionsOf } from "../home/sessions.ts";
+import { readRecord } from "../session/records.ts";
 import { COLOR_CHOICES, FLAGS } from "./flags.ts";
 
 function sessionWords(): string[] {

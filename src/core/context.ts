@@ -40,5 +40,5 @@ export const dateNow = (): number => (context().clock ?? Date.now)();
 
 export const isoNow = (): string => new Date(dateNow()).toISOString();
 
-/** The user's own home folder. omh's is `inHome()`. */
+/** The user's own home folder. omh's is `omhHome()`. */
 export const userHome = (): string => context().env.HOME || homedir();

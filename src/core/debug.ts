@@ -1,15 +1,15 @@
 import { appendFileSync, mkdirSync, writeSync } from "node:fs";
+import { dirname } from "node:path";
 import { context } from "./context.ts";
 import { codeOf, isOmhError, unlessThrown } from "./errors.ts";
-import { inHome } from "./paths.ts";
 import { printableLine } from "./text.ts";
 
 /** What `OMH_DEBUG=1` shows: each git command, engine request and lock, and each error that omh carries on after. */
 
 const isDebugging = (): boolean => context().log !== undefined || context().env.OMH_DEBUG === "1";
 
-/** Set for a process that omh starts in the background, which has no standard error. */
-export const BACKGROUND_VARIABLE = "OMH_IN_BACKGROUND";
+/** Names the log's file for a process that omh starts in the background, which has no standard error. */
+export const LOG_FILE_VARIABLE = "OMH_DEBUG_FILE";
 
 const LONGEST_LINE = 500;
 
@@ -32,9 +32,10 @@ function debug(area: string, text: string): void {
     const line = `${new Date().toISOString().slice(11, 23)} omh[${process.pid}] ${area}: ${shown}\n`;
     const { log } = context();
     if (log) return void log(line.trimEnd());
-    if (!context().env[BACKGROUND_VARIABLE]) return void writeSync(2, line);
-    mkdirSync(inHome("logs"), { recursive: true, mode: 0o700 });
-    appendFileSync(inHome("logs", "debug.log"), line, { mode: 0o600 });
+    const file = context().env[LOG_FILE_VARIABLE];
+    if (!file) return void writeSync(2, line);
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    appendFileSync(file, line, { mode: 0o600 });
   });
 }
 

@@ -1,10 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { context, userHome } from "./context.ts";
-
-export function inHome(...parts: string[]): string {
-  return resolve(context().env.OMH_HOME || join(userHome(), ".omh"), ...parts);
-}
+import { dirname, join } from "node:path";
 
 function packageAbove(directory: string): string {
   const found = existsSync(join(directory, "package.json")) || directory === dirname(directory);

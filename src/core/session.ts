@@ -1,5 +1,3 @@
-import { inHome } from "./paths.ts";
-
 /** Stands where a harness does, for a sandbox that has only bash. */
 export const SHELL = "shell";
 
@@ -15,7 +13,12 @@ export interface Repo {
 /** The names and places of one session. Nothing says that they exist. */
 export interface Session {
   repo: Repo;
+  /** Such as s01. It passes to a later session, and so do the names of the branch and the container. */
   id: string;
+  /** No other session ever has it. */
+  uid: string;
+  /** What its entries in omh's home are called. No other session of its checkout ever has that either. */
+  folderName: string;
   branch: string;
   container: string;
   /** Mounted at /work, so untrusted. */
@@ -32,20 +35,6 @@ export interface Session {
 
 export function isSessionId(word: string): boolean {
   return /^s\d{2,}$/.test(word);
-}
-
-export function sessionOf(repo: Repo, id: string): Session {
-  return {
-    repo,
-    id,
-    branch: `omh/${id}`,
-    container: `omh-${repo.key}-${id}`,
-    worktree: inHome("worktrees", repo.key, id),
-    sandboxRepo: inHome("shadow", repo.key, `${id}.git`),
-    ledger: inHome("shadow", repo.key, `${id}.json`),
-    record: inHome("sessions", repo.key, `${id}.json`),
-    run: inHome("run", repo.key, id),
-  };
 }
 
 export interface Checkout {

@@ -1,14 +1,14 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
 import { ignored } from "../core/debug.ts";
 import { readText } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
 import { printableLine } from "../core/text.ts";
+import { inHome } from "../home/layout.ts";
 import { clipped, scrub } from "../jobs/redact.ts";
 
 const LARGEST = 5 << 20;
 const LONGEST_LINE = 4000;
 
-export const logFile = (): string => inHome("jobs", "daemon.log");
+export const logFile = (): string => inHome.daemonLog();
 
 /** Writes one redacted line, and returns it. The log and the one before it are all that is kept. */
 export function writeLog(text: string): string {

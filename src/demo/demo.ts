@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { context, withContext } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { makeDirectory } from "../core/files.ts";
-import { GUEST, inHome } from "../core/paths.ts";
+import { GUEST } from "../core/paths.ts";
 import { removeTree } from "../core/remove.ts";
 import type { Reporter } from "../core/reporter.ts";
 import { lastLines } from "../core/text.ts";
@@ -14,6 +14,7 @@ import { removeResources } from "../engine/resources.ts";
 import { findRepo } from "../git/repo.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
+import { inHome } from "../home/layout.ts";
 import { programFor, startProgram } from "../sandbox/run.ts";
 import { openSandbox } from "../session/launch/launch.ts";
 import { engineFor } from "../session/state.ts";
@@ -112,7 +113,8 @@ async function tour(root: string, stage: Stage, reporter: Reporter): Promise<voi
 export async function runDemo(stage: Stage, reporter: Reporter): Promise<void> {
   const engine = await engineFor(undefined);
   // In omh's home, since an engine in a virtual machine may not see the system's temporary folder.
-  const folder = realpathSync(mkdtempSync(inHome("demo-")));
+  makeDirectory(inHome.temporary());
+  const folder = realpathSync(mkdtempSync(inHome.temporary("demo-")));
   const home = join(folder, "home");
   const env = { ...context().env, OMH_HOME: home, DOCKER_HOST: engine.address.url };
   const tidy = async () => {

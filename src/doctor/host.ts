@@ -1,7 +1,5 @@
 import { existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
-import { sessionsWithTraces } from "../cleanup/checkouts.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { plural } from "../core/text.ts";
 import { connectEngine } from "../engine/discovery.ts";
@@ -9,13 +7,14 @@ import { listed } from "../git/raw.ts";
 import { short } from "../git/refs.ts";
 import { git, gitFields, usersRepo } from "../git/run.ts";
 import { resolveStart } from "../git/start.ts";
+import { omhHome } from "../home/layout.ts";
+import { sessionsOf, sessionsWithTraces } from "../home/sessions.ts";
 import { loadBaseSet } from "../profile/base-set.ts";
 import { CAPABILITIES } from "../profile/capabilities.ts";
 import { loadCatalogue } from "../profile/catalogue.ts";
 import { loadProfile, loadSettings } from "../profile/profile.ts";
 import { omhVersion, readInstalled } from "../profile/shipped-data.ts";
 import { listOriginals, normalEntry } from "../secrets/originals.ts";
-import { sessionsOf } from "../session/records.ts";
 import { detectToolchain } from "../toolchain/toolchain.ts";
 import { attempt, type Check, fail, pass, skip } from "./check.ts";
 
@@ -27,10 +26,10 @@ async function runtime(repo: Repo | undefined): Promise<Check> {
 }
 
 function disk(): Check {
-  let folder = inHome();
+  let folder = omhHome();
   while (!existsSync(folder)) folder = dirname(folder);
   const { bavail, bsize } = statfsSync(folder);
-  const free = `${((bavail * bsize) / GIGABYTE).toFixed(1)} GB free for ${inHome()}`;
+  const free = `${((bavail * bsize) / GIGABYTE).toFixed(1)} GB free for ${omhHome()}`;
   return bavail * bsize < GIGABYTE ? fail("disk", `${free}\nMake room: omh prune`) : pass("disk", free);
 }
 

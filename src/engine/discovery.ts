@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
-import { inHome } from "../core/paths.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
 import {
   chosenAddress,
   type EngineAddress,
@@ -23,7 +23,7 @@ interface Remembered {
 }
 
 const store = jsonStore<Remembered>(1);
-const storePath = () => inHome("engine.json");
+const storePath = () => inHome.engine();
 
 function socketIdentity(address: EngineAddress): string | undefined {
   try {

@@ -1,5 +1,5 @@
-import { inHome } from "../core/paths.ts";
 import type { Repo, Session } from "../core/session.ts";
+import { omhHome } from "../home/layout.ts";
 
 /** Cleanup finds what omh made by these labels alone, so it works after any crash. */
 export const LABEL = {
@@ -18,7 +18,7 @@ export const SANDBOX_KIND = "sandbox";
 export type Labels = Record<string, string>;
 
 export function repoLabels(repo: Repo): Labels {
-  return { [LABEL.home]: inHome(), [LABEL.repo]: repo.key, [LABEL.checkout]: repo.root };
+  return { [LABEL.home]: omhHome(), [LABEL.repo]: repo.key, [LABEL.checkout]: repo.root };
 }
 
 export function sessionLabels(session: Session): Labels {

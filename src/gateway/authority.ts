@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { context } from "../core/context.ts";
 import { readText, writeAtomic } from "../core/files.ts";
-import { withLock } from "../core/lock.ts";
 import { certificatesIn, unwrapped } from "../core/pem.ts";
 import type { Repo } from "../core/session.ts";
 import { hostCertificates } from "../engine/images/build-environment.ts";
+import { withLock } from "../home/lock.ts";
 import { inGatewayHome, TRUST_FILES } from "../sandbox/plan/network.ts";
 import { AUTHORITY_FILE, ROOTS_FILE } from "./guest/grant.ts";
 

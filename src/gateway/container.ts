@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { makeDirectory, writeAtomic } from "../core/files.ts";
-import { GUEST, inHome } from "../core/paths.ts";
+import { GUEST } from "../core/paths.ts";
 import { silentReporter } from "../core/reporter.ts";
 import type { Mount } from "../core/sandbox.ts";
 import type { Repo } from "../core/session.ts";
@@ -18,6 +18,7 @@ import type { Engine } from "../engine/engine.ts";
 import { ensureImage } from "../engine/images/ensure.ts";
 import { LABEL, repoLabels } from "../engine/labels.ts";
 import { ensureNetwork } from "../engine/networks.ts";
+import { omhHome } from "../home/layout.ts";
 import type { PlanInput } from "../sandbox/plan/input.ts";
 import { agentLayer, BASE_LAYER } from "../sandbox/plan/layers.ts";
 import { gatewayName, inGatewayHome, networkName, socketVolume } from "../sandbox/plan/network.ts";
@@ -105,6 +106,6 @@ export async function runGateway(engine: Engine, input: PlanInput): Promise<stri
 /** The gateway, and any that it has replaced and that is still finishing. */
 export async function removeGateways(engine: Engine, repo: Repo): Promise<void> {
   // The checkout may have moved since, so its path does not count.
-  const labels = { [LABEL.home]: inHome(), [LABEL.repo]: repo.key, [LABEL.kind]: KIND };
+  const labels = { [LABEL.home]: omhHome(), [LABEL.repo]: repo.key, [LABEL.kind]: KIND };
   for (const { id } of await listContainers(engine, labels)) await removeContainer(engine, id);
 }

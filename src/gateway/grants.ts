@@ -5,10 +5,11 @@ import type { Secret } from "../accounts/capture.ts";
 import { readAccount } from "../accounts/store.ts";
 import { codeOf } from "../core/errors.ts";
 import { listNames, makeDirectory, readText, writeAtomic } from "../core/files.ts";
-import { withLock } from "../core/lock.ts";
-import { inHome } from "../core/paths.ts";
-import { type Repo, type Session, sessionOf } from "../core/session.ts";
+import type { Repo, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
+import { withLock } from "../home/lock.ts";
+import { sessionsListedIn } from "../home/sessions.ts";
 import type { NetworkInput } from "../sandbox/plan/input.ts";
 import { inGatewayHome, inNetFolder, keeperNetFolder } from "../sandbox/plan/network.ts";
 import { readMasks } from "../secrets/masks.ts";
@@ -24,11 +25,11 @@ export const withGatewayLock = <T>(repo: Repo, work: () => Promise<T>): Promise<
   withLock(`gateway-${repo.key}`, work);
 
 const relistingOf = (repo: Repo) => inGatewayHome(repo, "relisted.json");
-const pathOf = ({ repo, id }: Session) => inGatewayHome(repo, "grants", `${id}.json`);
+const pathOf = ({ repo, folderName }: Session) => inGatewayHome(repo, "grants", `${folderName}.json`);
 const grantFiles = (key: string) =>
-  listNames(inHome("gateway", key, "grants"))
+  listNames(inHome.gateways(key, "grants"))
     .filter((name) => name.endsWith(".json"))
-    .map((name) => inHome("gateway", key, "grants", name));
+    .map((name) => inHome.gateways(key, "grants", name));
 
 export const readGrant = (session: Session): Grant | undefined => store.read(pathOf(session));
 
@@ -38,7 +39,7 @@ export const tokensFile = (session: Session): string => tokensFileOf(pathOf(sess
 
 /** The sessions that the gateway is serving. */
 export function grantedSessions(repo: Repo): Session[] {
-  return grantFiles(repo.key).map((path) => sessionOf(repo, basename(path, ".json")));
+  return sessionsListedIn(repo, inGatewayHome(repo, "grants"));
 }
 
 /** The name is made once, and the sandbox finds it by following a link that it alone can see. */
@@ -146,9 +147,11 @@ export function giveMasks(session: Session, masks: Grant["masks"]): void {
   if (grant) save(session, { ...grant, masks }, grant);
 }
 
+/** The tokens' folder stays, because the login keeper mounts it again when the sandbox next starts. */
 export function revokeGrant(session: Session): void {
   rmSync(pathOf(session), { force: true });
-  rmSync(dirname(tokensFile(session)), { recursive: true, force: true });
+  const folder = dirname(tokensFile(session));
+  for (const name of listNames(folder)) rmSync(join(folder, name), { recursive: true, force: true });
 }
 
 /** Gives running sessions a new `allow_hosts`, and returns them. It is read under the lock, so the last change wins. */
@@ -167,7 +170,7 @@ export function relist(repo: Repo, read: () => string[]): Promise<Session[]> {
 
 /** Gives an account's key as it is now to every running session that it pays for, in any repository. */
 export function rotateKeys(harness: string, account: string): void {
-  const repos = listNames(inHome("gateway")).filter((name) => name !== ".DS_Store");
+  const repos = listNames(inHome.gateways()).filter((name) => name !== ".DS_Store");
   for (const path of repos.flatMap(grantFiles)) {
     const grant = store.read(path);
     if (grant?.harness === harness && grant.account === account)

@@ -6,7 +6,8 @@ import { entryFor, isListed, sameEndpoint } from "./guest/hosts.ts";
 import { UNNEEDED } from "./guest/refusal.ts";
 import { trafficStore } from "./guest/traffic.ts";
 
-export const trafficFile = ({ repo, id }: Session): string => inGatewayHome(repo, "traffic", `${id}.json`);
+export const trafficFile = ({ repo, folderName }: Session): string =>
+  inGatewayHome(repo, "traffic", `${folderName}.json`);
 
 /** The most recent first. */
 export function readTraffic(session: Session): TrafficRow[] {

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { context } from "../core/context.ts";
-import { inHome } from "../core/paths.ts";
 import type { Checkout, Repo } from "../core/session.ts";
+import { inHome } from "../home/layout.ts";
 import { isUnder } from "./raw.ts";
 import { checkoutAbove, commonDirOf, gitDirOf } from "./repo.ts";
 import { gitFields } from "./run.ts";
@@ -9,7 +9,7 @@ import { gitFields } from "./run.ts";
 /** The user's checkout that omh was started in. A session's worktree is never one. */
 export function currentCheckout(repo: Repo): Checkout {
   const here = realpathSync(context().cwd);
-  const worktrees = inHome("worktrees");
+  const worktrees = inHome.worktrees();
   const found =
     existsSync(worktrees) && isUnder(here, realpathSync(worktrees)) ? undefined : checkoutAbove(here);
   const workTree = found && commonDirOf(found) === repo.commonDir ? found : repo.root;

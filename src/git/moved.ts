@@ -1,9 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { listNames, readText } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
-import { isSessionId, type Repo, sessionOf } from "../core/session.ts";
+import type { Repo, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
+import { sessionAt, sessionsOf } from "../home/sessions.ts";
 
 /**
  * A checkout keeps its key when it moves, so that no worktree or container has to be renamed. Its sessions'
@@ -17,39 +18,45 @@ const pins = jsonStore<{ checkouts: Repo[] }>(1);
 const places = jsonStore<{ repo: Repo }>(1);
 
 /** The checkouts that have moved, where they are now. */
-export const movedCheckouts = (): Repo[] => pins.read(inHome("moved.json"))?.checkouts ?? [];
+export const movedCheckouts = (): Repo[] => pins.read(inHome.moved())?.checkouts ?? [];
 
 export function pinCheckout(repo: Repo): void {
   const others = movedCheckouts().filter(
     ({ key, commonDir }) => key !== repo.key && commonDir !== repo.commonDir,
   );
-  pins.write(inHome("moved.json"), { checkouts: [...others, repo] });
+  pins.write(inHome.moved(), { checkouts: [...others, repo] });
 }
 
 export function unpinCheckout(key: string): void {
   const checkouts = movedCheckouts().filter((pinned) => pinned.key !== key);
-  if (checkouts.length < movedCheckouts().length) pins.write(inHome("moved.json"), { checkouts });
+  if (checkouts.length < movedCheckouts().length) pins.write(inHome.moved(), { checkouts });
 }
 
-/** The key under which this home made the worktree that a git directory registers for `id`. */
-function registeredKey(commonDir: string, id: string): string | undefined {
-  const pointer = readText(join(commonDir, "worktrees", `omh-${id}`, "gitdir")) ?? "";
-  const [, folder, key] = /^(.*)\/([a-z0-9-]+)\/s\d+\/\.git\n?$/s.exec(pointer) ?? [];
-  const own = inHome("worktrees");
-  return folder === own || (folder && existsSync(own) && folder === realpathSync(own)) ? key : undefined;
+/** The sessions of this home that a git directory registers, each under the key that it was made with. */
+export function registeredSessions({ root, commonDir }: Omit<Repo, "key">): Session[] {
+  const own = inHome.worktrees();
+  const isOwn = (folder: string) => folder === own || (existsSync(own) && folder === realpathSync(own));
+  return listNames(join(commonDir, "worktrees"))
+    .filter((name) => /^omh-s\d+$/.test(name))
+    .flatMap((name) => {
+      const pointer = readText(join(commonDir, "worktrees", name, "gitdir")) ?? "";
+      const [, folder, key = "", folderName = ""] =
+        /^(.*)\/([a-z0-9-]+)\/([^/]+)\/\.git\n?$/s.exec(pointer) ?? [];
+      const session = folder && isOwn(folder) ? sessionAt({ root, commonDir, key }, folderName) : undefined;
+      return session && name === `omh-${session.id}` ? session : [];
+    });
 }
 
 /** Where the key's sessions were made, unless one is still registered there: then this is a copy. */
 function vacatedRoot(repo: Repo): string | undefined {
-  const ids = listNames(inHome("sessions", repo.key)).map((name) => name.replace(/\.json$/, ""));
-  const known = ids.filter(isSessionId).flatMap((id) => {
-    const was = places.read(sessionOf(repo, id).record)?.repo;
-    return was ? { id, was } : [];
+  const known = sessionsOf(repo).flatMap((session) => {
+    const was = places.read(session.record)?.repo;
+    return was ? { session, was } : [];
   });
-  const isAt = (commonDir: string, id: string) => registeredKey(commonDir, id) === repo.key;
-  if (known.some(({ id, was }) => was.commonDir !== repo.commonDir && isAt(was.commonDir, id)))
+  const isAt = (place: Repo, { uid }: Session) => registeredSessions(place).some((each) => each.uid === uid);
+  if (known.some(({ session, was }) => was.commonDir !== repo.commonDir && isAt(was, session)))
     return undefined;
-  return known.find(({ id }) => isAt(repo.commonDir, id))?.was.root;
+  return known.find(({ session }) => isAt(repo, session))?.was.root;
 }
 
 /** Gives a checkout the key that it had before any move. It writes nothing. */
@@ -61,12 +68,8 @@ export function identify(root: string, commonDir: string, keyFor: (salt: string)
     if (!moved.some((pinned) => pinned.key === keyFor(salt))) key = keyFor(salt);
   }
 
-  const others = new Set<string>();
-  for (const name of listNames(join(commonDir, "worktrees")).filter((each) => /^omh-s\d+$/.test(each))) {
-    const registered = registeredKey(commonDir, name.slice("omh-".length));
-    if (registered === key) return { root, commonDir, key };
-    if (registered) others.add(registered);
-  }
+  const others = new Set(registeredSessions({ root, commonDir }).map(({ repo }) => repo.key));
+  if (others.has(key)) return { root, commonDir, key };
   for (const other of others) {
     const movedFrom = vacatedRoot({ root, commonDir, key: other });
     if (movedFrom) return { root, commonDir, key: other, movedFrom };

@@ -3,8 +3,9 @@ import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { digest } from "../core/digest.ts";
 import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
-import { isSessionId, type Repo, sessionOf } from "../core/session.ts";
+import type { Repo } from "../core/session.ts";
+import { inHome } from "../home/layout.ts";
+import { sessionAt } from "../home/sessions.ts";
 import { requireLedger } from "./ledger.ts";
 import { type FoundRepo, identify } from "./moved.ts";
 
@@ -39,11 +40,11 @@ export function commonDirOf(checkout: string): string {
 
 /** Inside a session's worktree, any `.git` or `.omh` may be the agent's, so omh's own record decides. */
 function repoOfSessionAt(directory: string): Repo | undefined {
-  const worktrees = inHome("worktrees");
+  const worktrees = inHome.worktrees();
   if (!existsSync(worktrees)) return undefined;
-  const [key = "", id = ""] = relative(realpathSync(worktrees), directory).split(sep);
-  if (key === ".." || !isSessionId(id)) return undefined;
-  return requireLedger(sessionOf({ root: "", commonDir: "", key }, id)).repo;
+  const [key = "", folderName = ""] = relative(realpathSync(worktrees), directory).split(sep);
+  const session = key === ".." ? undefined : sessionAt({ root: "", commonDir: "", key }, folderName);
+  return session && requireLedger(session).repo;
 }
 
 /** The main checkout, where the repository tells: beside `.git` or `.bare`, or named by a submodule's config. */

@@ -1,10 +1,10 @@
-import { askInBackground, serveInBackground } from "../core/background.ts";
 import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
-import { withLock } from "../core/lock.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { lastLines } from "../core/text.ts";
+import { askInBackground, serveInBackground } from "../home/background.ts";
+import { withLock } from "../home/lock.ts";
 import { loadProfile } from "../profile/profile.ts";
 import { runInSandbox } from "../sandbox/run.ts";
 import { plannedSandbox } from "../session/launch/inputs.ts";

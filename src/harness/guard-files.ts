@@ -1,4 +1,4 @@
-import { inHome } from "../core/paths.ts";
+import { inHome } from "../home/layout.ts";
 import { filesBelow } from "../profile/entries.ts";
 import type { Settings } from "../profile/settings-schema.ts";
 import { statSource } from "../profile/source.ts";
@@ -14,7 +14,7 @@ export interface GuardFile {
 
 export const STAGED_GUARD_FILES = "guard-files";
 
-export const guardFilesFolder = ({ name }: Adapter): string => inHome("guard-files", name);
+export const guardFilesFolder = ({ name }: Adapter): string => inHome.guardFiles(name);
 
 /** None where the settings have no hook of the harness's own, as in a seat. */
 export function guardFilesOf(adapter: Adapter, { harness }: Pick<Settings, "harness">): GuardFile[] {

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { digest } from "../core/digest.ts";
 import { readText } from "../core/files.ts";
-import { withLock } from "../core/lock.ts";
 import { shipped } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { withLock } from "../home/lock.ts";
 import type { Profile } from "../profile/types.ts";
 import type { Adapter } from "./adapter.ts";
 import { guardFilesOf } from "./guard-files.ts";

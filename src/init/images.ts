@@ -2,19 +2,20 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { context } from "../core/context.ts";
 import type { Reporter } from "../core/reporter.ts";
-import { type Repo, type Session, SHELL, sessionOf } from "../core/session.ts";
+import { type Repo, type Session, SHELL } from "../core/session.ts";
 import { inspectContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { presentImages } from "../engine/images/ensure.ts";
 import { inspectImage } from "../engine/images/store.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
+import { newSession, sessionsOf } from "../home/sessions.ts";
 import { holdsHome } from "../profile/checkout.ts";
 import { loadProfile } from "../profile/profile.ts";
 import type { Profile } from "../profile/types.ts";
 import { ensureSandboxImage } from "../session/launch/container.ts";
 import { plannedSandbox, trustedProfile } from "../session/launch/inputs.ts";
-import { readRecord, sessionsOf } from "../session/records.ts";
+import { readRecord } from "../session/records.ts";
 import { engineFor } from "../session/state.ts";
 import { writeProvisions } from "./derive.ts";
 
@@ -54,7 +55,7 @@ async function imageTag(
   dryRun: boolean,
 ): Promise<string | undefined> {
   // Every session of a checkout has the same image, so any id will do.
-  const session = sessionOf(repo, "s01");
+  const session = newSession(repo, "s01");
   const adapter = harness === SHELL ? undefined : loadAdapter(harness);
   const sandbox = plannedSandbox(engine, session, { profile, adapter });
   const { recipe } = sandbox.plan;

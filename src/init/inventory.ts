@@ -1,13 +1,14 @@
 import { accountNames } from "../accounts/store.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { loadAdapter } from "../harness/adapter.ts";
+import { omhHome } from "../home/layout.ts";
+import { sessionsOf } from "../home/sessions.ts";
 import { loadBaseSet } from "../profile/base-set.ts";
 import { loadProfile } from "../profile/profile.ts";
 import { type DataState, dataStates, omhVersion, readInstalled } from "../profile/shipped-data.ts";
 import { catalogueRows, type EntryRow } from "../profile/views.ts";
 import { catalogueOf } from "../session/catalogue.ts";
-import { readRecord, sessionsOf } from "../session/records.ts";
+import { readRecord } from "../session/records.ts";
 import { detectToolchain } from "../toolchain/toolchain.ts";
 
 export interface DataFile {
@@ -44,7 +45,7 @@ export function takeInventory(repo: Repo | undefined): Inventory {
   };
   return {
     version: omhVersion(),
-    home: inHome(),
+    home: omhHome(),
     initialisedBy: readInstalled()?.version ?? null,
     baseSet: loadBaseSet().version,
     harnesses: dataStates("adapters").map((file) => ({

@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { OmhError, UsageError } from "../core/errors.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
+import { inHome } from "../home/layout.ts";
 import { readSource } from "../profile/source.ts";
 import { didYouMean } from "../profile/suggest.ts";
 import type { Action } from "./actions.ts";
@@ -93,7 +93,7 @@ export function requireAble(store: Store, name: string, repo: Repo, action: Acti
 
 /** A bare name is a file in the home's templates folder. */
 export function templatePath(word: string, cwd: string): string {
-  return /[/.]/.test(word) ? resolve(cwd, word) : inHome("templates", `${word}.md`);
+  return /[/.]/.test(word) ? resolve(cwd, word) : inHome.templates(`${word}.md`);
 }
 
 export function templateOf({ template: path }: Pick<Agent, "template">): Job["template"] {
@@ -191,7 +191,7 @@ export function pinConversation(store: Store, agent: string, repo: Repo, { id, p
   store.run("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?)", agent, repo.key, id, paid);
 }
 
-const folderOf = (agent: string) => inHome("jobs", "conversations", agent);
+const folderOf = (agent: string) => inHome.conversations(agent);
 
 export const conversationFile = (agent: string, repo: Repo): string =>
   join(folderOf(agent), `${repo.key}.tar`);

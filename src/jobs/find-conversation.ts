@@ -9,7 +9,8 @@ import { openUntrusted } from "../core/untrusted.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { homeOf } from "../harness/places.ts";
 import { listTranscripts, readTranscripts } from "../harness/transcripts.ts";
-import { readRecord, sessionCalled, sessionsOf } from "../session/records.ts";
+import { sessionsOf } from "../home/sessions.ts";
+import { readRecord, sessionCalled } from "../session/records.ts";
 import { isConversationId } from "./attempt/conversation.ts";
 
 const MOST_BYTES = 256 << 20;

@@ -1,5 +1,6 @@
-import { type Session, sessionOf } from "../core/session.ts";
-import { readRecord, sessionsOf } from "../session/records.ts";
+import type { Session } from "../core/session.ts";
+import { sessionsOf } from "../home/sessions.ts";
+import { readRecord } from "../session/records.ts";
 import type { Job } from "./types.ts";
 
 /** The session that a job works in, while it exists. Its record decides, because session ids are reused. */
@@ -13,6 +14,6 @@ export function sessionOfJob(
       record?.job === job.id && (session.id === job.session || Date.parse(record.createdAt) >= job.created_at)
     );
   };
-  const known = job.session === undefined ? [] : [sessionOf(job.repo, job.session)];
-  return known.find(isIts) ?? sessionsOf(job.repo).find(isIts);
+  const sessions = sessionsOf(job.repo);
+  return sessions.filter(({ id }) => id === job.session).find(isIts) ?? sessions.find(isIts);
 }

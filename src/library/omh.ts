@@ -5,6 +5,7 @@ import { maskDebugLinesWith } from "../core/debug.ts";
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
 import { type Reporter, silentReporter } from "../core/reporter.ts";
 import { type Session, SHELL } from "../core/session.ts";
+import { sessionsOf } from "../home/sessions.ts";
 import { backgroundArguments, notePrompt } from "../overview/prompt.ts";
 import { waitForTurn } from "../overview/wait.ts";
 import { startDetached } from "../sandbox/attach.ts";
@@ -13,7 +14,7 @@ import { closeConnection } from "../sandbox/sandbox.ts";
 import { mask } from "../secrets/masking/mask.ts";
 import { openSandbox, startSandbox } from "../session/launch/launch.ts";
 import { openCheckout } from "../session/moved.ts";
-import { findSession, readRecord, sessionsOf } from "../session/records.ts";
+import { findSession, readRecord } from "../session/records.ts";
 import { commitFiles, keepCommits } from "../work/commit.ts";
 import { withDiff } from "../work/diff.ts";
 import { removeSession } from "../work/remove.ts";
@@ -91,11 +92,9 @@ function patchOf(session: Session): Promise<string> {
 
 function handleOf(session: Session, run: Run): Api.Session {
   const { id, branch, worktree } = session;
-  const createdAt = readRecord(session)?.createdAt;
-  // Ids are used again, and a handle must never act on a later session.
   const use = <T>(operation: (reporter: Reporter) => Promise<T>) =>
     run((reporter) => {
-      if (readRecord(session)?.createdAt === createdAt) return operation(reporter);
+      if (readRecord(session)) return operation(reporter);
       throw new OmhError("session_not_found", `${id} has been removed`, {
         remedy: "List the others: sessions.list()",
       });

@@ -1,8 +1,8 @@
 import { OmhError } from "../core/errors.ts";
-import { withLock } from "../core/lock.ts";
 import type { Repo } from "../core/session.ts";
 import { printable } from "../core/text.ts";
-import { sessionsOf } from "../session/records.ts";
+import { withLock } from "../home/lock.ts";
+import { sessionsOf } from "../home/sessions.ts";
 import { checkoutSecrets } from "../session/secrets.ts";
 import { copyTeamNotes, presentIn } from "./launch/stage.ts";
 import { keyTemplates } from "./launch/templates.ts";

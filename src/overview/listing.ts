@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { recordedSessions, sessionsWithTraces } from "../cleanup/checkouts.ts";
+import { recordedSessions } from "../cleanup/checkouts.ts";
 import type { Repo, Session } from "../core/session.ts";
-import { sessionsOf } from "../session/records.ts";
+import { sessionsOf, sessionsWithTraces } from "../home/sessions.ts";
 import { type Agent, readAgent } from "./agent.ts";
 import { type Overlap, overlapsOf } from "./overlaps.ts";
 import { describeSessions, type SessionRow } from "./sessions.ts";

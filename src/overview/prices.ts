@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import * as z from "zod/mini";
 import { OmhError } from "../core/errors.ts";
-import { inHome, shipped } from "../core/paths.ts";
+import { shipped } from "../core/paths.ts";
 import type { Report, Tokens } from "../harness/report.ts";
+import { inHome, omhHome } from "../home/layout.ts";
 import { readToml } from "../profile/source.ts";
 
 const rate = () => z.number().check(z.nonnegative());
@@ -34,13 +35,13 @@ let loaded: { prices: Prices; key: string } | undefined;
 
 /** The user's over the shipped ones. It is asked for every line of a job's output, so it parses only a change. */
 function loadPrices(): Prices {
-  const key = `${inHome()} ${statSync(inHome("prices.toml"), { throwIfNoEntry: false })?.mtimeMs}`;
+  const key = `${omhHome()} ${statSync(inHome.prices(), { throwIfNoEntry: false })?.mtimeMs}`;
   if (loaded?.key !== key) loaded = { key, prices: readPrices() };
   return loaded.prices;
 }
 
 function readPrices(): Prices {
-  return new Map([...pricesIn(shipped("base-set", "prices.toml")), ...pricesIn(inHome("prices.toml"))]);
+  return new Map([...pricesIn(shipped("base-set", "prices.toml")), ...pricesIn(inHome.prices())]);
 }
 
 /** A provider in front or a date behind names the same model. Any other likeness of names proves nothing. */

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ignored } from "../core/debug.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { listContainers } from "../engine/containers.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { followEvents } from "../engine/events.ts";
 import { LABEL, SANDBOX_KIND } from "../engine/labels.ts";
+import { omhHome } from "../home/layout.ts";
 import { engineFor } from "../session/state.ts";
 
 const RETRY_MS = 1000;
@@ -22,7 +22,7 @@ export interface SandboxListener {
 }
 
 async function followUntilLost(repo: Repo | undefined, listener: SandboxListener, signal: AbortSignal) {
-  const labels = { [LABEL.kind]: SANDBOX_KIND, [LABEL.home]: inHome() };
+  const labels = { [LABEL.kind]: SANDBOX_KIND, [LABEL.home]: omhHome() };
   const engine = await engineFor(repo);
   let wake = () => {};
   const events = await followEvents(engine, labels, ({ kind, container }) =>

@@ -6,6 +6,8 @@ import { readWorkOfAll, type Work } from "../work/state.ts";
 
 export interface SessionRow {
   id: string;
+  /** No other session ever has it, while `id` passes to a later one. */
+  uid: string;
   name: string | undefined;
   branch: string;
   state: "up" | "stopped" | "unknown";
@@ -31,12 +33,13 @@ export async function describeSessions(sessions: Session[]): Promise<SessionRow[
   return sessions.flatMap((session, index) => {
     const [work, sandbox] = [works[index], states[index]];
     if (!work || !sandbox) return [];
-    const { id, branch, worktree, container } = session;
+    const { id, uid, branch, worktree, container } = session;
     const { name, harness, account, usedAt, away } = readRecord(session) ?? {};
     const reason = sandbox.state === "unknown" ? sandbox.reason : undefined;
     const traffic = readTraffic(session);
     return {
       id,
+      uid,
       name,
       branch,
       state: sandbox.state,

@@ -3,8 +3,8 @@ import { dirname, join, relative } from "node:path";
 import { watch } from "chokidar";
 import { ignored } from "../core/debug.ts";
 import { makeDirectory } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo, Session } from "../core/session.ts";
+import { LAYOUT, omhHome } from "../home/layout.ts";
 
 const MOST_FOLDERS = 16;
 
@@ -12,17 +12,17 @@ const MOST_FOLDERS = 16;
 export type Change = "work" | "glance";
 
 const KEY = /^[a-z0-9-]+$/;
-const ID = /^s\d+(\.json|\.git)?$/;
+const ID = /^s\d+(-[0-9a-f]+)?(\.json|\.git)?$/;
 
 /** Below omh's home. Nothing else is watched, so that the number of watches depends on no worktree's size. */
 const WATCHED: [Change, ...(string | RegExp)[]][] = [
-  ["glance", "sessions", KEY, ID],
-  ["glance", "gateway", KEY, /^(traffic|grants)$/, ID],
-  ["glance", "run", KEY, ID, "checks.json"],
-  ["work", "run", KEY, ID, "activity", /^(state|running|turns)$/],
-  ["work", "shadow", KEY, ID, "refs", "heads", "omh", ID],
-  ["work", "shadow", KEY, ID, "refs", "omh", "turn"],
-  ["work", "shadow", KEY, ID, "worktrees", "work", /^(MERGE_HEAD|REBASE_HEAD)$/],
+  ["glance", LAYOUT.records, KEY, ID],
+  ["glance", LAYOUT.gateways, KEY, /^(traffic|grants)$/, ID],
+  ["glance", LAYOUT.run, KEY, ID, "checks.json"],
+  ["work", LAYOUT.run, KEY, ID, "activity", /^(state|running|turns)$/],
+  ["work", LAYOUT.sandboxRepos, KEY, ID, "refs", "heads", "omh", ID],
+  ["work", LAYOUT.sandboxRepos, KEY, ID, "refs", "omh", "turn"],
+  ["work", LAYOUT.sandboxRepos, KEY, ID, "worktrees", "work", /^(MERGE_HEAD|REBASE_HEAD)$/],
 ];
 
 function ruleFor(parts: string[]) {
@@ -43,7 +43,7 @@ export function watchSessions(
   onChange: (change: Change, key: string, id: string) => void,
   onReady: (error?: unknown) => void,
 ): Watch {
-  const home = inHome();
+  const home = omhHome();
   makeDirectory(home);
   const partsOf = (path: string) => relative(home, path).split("/").filter(Boolean);
   const ignored = (path: string) => {
@@ -54,7 +54,7 @@ export function watchSessions(
     .on("all", (_event, path) => {
       const parts = partsOf(path);
       const id = parts.slice(2).find((part) => ID.test(part));
-      onChange(ruleFor(parts)?.[0] ?? "glance", parts[1] ?? "", id?.split(".")[0] ?? "");
+      onChange(ruleFor(parts)?.[0] ?? "glance", parts[1] ?? "", id?.split(/[-.]/)[0] ?? "");
     })
     .on("ready", onReady)
     .on("error", onReady);

@@ -1,8 +1,8 @@
 import { digest } from "../core/digest.ts";
-import { withLock } from "../core/lock.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
+import { withLock } from "../home/lock.ts";
 
 /** Something that came with the repository and affects a build, a credential, a mount or egress. */
 export interface TrustInput {
@@ -11,7 +11,7 @@ export interface TrustInput {
 }
 
 const store = jsonStore<{ root: string; accepted: Record<string, string> }>(1);
-const pathOf = (repo: Repo) => inHome("trust", `${repo.key}.json`);
+const pathOf = (repo: Repo) => inHome.trust(`${repo.key}.json`);
 const digestOf = ({ content }: TrustInput) => digest(content, 64);
 
 /** Says of each input whether this content, other content, or nothing was accepted under its name. */

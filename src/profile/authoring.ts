@@ -4,7 +4,8 @@ import { basename, join } from "node:path";
 import { context } from "../core/context.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
 import { listNames, makeDirectory } from "../core/files.ts";
-import { inHome, shipped } from "../core/paths.ts";
+import { shipped } from "../core/paths.ts";
+import { inHome } from "../home/layout.ts";
 import type { Capability } from "./capabilities.ts";
 import { loadCatalogue, optInHooks, refuseShippedHookName } from "./catalogue.ts";
 import { documentFiles } from "./entries.ts";
@@ -38,14 +39,14 @@ function entryPath(capability: FileCapability, name: string): string {
       "Use one word without slashes, such as code-review.",
     );
   }
-  const path = inHome(capability, name + EXTENSIONS[capability]);
+  const path = inHome[capability](name + EXTENSIONS[capability]);
   if (EXTENSIONS[capability] !== ".md" || lstatSync(path, { throwIfNoEntry: false })) return path;
-  return documentFiles(inHome(capability)).files.find((file) => file.name === name)?.listedAt ?? path;
+  return documentFiles(inHome[capability]()).files.find((file) => file.name === name)?.listedAt ?? path;
 }
 
 export function editable(capability: Capability | undefined, name: string | undefined): Editable {
   if (!capability) return { path: layerFile(undefined, "yours"), template: "yours.toml", name: "" };
-  if (capability === "mcp") return { path: inHome("mcp.json"), template: "mcp.json", name: "" };
+  if (capability === "mcp") return { path: inHome.servers(), template: "mcp.json", name: "" };
   if (!name)
     throw new UsageError(`which of your ${capability}?`, `Name it: omh config edit ${capability} <name>`);
   const entry = entryPath(capability, name);
@@ -87,12 +88,12 @@ export function removeEntry(capability: FileCapability, name: string, dryRun: bo
   const path = entryPath(capability, name);
   if (!lstatSync(path, { throwIfNoEntry: false })) {
     refuseFeaturePart(shippedFeatures(), capability, name);
-    const known = listNames(inHome(capability)).map((file) => basename(file, EXTENSIONS[capability]));
+    const known = listNames(inHome[capability]()).map((file) => basename(file, EXTENSIONS[capability]));
     throw noSuchEntry(capability, name, known);
   }
-  if (dryRun) return inHome("trash");
-  makeDirectory(inHome("trash"));
-  const kept = join(mkdtempSync(inHome("trash", `${capability}-`)), basename(path));
+  if (dryRun) return inHome.trash();
+  makeDirectory(inHome.trash());
+  const kept = join(mkdtempSync(inHome.trash(`${capability}-`)), basename(path));
   // A dotfile manager may keep the catalogue on another file system, where a rename fails.
   cpSync(path, kept, { recursive: true, verbatimSymlinks: true });
   rmSync(path, { recursive: true });

@@ -1,6 +1,7 @@
 import { OmhError } from "../core/errors.ts";
-import { inHome, shipped } from "../core/paths.ts";
+import { shipped } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
+import { inHome } from "../home/layout.ts";
 import type { Capability } from "./capabilities.ts";
 import { holdsHome, inCheckout, requireInside } from "./checkout.ts";
 import { documentsIn, filesIn, hooksIn, skillsIn } from "./entries.ts";
@@ -63,17 +64,17 @@ export function loadCatalogue(repo: Repo | undefined, derived: Hook[] = []): Cat
   if (repo) refuseRepoServers(repo);
   const features = shippedFeatures();
   const optIn = optInHooks();
-  const hooks = [...hooksIn(inHome("hooks"), "yours"), ...(repo ? repoHooks(repo) : [])];
+  const hooks = [...hooksIn(inHome.hooks(), "yours"), ...(repo ? repoHooks(repo) : [])];
   for (const hook of hooks) refuseShippedHookName(hook, features, optIn);
-  const { skills, strays } = skillsIn(inHome("skills"), "yours");
+  const { skills, strays } = skillsIn(inHome.skills(), "yours");
   return {
-    rules: documentsIn(inHome("rules"), "yours"),
+    rules: documentsIn(inHome.rules(), "yours"),
     skills,
-    mcp: readServers(inHome("mcp.json"), "yours"),
-    commands: documentsIn(inHome("commands"), "yours"),
-    subagents: documentsIn(inHome("subagents"), "yours"),
+    mcp: readServers(inHome.servers(), "yours"),
+    commands: documentsIn(inHome.commands(), "yours"),
+    subagents: documentsIn(inHome.subagents(), "yours"),
     hooks: [...new Map([...derived, ...hooks].map((hook) => [hook.name, hook])).values(), ...optIn],
     features,
-    notices: strays.map((name) => `${inHome("skills", name)} has no SKILL.md, so it is not a skill`),
+    notices: strays.map((name) => `${inHome.skills(name)} has no SKILL.md, so it is not a skill`),
   };
 }

@@ -2,9 +2,9 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { gitSync, usersRepo } from "../git/run.ts";
+import { omhHome } from "../home/layout.ts";
 import { statSource } from "./source.ts";
 
 export function inCheckout(repo: Repo, ...parts: string[]): string {
@@ -13,7 +13,7 @@ export function inCheckout(repo: Repo, ...parts: string[]): string {
 
 /** In a repository of dotfiles at `~`, .omh is omh's home: its files are yours, and none is the repository's. */
 export function holdsHome(repo: Repo): boolean {
-  const home = inHome();
+  const home = omhHome();
   return (
     basename(home) === ".omh" &&
     statSource(dirname(home)) !== undefined &&

@@ -1,6 +1,6 @@
 import { isoNow } from "../core/context.ts";
-import { inHome } from "../core/paths.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
 import type { Capability } from "./capabilities.ts";
 
 /** What one entry adds to every request. */
@@ -22,11 +22,11 @@ const store = jsonStore<{ measurements: CostMeasurement[] }>(1);
 
 /** The last `omh doctor --cost` of each harness. */
 export function readCosts(): CostMeasurement[] {
-  return store.read(inHome("costs.json"))?.measurements ?? [];
+  return store.read(inHome.costs())?.measurements ?? [];
 }
 
 export function recordCosts(harness: string, entries: EntryCost[]): void {
   const others = readCosts().filter((measurement) => measurement.harness !== harness);
   const on = isoNow().slice(0, 10);
-  store.write(inHome("costs.json"), { measurements: [...others, { harness, on, entries }] });
+  store.write(inHome.costs(), { measurements: [...others, { harness, on, entries }] });
 }

@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { digest } from "../core/digest.ts";
 import { OmhError } from "../core/errors.ts";
-import { withLock } from "../core/lock.ts";
 import type { Repo } from "../core/session.ts";
+import { withLock } from "../home/lock.ts";
 import { accept } from "./accepted.ts";
 import { type Assignment, assign, assignmentsIn, keyOf, requireDefinition } from "./assignments.ts";
 import { holdsHome, inCheckout, requireInside } from "./checkout.ts";

@@ -1,11 +1,11 @@
 import { digest } from "../core/digest.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
 
 /** A digest of each setting that `omh init` wrote in a checkout, by its key. */
 const store = jsonStore<{ root: string; wrote: Record<string, string> }>(1);
-const pathOf = (repo: Repo) => inHome("init", `${repo.key}.json`);
+const pathOf = (repo: Repo) => inHome.initialised(`${repo.key}.json`);
 
 export function recordInitWrote(repo: Repo, contents: Record<string, string>): void {
   const digests = Object.fromEntries(

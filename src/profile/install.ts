@@ -2,8 +2,9 @@ import { renameSync, rmSync } from "node:fs";
 import { digest } from "../core/digest.ts";
 import { isOmhError } from "../core/errors.ts";
 import { makeDirectory, writeAtomic } from "../core/files.ts";
-import { withLock } from "../core/lock.ts";
-import { inHome, shipped } from "../core/paths.ts";
+import { shipped } from "../core/paths.ts";
+import { inHome, resolveInHome } from "../home/layout.ts";
+import { withLock } from "../home/lock.ts";
 import { templateText } from "./authoring.ts";
 import { manifestPaths, readManifest } from "./base-set.ts";
 import { CAPABILITIES } from "./capabilities.ts";
@@ -70,14 +71,14 @@ function copyShippedData(options: InstallOptions): FileChange[] {
   for (const kind of DATA_KINDS) {
     for (const [name, source] of shippedFiles(kind)) {
       const [key, text] = [`${kind}/${name}.toml`, readSource(source) ?? ""];
-      changes.push(...installFile(inHome(key), text, before.get(key), options));
+      changes.push(...installFile(resolveInHome(key), text, before.get(key), options));
       files[key] = digest(text);
     }
   }
   for (const [key, recorded] of before) {
-    if (Object.hasOwn(files, key) || digest(readSource(inHome(key)) ?? "") !== recorded) continue;
-    if (!options.dryRun) rmSync(inHome(key));
-    changes.push({ path: inHome(key), action: "removed" });
+    if (Object.hasOwn(files, key) || digest(readSource(resolveInHome(key)) ?? "") !== recorded) continue;
+    if (!options.dryRun) rmSync(resolveInHome(key));
+    changes.push({ path: resolveInHome(key), action: "removed" });
   }
   if (!options.dryRun) writeInstalled({ version: omhVersion(), files });
   return changes;
@@ -94,11 +95,11 @@ export function startFile(path: string, text: string, mode: number, dryRun: bool
 export async function installHome(options: InstallOptions): Promise<FileChange[]> {
   const install = async () => [
     ...copyShippedData(options),
-    ...startFile(inHome("settings.toml"), templateText("yours.toml"), 0o600, options.dryRun),
-    ...startFile(inHome("mcp.json"), templateText("mcp.json"), 0o600, options.dryRun),
+    ...startFile(inHome.settings(), templateText("yours.toml"), 0o600, options.dryRun),
+    ...startFile(inHome.servers(), templateText("mcp.json"), 0o600, options.dryRun),
   ];
   if (options.dryRun) return install();
   for (const folder of CAPABILITIES.filter((capability) => capability !== "mcp"))
-    makeDirectory(inHome(folder));
+    makeDirectory(inHome[folder]());
   return withLock("shipped-data", install);
 }

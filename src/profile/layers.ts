@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { userHome } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { requireKnownFormat } from "../core/store.ts";
 import { isTree, type Tree, valueAt } from "../core/tree.ts";
+import { inHome, omhHome } from "../home/layout.ts";
 import { type Assignment, assignmentsIn } from "./assignments.ts";
 import { holdsHome, inCheckout, isInside, isTracked, requireInside } from "./checkout.ts";
 import { readSource, tomlOf } from "./source.ts";
@@ -30,7 +30,7 @@ export interface LayerValue extends Assignment {
 }
 
 export function layerFile(repo: Repo | undefined, layer: LayerName): string {
-  if (layer === "yours") return inHome("settings.toml");
+  if (layer === "yours") return inHome.settings();
   if (repo) return inCheckout(repo, layer === "local" ? LOCAL_FILE : "settings.toml");
   throw new OmhError("not_a_repository", `the ${layer} layer belongs to a checkout, and this is not one`, {
     remedy: "Change to a git repository.",
@@ -39,7 +39,7 @@ export function layerFile(repo: Repo | undefined, layer: LayerName): string {
 
 /** A path in a setting may start with `~`. Otherwise it is relative to the checkout or, in your layer, omh's home. */
 export function locate(repo: Repo | undefined, layer: LayerName, path: string): string {
-  return resolve(layer === "yours" || !repo ? inHome() : repo.root, path.replace(/^~(?=\/)/, userHome));
+  return resolve(layer === "yours" || !repo ? omhHome() : repo.root, path.replace(/^~(?=\/)/, userHome));
 }
 
 export const SETTINGS_FORMAT = 1;

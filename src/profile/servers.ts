@@ -1,9 +1,9 @@
 import { applyEdits, modify } from "jsonc-parser";
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
-import { withLock } from "../core/lock.ts";
-import { inHome } from "../core/paths.ts";
 import { shellQuote } from "../core/text.ts";
 import { isTree, type Tree } from "../core/tree.ts";
+import { inHome } from "../home/layout.ts";
+import { withLock } from "../home/lock.ts";
 import { shippedFeatures } from "./features.ts";
 import { parseServers } from "./mcp.ts";
 import { saveSource } from "./save.ts";
@@ -18,7 +18,7 @@ function serversIn(document: unknown): Tree {
 
 /** `change` is given the servers that are there, and returns those to write. Undefined removes one. */
 async function editServers(dryRun: boolean, change: (existing: Tree) => Tree): Promise<void> {
-  const file = inHome("mcp.json");
+  const file = inHome.servers();
   const edit = async () => {
     const before = readSource(file) ?? "{}\n";
     const document = jsonOf(before, file);
@@ -82,7 +82,7 @@ export async function addServer(name: string, given: ServerWords, dryRun: boolea
     ? { type: sse ? "sse" : "http", url: first, headers: pairsOf(header, ":", "--header") }
     : { command: first, args, env: pairsOf(env, "=", "--env") };
   await editServers(dryRun, (existing) => {
-    checkNew(existing, name, server, inHome("mcp.json"));
+    checkNew(existing, name, server, inHome.servers());
     refuseFeaturePart(shippedFeatures(), "mcp", name);
     return { [name]: server };
   });

@@ -1,6 +1,7 @@
 import { digest } from "../core/digest.ts";
-import { inHome, shipped } from "../core/paths.ts";
+import { shipped } from "../core/paths.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
 import { filesIn } from "./entries.ts";
 import { readSource } from "./source.ts";
 
@@ -23,9 +24,8 @@ export interface Installed {
 
 const store = jsonStore<Installed>(1);
 
-export const readInstalled = (): Installed | undefined => store.read(inHome("installed.json"));
-export const writeInstalled = (installed: Installed): void =>
-  store.write(inHome("installed.json"), installed);
+export const readInstalled = (): Installed | undefined => store.read(inHome.installed());
+export const writeInstalled = (installed: Installed): void => store.write(inHome.installed(), installed);
 
 export function omhVersion(): string {
   return JSON.parse(readSource(shipped("package.json")) ?? "{}").version;
@@ -38,7 +38,7 @@ export function shippedFiles(kind: DataKind): Map<string, string> {
 /** The shipped files by name, under the home's. A copy that nobody edited never hides a newer shipped file. */
 export function dataFiles(kind: DataKind): Map<string, string> {
   const files = shippedFiles(kind);
-  const own = filesIn(inHome(kind), ".toml");
+  const own = filesIn(inHome[kind](), ".toml");
   const installed = own.length > 0 ? readInstalled()?.files : undefined;
   for (const { name, path } of own) {
     const recorded = installed?.[`${kind}/${name}.toml`];

@@ -1,11 +1,11 @@
 import { ignored } from "../core/debug.ts";
 import { digest } from "../core/digest.ts";
 import { isOmhError } from "../core/errors.ts";
-import { listNames } from "../core/files.ts";
-import { withLock } from "../core/lock.ts";
-import { inHome } from "../core/paths.ts";
 import type { Reporter } from "../core/reporter.ts";
-import { isSessionId, type Repo, type Session, sessionOf } from "../core/session.ts";
+import type { Repo, Session } from "../core/session.ts";
+import { inHome } from "../home/layout.ts";
+import { withLock } from "../home/lock.ts";
+import { sessionsListedIn } from "../home/sessions.ts";
 import {
   type CheckoutRecord,
   readCheckoutRecord,
@@ -61,11 +61,11 @@ function unseenIn(session: Session, seen: Set<string>): (Held & Source)[] {
 }
 
 /** Sessions from before the checkout had a record. One that has lost its own says so when it is scanned. */
-function unseenInOthers({ repo, id }: Session): (Held & Source)[] {
-  const others = listNames(inHome("run", repo.key)).filter((name) => isSessionId(name) && name !== id);
+function unseenInOthers({ repo, uid }: Session): (Held & Source)[] {
+  const others = sessionsListedIn(repo, inHome.run(repo.key)).filter((other) => other.uid !== uid);
   return others.flatMap((other) => {
     try {
-      return unseenIn(sessionOf(repo, other), new Set());
+      return unseenIn(other, new Set());
     } catch (error) {
       if (!isOmhError(error)) throw error;
       ignored(error);

@@ -1,9 +1,9 @@
-import { inHome } from "../core/paths.ts";
 import type { Repo } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { inHome } from "../home/layout.ts";
 
 const store = jsonStore<Repo>(1);
-const pathOf = (key: string) => inHome("checkouts", `${key}.json`);
+const pathOf = (key: string) => inHome.checkouts(`${key}.json`);
 
 export const rememberedCheckout = (key: string): Repo | undefined => store.read(pathOf(key));
 

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { isOmhError } from "../core/errors.ts";
 import { silentReporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
-import { discardTree } from "../core/trash.ts";
 import {
   inspectContainer,
   listContainers,
@@ -16,8 +16,10 @@ import { EngineRefusal, reasonOf } from "../engine/errors.ts";
 import { LABEL, LOGIN_KIND, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
 import { listVolumes, removeVolume } from "../engine/volumes.ts";
 import { closeGateway } from "../gateway/gateway.ts";
-import { readGrant, revokeGrant } from "../gateway/grants.ts";
+import { readGrant, revokeGrant, tokensFile } from "../gateway/grants.ts";
 import { trafficFile } from "../gateway/traffic.ts";
+import { requireNotReplaced } from "../home/sessions.ts";
+import { discardTree } from "../home/trash.ts";
 import { maskNotesOf } from "../memory/launch/mask.ts";
 import { recordForCheckout } from "../secrets/checkout.ts";
 import { withSandboxLock } from "./locks.ts";
@@ -107,6 +109,7 @@ export function whilePausedIfPossible<T>(
 
 /** Removes all that the engine holds for a session. */
 export async function removeFromEngine(engine: Engine, session: Session): Promise<void> {
+  requireNotReplaced(session);
   const others = (await containersOf(engine, session)).filter(
     ({ labels }) => labels[LABEL.kind] !== SANDBOX_KIND,
   );
@@ -125,7 +128,8 @@ export async function removeFromEngine(engine: Engine, session: Session): Promis
 /** The last step of a removal. The keys in its grant go whether or not the engine could be asked. */
 export async function forgetSession(session: Session): Promise<void> {
   revokeGrant(session);
-  rmSync(trafficFile(session), { force: true });
+  for (const path of [dirname(tokensFile(session)), trafficFile(session)])
+    rmSync(path, { recursive: true, force: true });
   // A session that has lost or damaged its records can still be removed.
   await recordForCheckout(session, silentReporter)
     .then(() => maskNotesOf(session, readRecord(session)?.createdAt))

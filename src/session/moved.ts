@@ -8,10 +8,11 @@ import { hostViewOf, registrationOf } from "../git/layout.ts";
 import { findLedger, writeLedger } from "../git/ledger.ts";
 import { type FoundRepo, pinCheckout } from "../git/moved.ts";
 import { findRepo } from "../git/repo.ts";
+import { sessionsOf } from "../home/sessions.ts";
 import { forgetRemoved } from "../workspace/registration.ts";
 import { linkHostView } from "../workspace/repositories.ts";
 import { rememberCheckout } from "./checkout-records.ts";
-import { readRecord, sessionsOf, updateRecord } from "./records.ts";
+import { readRecord, updateRecord } from "./records.ts";
 
 const { O_WRONLY, O_TRUNC, O_NOFOLLOW, O_NONBLOCK } = constants;
 

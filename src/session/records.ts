@@ -1,9 +1,7 @@
-import { basename } from "node:path";
 import { OmhError } from "../core/errors.ts";
-import { listNames } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
-import { isSessionId, type Repo, type Session, sessionOf } from "../core/session.ts";
+import { isSessionId, type Repo, type Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { sessionsOf } from "../home/sessions.ts";
 import type { Seat } from "../sandbox/plan/input.ts";
 
 export interface SessionRecord {
@@ -39,15 +37,6 @@ export function writeRecord(session: Session, record: SessionRecord): void {
 export function updateRecord(session: Session, changes: Partial<SessionRecord>): void {
   const record = readRecord(session);
   if (record) writeRecord(session, { ...record, ...changes });
-}
-
-/** A checkout's sessions, in the order of their ids. */
-export function sessionsOf(repo: Repo): Session[] {
-  return listNames(inHome("sessions", repo.key))
-    .map((file) => basename(file, ".json"))
-    .filter(isSessionId)
-    .sort((a, b) => Number(a.slice(1)) - Number(b.slice(1)))
-    .map((id) => sessionOf(repo, id));
 }
 
 export function lastUsedSession(repo: Repo): Session | undefined {

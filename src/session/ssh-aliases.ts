@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { userHome } from "../core/context.ts";
 import { readText, writeAtomic } from "../core/files.ts";
-import { withLock } from "../core/lock.ts";
 import type { Repo } from "../core/session.ts";
+import { withLock } from "../home/lock.ts";
 
 export const aliasFile = (): string => join(userHome(), ".ssh", "config.d", "omh");
 

@@ -1,10 +1,12 @@
 import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { listNames, makeDirectory, readText } from "../core/files.ts";
-import { inHome } from "../core/paths.ts";
-import { isSessionId, type Repo, type Session, sessionOf } from "../core/session.ts";
+import { isSessionId, type Repo, type Session } from "../core/session.ts";
 import { branchRef, registrationOf, writeFiles } from "../git/layout.ts";
+import { registeredSessions } from "../git/moved.ts";
 import { type GitLocation, git, gitLines, usersRepo } from "../git/run.ts";
+import { inHome } from "../home/layout.ts";
+import { sessionsListedIn } from "../home/sessions.ts";
 
 const usesReftable = (repo: Repo) => existsSync(join(repo.commonDir, "reftable"));
 
@@ -20,8 +22,7 @@ async function sessionBranches(repo: Repo): Promise<string[]> {
 /** The ids that have a worktree, a registration, a sandbox repository or a branch. */
 export async function takenSessionIds(repo: Repo): Promise<Set<string>> {
   const names = [
-    ...listNames(inHome("worktrees", repo.key)),
-    ...listNames(inHome("shadow", repo.key)).map((name) => name.replace(/\..*/, "")),
+    ...sessionsListedIn(repo, inHome.worktrees(repo.key), inHome.sandboxRepos(repo.key)).map(({ id }) => id),
     ...listNames(join(repo.commonDir, "worktrees")).map((name) => /^omh-(.*)/.exec(name)?.[1] ?? ""),
     ...(await sessionBranches(repo)),
   ];
@@ -65,14 +66,8 @@ export function unregister(session: Session): void {
 
 /** Removes the locked entries of sessions that prune took while this checkout could not be found. */
 export function forgetRemoved(repo: Repo): void {
-  const worktrees = inHome("worktrees");
-  const home = existsSync(worktrees) ? realpathSync(worktrees) : worktrees;
-  for (const name of listNames(join(repo.commonDir, "worktrees")).filter((each) => /^omh-s\d+$/.test(each))) {
-    const registration = join(repo.commonDir, "worktrees", name);
-    const [, folder, key = "", id = ""] =
-      /^(.*)\/([a-z0-9-]+)\/(s\d+)\/\.git\n?$/s.exec(readText(join(registration, "gitdir")) ?? "") ?? [];
-    const { worktree, sandboxRepo, record } = sessionOf({ ...repo, key }, id);
-    if (folder === home && ![worktree, sandboxRepo, record].some(existsSync))
-      rmSync(registration, { recursive: true, force: true });
+  for (const session of registeredSessions(repo)) {
+    if (![session.worktree, session.sandboxRepo, session.record].some(existsSync))
+      rmSync(registrationOf(session), { recursive: true, force: true });
   }
 }

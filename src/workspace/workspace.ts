@@ -3,11 +3,11 @@ import { dirname } from "node:path";
 import { makeDirectory } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
-import { discardTree } from "../core/trash.ts";
 import { branchRef, hostViewOf } from "../git/layout.ts";
 import { findLedger, NEW_LEDGER, requireLedger, writeLedger } from "../git/ledger.ts";
 import { git, usersRepo } from "../git/run.ts";
 import type { Start } from "../git/start.ts";
+import { discardTree } from "../home/trash.ts";
 import { recordCargo } from "../secrets/carry.ts";
 import { nothingCarried, writeCarried } from "../secrets/record.ts";
 import { writeExcludes } from "./excludes.ts";
@@ -19,7 +19,6 @@ import { register, unregister } from "./registration.ts";
 export async function registerWorkspace(session: Session, start: Start): Promise<void> {
   const { name, commit, tree, dirtyFrom, follows, config } = start;
   makeDirectory(dirname(session.sandboxRepo));
-  // Never recursive: a repository left by an earlier session of this id must not be adopted.
   mkdirSync(session.sandboxRepo);
   writeLedger(session, {
     format: NEW_LEDGER.format,

@@ -42,10 +42,12 @@ test("the keys of a sandbox that stopped without omh leave the disk, and a runni
   await w.sh("true", ["--new"]);
   const [key] = readdirSync(join(w.home, "gateway"));
   const grants = () =>
-    readdirSync(join(w.home, "gateway", key, "grants")).filter((name) => name.endsWith(".json"));
+    readdirSync(join(w.home, "gateway", key, "grants")).flatMap(
+      (name) => /^(s\d+)-\w+\.json$/.exec(name)?.[1] ?? [],
+    );
   await stopContainer(await testEngine(), (await w.json(["s"])).sessions[0].container);
   await w.ok(["--dry-run", "prune", "--idle"]);
-  expect(grants().sort()).toEqual(["s01.json", "s02.json"]);
+  expect(grants().sort()).toEqual(["s01", "s02"]);
   await w.ok(["prune", "--idle"]);
-  expect(grants()).toEqual(["s02.json"]);
+  expect(grants()).toEqual(["s02"]);
 });

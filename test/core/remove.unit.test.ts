@@ -4,7 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { removeTree } from "../../src/core/remove.ts";
-import { discardTree, trashed } from "../../src/core/trash.ts";
+import { discardTree, trashed } from "../../src/home/trash.ts";
 import { newWorld } from "../support/world.ts";
 
 test("a tree goes however deep it is, and what its links point at stays", async () => {

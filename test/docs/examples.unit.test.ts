@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { editorCommand } from "../../src/access/ssh/editors.ts";
-import { type Repo, sessionOf } from "../../src/core/session.ts";
+import type { Repo } from "../../src/core/session.ts";
 import { loadAdapter } from "../../src/harness/adapter.ts";
+import { newSession } from "../../src/home/sessions.ts";
 import { keyTemplates } from "../../src/memory/launch/templates.ts";
 import { costOf } from "../../src/overview/prices.ts";
 import { loadCatalogue } from "../../src/profile/catalogue.ts";
@@ -17,7 +18,7 @@ type Kind = [sign: RegExp, file: string, read: (repo: Repo, path: string) => unk
 /** An example is of the first kind whose sign it has. */
 const KINDS: Kind[] = [
   [/^name = "qwen"/, "~/adapters/qwen.toml", () => loadAdapter("qwen")],
-  [/^name = "codium"/, "~/editors/codium.toml", (repo) => editorCommand("codium", sessionOf(repo, "s01"))],
+  [/^name = "codium"/, "~/editors/codium.toml", (repo) => editorCommand("codium", newSession(repo, "s01"))],
   [/^name = "ruby"/, "~/stacks/ruby.toml", (_, path) => parseStack("ruby", path)],
   [/^\[keys]/, ".omh/memory.toml", keyTemplates],
   [/^\[models]/, "~/prices.toml", () => costOf({ tokens: { "my-model": USED } })],

@@ -84,7 +84,7 @@ const ELSEWHERE = ["plugin install", "plugin doctor", "setup", "demo"];
 const HOLDS_KEYS = /^(creds|gateway\/[^/]+\/grants)\//;
 /** The records, what the gateway masks, and a sandbox's own files, repository and conversation. */
 const HOLDS_CARRIED =
-  /^(secrets|gateway\/[^/]+\/grants|worktrees|shadow|jobs\/conversations|run\/[^/]+\/s\d+)\/(?!setup\.log)/;
+  /^(secrets|gateway\/[^/]+\/grants|worktrees|shadow|jobs\/conversations|run\/[^/]+\/s\d+-\w+)\/(?!setup\.log)/;
 
 /** Each with a little of what is around it, for the message of a failure. */
 const secretsIn = (text: string) =>

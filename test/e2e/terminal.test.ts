@@ -47,7 +47,8 @@ test("a rejoin keeps Ctrl-C and the exit code, wakes a paused sandbox, and follo
 
   await world.sh("until test -S /omh/direct/socket; do sleep 0.05; done", ["--new"]);
   const [key] = readdirSync(`${world.home}/run`);
-  await world.sh(`ln -sf ${world.home}/run/${key}/s02/direct/socket /omh/direct/socket`, ["s01"]);
+  const [, { uid }] = (await world.json(["s"])).sessions;
+  await world.sh(`ln -sf ${world.home}/run/${key}/s02-${uid}/direct/socket /omh/direct/socket`, ["s01"]);
   expect(await interrupted(/in s01 by 0/)).toBe(9);
 });
 

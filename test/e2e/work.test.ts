@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { newWorld } from "../support/world.ts";
@@ -182,9 +182,8 @@ test("a long history does not hold the launch up, and git inside waits for it", 
   world.git(["tag", "-am", "One", "v1", "HEAD~250"]);
   const terminal = world.terminal(["shell", "-c", "echo $(git rev-list --count main) $(git describe); read"]);
   await terminal.waitFor(`301 ${world.git(["describe"])}`);
-  expect(
-    existsSync(join(world.home, "run", readdirSync(join(world.home, "run"))[0], "s01/history/bin/git")),
-  ).toBe(true);
+  const [{ worktree }] = (await world.json(["s"])).sessions;
+  expect(existsSync(join(worktree.replace("/worktrees/", "/run/"), "history/bin/git"))).toBe(true);
   const second = await world.omh([
     "--new",
     "shell",

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import type { Secret } from "../../src/accounts/capture.ts";
 import { accountFolder, changeAccount } from "../../src/accounts/store.ts";
-import { sessionOf } from "../../src/core/session.ts";
 import { readGrant, revokeGrant, writeGrant } from "../../src/gateway/grants.ts";
+import { newSession } from "../../src/home/sessions.ts";
 import { checkout } from "../profile/fixture.ts";
 import { grantOf, provider } from "./guest/fixture.ts";
 
 test("a key that is replaced or removed while a launch builds its image is not granted", async () => {
-  const session = sessionOf(checkout().repo, "s01");
+  const session = newSession(checkout().repo, "s01");
   const grant = grantOf({
     harness: "claude",
     account: "work",

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { sessionOf } from "../../src/core/session.ts";
 import { Engine, type EngineFacts } from "../../src/engine/engine.ts";
+import { newSession } from "../../src/home/sessions.ts";
 import { editSettings } from "../../src/profile/edit.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
 import { plannedSandbox } from "../../src/session/launch/inputs.ts";
@@ -18,7 +18,7 @@ test("a variable that came with the repository cannot choose a registry, or the 
     .stubEnv("NPM_CONFIG_REGISTRY", "");
   const setting = `[env]\nnpm_config_userconfig = "${at("rc")}"\n`;
   const isReached = (seat?: { fork: boolean }) => {
-    const { input } = plannedSandbox(engine, sessionOf(repo, "s01"), { profile: loadProfile(repo), seat });
+    const { input } = plannedSandbox(engine, newSession(repo, "s01"), { profile: loadProfile(repo), seat });
     return input.network.grant.routes.some(({ url }) => url.includes("theirs.test"));
   };
 

@@ -17,7 +17,8 @@ test("with no credential the provider can only be read, and a key that the user 
   const launch = async (env = {}): Promise<Grant> => {
     await world.ok(["claude", "--", "--version"], { env });
     const [key] = readdirSync(join(world.home, "gateway"));
-    return JSON.parse(readFileSync(join(world.home, "gateway", key, "grants/s01.json"), "utf8"));
+    const [{ uid }] = (await world.json(["s"])).sessions;
+    return JSON.parse(readFileSync(join(world.home, "gateway", key, `grants/s01-${uid}.json`), "utf8"));
   };
 
   const unpaid = await launch({ ANTHROPIC_BASE_URL: "http://127.0.0.1:4141" });

@@ -2,24 +2,25 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { findRepo } from "../../src/git/repo.ts";
 import { readActivity } from "../../src/harness/activity.ts";
 import { loadAdapter } from "../../src/harness/adapter.ts";
 import { activityOf, homeOf } from "../../src/harness/places.ts";
 import { ReportReader } from "../../src/harness/report.ts";
 import { readTranscripts } from "../../src/harness/transcripts.ts";
-import { firstSession } from "../support/harness-suite.ts";
+import { newSession } from "../../src/home/sessions.ts";
 import { newWorld } from "../support/world.ts";
 
-function newSession() {
+function sampleSession() {
   const world = newWorld();
   vi.stubEnv("OMH_HOME", world.home);
-  return { world, session: firstSession(world) };
+  return { world, session: newSession(findRepo(world.repo), "s01") };
 }
 
 afterEach(() => vi.unstubAllEnvs());
 
 test("links, FIFOs and escape sequences in the activity folder are not believed", () => {
-  const { world, session } = newSession();
+  const { world, session } = sampleSession();
   const folder = activityOf(session);
   expect(readActivity(session).state).toBe("unknown");
   world.write(join(folder, "fired.lint"), "...");
@@ -34,7 +35,7 @@ test("links, FIFOs and escape sequences in the activity folder are not believed"
 });
 
 test("transcripts behind a link are not read", async () => {
-  const { world, session } = newSession();
+  const { world, session } = sampleSession();
   const reply = {
     type: "assistant",
     isSidechain: false,

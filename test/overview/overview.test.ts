@@ -3,9 +3,9 @@ import { appendFileSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { dollars } from "../../src/core/money.ts";
-import { sessionOf } from "../../src/core/session.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { activityOf, homeOf } from "../../src/harness/places.ts";
+import { newSession } from "../../src/home/sessions.ts";
 import { expectTurn, readAgent } from "../../src/overview/agent.ts";
 import { overlapsOf } from "../../src/overview/overlaps.ts";
 import { costOf } from "../../src/overview/prices.ts";
@@ -15,11 +15,11 @@ import { writeRecord } from "../../src/session/records.ts";
 import { BIN, newWorld } from "../support/world.ts";
 import { newRig } from "../work/rig.ts";
 
-function newSession() {
+function sampleSession() {
   const world = newWorld();
   vi.stubEnv("OMH_HOME", world.home);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const session = sessionOf(findRepo(world.repo), "s01");
+  const session = newSession(findRepo(world.repo), "s01");
   writeRecord(session, {
     repo: session.repo,
     harness: "claude",
@@ -31,7 +31,7 @@ function newSession() {
 }
 
 test("an agent with a prompt is not waiting until it has ended a turn", () => {
-  const { world, session } = newSession();
+  const { world, session } = sampleSession();
   const after = (files: Record<string, string>) => {
     for (const [name, text] of Object.entries(files)) world.write(join(activityOf(session), name), text);
     return readAgent(session, "up").state;
@@ -60,7 +60,7 @@ test("a flag's value is not a prompt", () => {
 });
 
 test("a cost is unknown unless every token has a price", () => {
-  const { world } = newSession();
+  const { world } = sampleSession();
   const used = { input: 1e6, output: 1e5, cacheRead: 2e6, cacheWrite: 4e5 };
   expect(costOf({ tokens: { "claude-sonnet-4-5-20250929": used } })).toBeCloseTo(3 + 1.5 + 0.6 + 1.5);
   expect(costOf({ cost: 2, tokens: { mine: used } })).toBe(2);
@@ -116,7 +116,7 @@ test("only unmerged work of one checkout overlaps", () => {
 });
 
 test("bash completes commands, sessions and harnesses; slips get suggestions; a pipe gets help", async () => {
-  const { world, session } = newSession();
+  const { world, session } = sampleSession();
   const offers = (...words: string[]) => {
     const script = `omh() { "${process.execPath}" "${BIN}" "$@"; }; eval "$(omh completion bash)"
       COMP_WORDS=(omh "$@"); COMP_CWORD=$#; _omh; echo "\${COMPREPLY[*]}"`;
@@ -132,6 +132,6 @@ test("bash completes commands, sessions and harnesses; slips get suggestions; a 
   expect(await slip("doctro")).toContain("Did you mean doctor?");
   expect(await slip("diff")).toContain("Did you mean omh s diff?");
   expect(await world.ok([])).toContain("Usage: omh");
-  mkdirSync(sessionOf(session.repo, "s07").worktree, { recursive: true });
+  mkdirSync(newSession(session.repo, "s07").worktree, { recursive: true });
   expect((await world.json(["s"])).leftovers).toEqual(["s07"]);
 });

@@ -1,7 +1,7 @@
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sessionOf } from "../../src/core/session.ts";
+import { sessionsOf } from "../../src/home/sessions.ts";
 import { cancelJob, dismissTask, retryJob } from "../../src/jobs/control.ts";
 import { enqueue } from "../../src/jobs/enqueue.ts";
 import { reclaimPass } from "../../src/jobs/reclaim/pass.ts";
@@ -67,7 +67,7 @@ test("files that were never committed strand a task, and stay", async () => {
     why: expect.stringMatching(/was closed, and s01 has .*uncommitted/),
   });
   expect(await reclaimPass(forum.store)).toMatchObject([{ removed: false }]);
-  expect(existsSync(join(sessionOf(forum.repo, "s01").worktree, "draft.txt"))).toBe(true);
+  expect(existsSync(join(sessionsOf(forum.repo)[0].worktree, "draft.txt"))).toBe(true);
 });
 
 test.each([

@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { sessionOf } from "../../src/core/session.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import type { Step } from "../../src/guest/model/script.ts";
 import { readActivity } from "../../src/harness/activity.ts";
@@ -9,6 +8,7 @@ import { loadAdapter } from "../../src/harness/adapter.ts";
 import { argsFor } from "../../src/harness/command.ts";
 import { ReportReader } from "../../src/harness/report.ts";
 import { readTranscripts } from "../../src/harness/transcripts.ts";
+import { sessionsOf } from "../../src/home/sessions.ts";
 import { CAPABILITIES } from "../../src/profile/capabilities.ts";
 import { doctor } from "./doctor.ts";
 import { startWithStandIn } from "./stand-in.ts";
@@ -73,7 +73,7 @@ const SERVER = {
   env: { OMH_CANARY: "${OMH_SESSION}" },
 };
 
-export const firstSession = (world: World) => sessionOf(findRepo(world.repo), "s01");
+export const firstSession = (world: World) => sessionsOf(findRepo(world.repo))[0];
 
 /** Opens the harness on a terminal, and gives it a prompt as a person would. */
 export async function typePrompt(world: World, harness: string, prompt: string): Promise<void> {

@@ -5,7 +5,7 @@ import { render } from "ink-testing-library";
 import { createElement } from "react";
 import stringWidth from "string-width";
 import { expect, onTestFinished, test } from "vitest";
-import { sessionOf } from "../../src/core/session.ts";
+import { newSession } from "../../src/home/sessions.ts";
 import { Launcher } from "../../src/ui/launcher/launcher.ts";
 import { TerminalContext } from "../../src/ui/screens/components/terminal.tsx";
 import { LauncherScreen } from "../../src/ui/screens/launcher.tsx";
@@ -15,7 +15,7 @@ const ESC = "\x1b";
 
 function entry(number: number, more: object = {}) {
   return {
-    session: sessionOf(repo, `s${`${number}`.padStart(2, "0")}`),
+    session: newSession(repo, `s${`${number}`.padStart(2, "0")}`),
     ...{ harness: "claude", activeAt: Date.now(), blocked: [], overlaps: [], revision: 1 },
     agent: { state: "waiting", turns: 1, hooks: {} },
     work: { state: "uncommitted", pending: 2, uncommitted: 0, behind: 1, changedFiles: ["a"], conflicts: [] },
@@ -96,7 +96,7 @@ test("whatever an agent writes, no line is too wide and no control character get
       blocked: [text],
       overlaps: [{ with: "s02", files: [text] }],
     });
-    entries.splice(0, 2, agent, { ...agent, session: sessionOf(repo, "s02") });
+    entries.splice(0, 2, agent, { ...agent, session: newSession(repo, "s02") });
     const frame = lines(width, height, color);
     expect(frame).toHaveLength(height);
     for (const line of frame) {

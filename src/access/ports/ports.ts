@@ -1,11 +1,11 @@
 import { rmSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { askInBackground } from "../../core/background.ts";
 import { OmhError } from "../../core/errors.ts";
-import { withLock } from "../../core/lock.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { inspectContainer } from "../../engine/containers.ts";
+import { askInBackground } from "../../home/background.ts";
+import { withLock } from "../../home/lock.ts";
 import { startSandbox } from "../../session/launch/launch.ts";
 import { engineFor, sandboxState } from "../../session/state.ts";
 import type { PortTask } from "./keeper.ts";

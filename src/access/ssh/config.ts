@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { context, userHome } from "../../core/context.ts";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { readText, writeAtomic } from "../../core/files.ts";
-import { inHome, shipped } from "../../core/paths.ts";
+import { shipped } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { shellCommand } from "../../core/text.ts";
-import { sessionsOf } from "../../session/records.ts";
+import { omhHome } from "../../home/layout.ts";
+import { sessionsOf } from "../../home/sessions.ts";
 import { aliasPattern, replaceAliases } from "../../session/ssh-aliases.ts";
 import { hostKeyAlias, keyFiles } from "./keys.ts";
 
@@ -33,7 +34,7 @@ function hostBlock(repo: Repo): string {
   const engine = ENGINE_CHOICE.flatMap((name) =>
     context().env[name] ? `${name}=${context().env[name]}` : [],
   );
-  const omh = ["env", `OMH_HOME=${inHome()}`, ...engine, process.execPath, shipped("dist", "omh.cjs")];
+  const omh = ["env", `OMH_HOME=${omhHome()}`, ...engine, process.execPath, shipped("dist", "omh.cjs")];
   const aliases = sessionsOf(repo).map(({ container }) => container);
   return [
     `Host ${[aliasPattern(repo), ...aliases].join(" ")}`,

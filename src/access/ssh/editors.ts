@@ -3,8 +3,9 @@ import { basename } from "node:path";
 import * as z from "zod/mini";
 import { context } from "../../core/context.ts";
 import { codeOf, OmhError, UsageError } from "../../core/errors.ts";
-import { GUEST, inHome } from "../../core/paths.ts";
+import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
+import { inHome } from "../../home/layout.ts";
 import { dataFiles } from "../../profile/shipped-data.ts";
 import { readToml } from "../../profile/source.ts";
 
@@ -20,7 +21,7 @@ export function editorCommand(name: string, session: Session): string[] {
   if (!path) {
     throw new UsageError(
       `omh knows no editor called ${name}; it knows ${editorNames().join(", ")}`,
-      `Describe yours in ${inHome("editors")}, or print the SSH alias: omh ${session.id} attach`,
+      `Describe yours in ${inHome.editors()}, or print the SSH alias: omh ${session.id} attach`,
     );
   }
   const { data } = EDITOR.safeParse(readToml(path));

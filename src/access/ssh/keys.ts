@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { makeDirectory, readText, writeAtomic } from "../../core/files.ts";
-import { withLock } from "../../core/lock.ts";
-import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
+import { inHome } from "../../home/layout.ts";
+import { withLock } from "../../home/lock.ts";
 
 export interface KeyFiles {
   /** The user's private key, which never enters a sandbox. */
@@ -18,7 +18,7 @@ export interface KeyFiles {
 export const hostKeyAlias = (repo: Repo): string => `omh-${repo.key}`;
 
 export function keyFiles(repo: Repo): KeyFiles {
-  const folder = inHome("keys", repo.key);
+  const folder = inHome.keys(repo.key);
   return {
     user: join(folder, "id_ed25519"),
     host: join(folder, "host_ed25519"),
@@ -43,7 +43,7 @@ export async function ensureKeys(repo: Repo): Promise<KeyFiles> {
   const files = keyFiles(repo);
   await withLock(`keys-${repo.key}`, async () => {
     if (Object.values(files).every(existsSync)) return;
-    makeDirectory(inHome("keys", repo.key));
+    makeDirectory(inHome.keys(repo.key));
     rmSync(files.knownHosts, { force: true });
     await Promise.all([generate(files.user), generate(files.host)]);
     writeAtomic(files.knownHosts, `${hostKeyAlias(repo)} ${readText(`${files.host}.pub`)}`);

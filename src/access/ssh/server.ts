@@ -3,7 +3,8 @@ import { OmhError } from "../../core/errors.ts";
 import { readText } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { type Session, sessionOf } from "../../core/session.ts";
+import type { Session } from "../../core/session.ts";
+import { sessionsOf } from "../../home/sessions.ts";
 import { type Running, startProgram } from "../../sandbox/run.ts";
 import { startSandbox } from "../../session/launch/launch.ts";
 import { readRecord } from "../../session/records.ts";
@@ -11,14 +12,16 @@ import { ensureKeys } from "./keys.ts";
 
 /** ssh runs its proxy in any folder, so the alias alone must lead to the session. */
 export function sessionOfAlias(alias: string): Session {
-  const [, key, id] = /^omh-([a-z0-9-]+)-(s\d{2,})$/.exec(alias) ?? [];
-  const record = key && id ? readRecord(sessionOf({ key, root: "", commonDir: "" }, id)) : undefined;
-  if (!record || !id) {
+  const key = /^omh-([a-z0-9-]+)-s\d{2,}$/.exec(alias)?.[1];
+  const session =
+    key && sessionsOf({ key, root: "", commonDir: "" }).find(({ container }) => container === alias);
+  const record = session && readRecord(session);
+  if (!session || !record) {
     throw new OmhError("not_found", `no session has the alias ${alias}`, {
       remedy: "In its checkout, print a session's alias: omh s attach",
     });
   }
-  if (existsSync(record.repo.commonDir)) return sessionOf(record.repo, id);
+  if (existsSync(record.repo.commonDir)) return { ...session, repo: record.repo };
   throw new OmhError("not_found", `${alias} belongs to ${record.repo.root}, which is no longer there`, {
     remedy: "If you moved it, run this in its new place: omh s",
   });

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
-import { withLock } from "../../core/lock.ts";
 import type { Tree } from "../../core/tree.ts";
 import type { Fault } from "../../gateway/guest/grant.ts";
+import { withLock } from "../../home/lock.ts";
 import { ACCOUNT_FILE, ACCOUNT_LOCK, type Account, accountIn, accountStore } from "./account.ts";
 import { type KeptLogin, refreshesOf, tokenFile, tokenName } from "./kept.ts";
 import { endOf, isDue, type Refresh, RefreshFailed, tokenKeys } from "./refresh.ts";

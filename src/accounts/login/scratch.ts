@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { makeDirectory } from "../../core/files.ts";
-import { withLock } from "../../core/lock.ts";
-import { inHome } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { findRepo } from "../../git/repo.ts";
 import { git } from "../../git/run.ts";
+import { inHome } from "../../home/layout.ts";
+import { withLock } from "../../home/lock.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { McpServer, Profile } from "../../profile/types.ts";
 import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
@@ -22,7 +22,7 @@ export interface BareRequest extends Pick<LaunchRequest, "harness" | "account" |
 
 /** A project's own hooks and servers would run beside the login, so there is no project. */
 async function emptyRepo(): Promise<Repo> {
-  const root = inHome("login");
+  const root = inHome.loginRepository();
   const place = { gitDir: join(root, ".git"), workTree: root };
   await withLock("login-repository", async () => {
     if (existsSync(join(place.gitDir, "logs"))) return;

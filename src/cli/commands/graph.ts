@@ -1,7 +1,7 @@
 import { Option } from "commander";
 import { openInBrowser } from "../../core/browser.ts";
 import { serveGraph, showGraph, stopGraphs } from "../../graph/open.ts";
-import { sessionsOf } from "../../session/records.ts";
+import { sessionsOf } from "../../home/sessions.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 const graph: DefineCommand = (command, cli) => {

@@ -1,7 +1,7 @@
-import { inHome } from "../../core/paths.ts";
 import { SHELL } from "../../core/session.ts";
 import { plural, printableLine } from "../../core/text.ts";
 import { loadAdapter } from "../../harness/adapter.ts";
+import { omhHome } from "../../home/layout.ts";
 import { buildImages, harnessesInUse, likeliestHarness, NO_IMAGES } from "../../init/images.ts";
 import { type Initialised, initialise } from "../../init/init.ts";
 import { keyOf, spell } from "../../profile/assignments.ts";
@@ -22,7 +22,7 @@ function summary(
         ]
       : []),
     ...formatHooks.map((name) => `The hook ${name} formats each turn's changed files`),
-    ...fileLines(files, inHome(), dryRun),
+    ...fileLines(files, omhHome(), dryRun),
     ...settings.map(({ path, value }) =>
       printableLine(`${dryRun ? "Would set" : "Set"} ${keyOf(path)} = ${spell(value)}`),
     ),

@@ -1,4 +1,4 @@
-import { inHome } from "../../core/paths.ts";
+import { omhHome } from "../../home/layout.ts";
 import { buildImages, harnessesInUse, NO_IMAGES } from "../../init/images.ts";
 import { installHome } from "../../profile/install.ts";
 import { omhVersion } from "../../profile/shipped-data.ts";
@@ -17,7 +17,7 @@ const upgrade: DefineCommand = (command, cli) => {
       const { out, reporter, dryRun } = cli;
       const repo = cli.repoIfAny();
       const files = await installHome({ replaceEdited: true, dryRun });
-      if (!out.json) for (const line of fileLines(files, inHome(), dryRun)) out.line(line);
+      if (!out.json) for (const line of fileLines(files, omhHome(), dryRun)) out.line(line);
       const built =
         repo && build ? await buildImages(repo, harnessesInUse(repo), reporter, dryRun) : NO_IMAGES;
       const version = omhVersion();

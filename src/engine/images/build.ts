@@ -7,8 +7,8 @@ import type Docker from "dockerode";
 import type { Pack } from "tar-fs";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { makeDirectory, readText } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
 import { lastLines } from "../../core/text.ts";
+import { inHome } from "../../home/layout.ts";
 import type { Engine } from "../engine.ts";
 import { remedyFor } from "../errors.ts";
 
@@ -51,7 +51,7 @@ export async function runBuild(
   { tag, context, options }: Build,
   step: (text: string) => void,
 ): Promise<void> {
-  const log = inHome("logs", `build-${tag.replace(/^omh\/|:.*$/g, "")}.log`);
+  const log = inHome.logs(`build-${tag.replace(/^omh\/|:.*$/g, "")}.log`);
   makeDirectory(dirname(log));
   const file = openSync(log, "w", 0o600);
   let stage = "";

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { tmpdir } from "node:os";
 import { context } from "../../core/context.ts";
-import { inHome } from "../../core/paths.ts";
 import { jsonStore } from "../../core/store.ts";
+import { inHome } from "../../home/layout.ts";
 import { readNpmrc } from "./npm-config.ts";
 
 /** What npm uses when the user has said nothing. */
@@ -12,7 +12,7 @@ export interface NpmDefaults {
 }
 
 const store = jsonStore<NpmDefaults>(1);
-const cachePath = () => inHome("npm.json");
+const cachePath = () => inHome.npmDefaults();
 let unsaved: NpmDefaults | undefined;
 
 function askNpm(): NpmDefaults {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { inHome } from "../../core/paths.ts";
 import type { Layer } from "../../core/sandbox.ts";
 import type { Repo, Session } from "../../core/session.ts";
+import { inHome } from "../../home/layout.ts";
 
 const VERSION = "1.6.1";
 
@@ -14,4 +14,4 @@ export const GUEST_GRAPH = { own: "/omh/graph", base: "/omh/graph-base" };
 export const indexOf = (session: Session): string => join(session.run, "graph");
 
 /** The index of trunk, which no agent can write. An index belongs to the indexer that made it. */
-export const baseIndexOf = (repo: Repo): string => inHome("graphs", repo.key, VERSION);
+export const baseIndexOf = (repo: Repo): string => inHome.graphs(repo.key, VERSION);

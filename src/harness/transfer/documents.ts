@@ -1,7 +1,7 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { OmhError } from "../../core/errors.ts";
-import { inHome } from "../../core/paths.ts";
+import { inHome } from "../../home/layout.ts";
 import { documentFiles, documentsIn } from "../../profile/entries.ts";
 import { saveSource } from "../../profile/save.ts";
 import { reading, readSource, requireSize, statSource, tomlOf } from "../../profile/source.ts";
@@ -77,12 +77,12 @@ export async function importDocuments(
   const files: [string, string][] = statSource(path)?.isDirectory()
     ? filesUnder(path, extension)
     : [[single, path]];
-  const held = new Map(documentsIn(inHome(kind), "yours").map(({ name, text }) => [name, text]));
-  const room = new Room(inHome(kind), {
-    files: documentFiles(inHome(kind)).count,
+  const held = new Map(documentsIn(inHome[kind](), "yours").map(({ name, text }) => [name, text]));
+  const room = new Room(inHome[kind](), {
+    files: documentFiles(inHome[kind]()).count,
     bytes: [...held.values()].reduce((sum, text) => sum + Buffer.byteLength(text), 0),
   });
-  const placeOf = (name: string) => inHome(kind, `${name}.md`);
+  const placeOf = (name: string) => inHome[kind](`${name}.md`);
 
   const add = (wanted: string, file: string): Result[] => {
     const text = binding ? asMarkdown(binding, file) : withInclusions(file, home);

@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../core/digest.ts";
-import { GUEST, inHome } from "../../core/paths.ts";
+import { GUEST } from "../../core/paths.ts";
 import { commandsOf, needsOf } from "../../core/shell-needs.ts";
 import { isTree, merged, type Tree, valueAt } from "../../core/tree.ts";
+import { inHome } from "../../home/layout.ts";
 import { inCheckout, requireInside } from "../../profile/checkout.ts";
 import { editSettings } from "../../profile/edit.ts";
 import { filesIn } from "../../profile/entries.ts";
@@ -53,7 +54,7 @@ function translate(adapter: Adapter, { event, matcher, handler }: NativeHook): T
 }
 
 async function addNeutral(name: string, hook: Tree, { repo, dryRun }: Importing): Promise<Result> {
-  const file = join(repo ? inCheckout(repo, "hooks") : inHome("hooks"), `${name}.json`);
+  const file = join(repo ? inCheckout(repo, "hooks") : inHome.hooks(), `${name}.json`);
   if (repo) for (const path of [inCheckout(repo), inCheckout(repo, "hooks"), file]) requireInside(repo, path);
   // Under any name: the user may have renamed it, or the harness have reordered its keys, and it must not run twice.
   const same = filesIn(dirname(file), ".json").find(({ path }) => isDeepStrictEqual(readJson(path), hook));

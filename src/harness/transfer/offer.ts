@@ -1,7 +1,7 @@
 import { isoNow } from "../../core/context.ts";
-import { inHome } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { jsonStore } from "../../core/store.ts";
+import { inHome } from "../../home/layout.ts";
 import { loadAdapter } from "../adapter.ts";
 import { adapterNames } from "../names.ts";
 import { importSetup } from "./import.ts";
@@ -11,7 +11,7 @@ const offers = jsonStore<{ offeredAt: string }>(1);
 
 /** Offers each setup that is on this machine, once. With nobody to ask, the offer waits for another time. */
 export async function offerImport(reporter: Reporter): Promise<void> {
-  const record = inHome("import.json");
+  const record = inHome.importOffer();
   if (offers.read(record)) return;
   for (const adapter of adapterNames().map(loadAdapter)) {
     const { name, title = name } = adapter;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { inHome } from "../../core/paths.ts";
 import { isTree, type Tree, valueAt } from "../../core/tree.ts";
+import { inHome } from "../../home/layout.ts";
 import { readServers } from "../../profile/mcp.ts";
 import { addServers } from "../../profile/servers.ts";
 import { parseServers, type ServerSpec } from "../render/mcp.ts";
@@ -36,7 +36,7 @@ export async function importServers(
   const document =
     plugin && path.endsWith(".mcp.json") && !native.mcpServers ? { mcpServers: native } : native;
   const { servers, unread, extra } = parseServers(binding, document);
-  const held = readServers(inHome("mcp.json"), "yours").map(({ origin: _, path: __, ...server }) => server);
+  const held = readServers(inHome.servers(), "yours").map(({ origin: _, path: __, ...server }) => server);
   const results = [
     ...unread.map((name) => skipped(name, "omh cannot read its form")),
     ...projectServers(document, path),

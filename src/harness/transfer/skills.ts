@@ -11,7 +11,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
+import { inHome } from "../../home/layout.ts";
 import { fingerprintOf, MAX_FILES } from "../../profile/entries.ts";
 import { reading, statSource } from "../../profile/source.ts";
 import { type Importing, isPlainName, orSkipped, type Result, type Source, skipped } from "./outcome.ts";
@@ -74,7 +74,7 @@ function importSkill(skill: string, plugin: Source["plugin"], room: Room, dryRun
     existsSync(join(folder, file)) &&
     readFileSync(join(folder, file)).equals(readFileSync(join(skill, file)));
   for (const name of plugin ? [wanted, `${plugin.name}-${wanted}`] : [wanted]) {
-    const to = inHome("skills", name);
+    const to = inHome.skills(name);
     if (files.every(isAt(to))) return [{ name, status: "present" }];
     if (statSource(to)) continue;
     room.take();
@@ -91,7 +91,7 @@ export async function importSkills({ path, plugin }: Source, { dryRun }: Importi
     : reading(path, names)
         .sort()
         .map((name) => join(path, name));
-  const room = new Room(inHome("skills"));
+  const room = new Room(inHome.skills());
   const results = [];
   for (const skill of skills) {
     results.push(

@@ -2,12 +2,13 @@ import { PassThrough } from "node:stream";
 import { LIMITS, unpackUntrusted } from "../../access/unpack.ts";
 import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
-import { GUEST, inHome } from "../../core/paths.ts";
+import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import { finish } from "../../engine/exec.ts";
 import { listed } from "../../git/raw.ts";
 import { POD } from "../../guest/pod/places.ts";
+import { inHome } from "../../home/layout.ts";
 import { applyChanges } from "./apply.ts";
 import type { Cluster } from "./cluster.ts";
 import { startPodExec, stepFailure, type Target } from "./exec.ts";
@@ -54,7 +55,7 @@ export function fetchChanges(
 ): Promise<void> {
   return withDock(async (dock) => {
     await unpackChanges(cluster, target, dock);
-    const aside = inHome("kept", `${id}-${new Date().toISOString().replace(/\D/g, "")}`);
+    const aside = inHome.keptEdits(`${id}-${new Date().toISOString().replace(/\D/g, "")}`);
     const moved = applyChanges(dock, rootsOf(mounts), readSent(id), aside);
     if (moved.length > 0)
       reporter.warn(

@@ -1,19 +1,19 @@
 import { rmSync } from "node:fs";
 import { digest } from "../../core/digest.ts";
 import { OmhError } from "../../core/errors.ts";
-import { withLock } from "../../core/lock.ts";
-import { inHome } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Recipe } from "../../core/sandbox.ts";
 import { jsonStore } from "../../core/store.ts";
 import { type BuiltImage, ensureImage } from "../../engine/images/ensure.ts";
 import { pushImage } from "../../engine/images/push.ts";
+import { inHome } from "../../home/layout.ts";
+import { withLock } from "../../home/lock.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 
 const PUSH_WAIT_MS = 3_600_000;
 const receipts = jsonStore<{ reference: string }>(1);
-const receiptOf = (reference: string) => inHome("kubernetes", "pushed", `${digest(reference)}.json`);
+const receiptOf = (reference: string) => inHome.pushedImages(`${digest(reference)}.json`);
 
 export function registryOf({ jobs }: Settings): string {
   if (jobs.kubernetes.registry) return jobs.kubernetes.registry.replace(/\/+$/, "");

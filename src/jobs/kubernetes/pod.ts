@@ -10,7 +10,7 @@ import type { Remote, Sandbox } from "../../sandbox/sandbox.ts";
 import { bootArguments, containerEnv, stageProfile } from "../../session/launch/container.ts";
 import { stageMounts } from "../../session/launch/stage.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
-import { readRecord, updateRecord } from "../../session/records.ts";
+import { updateRecord } from "../../session/records.ts";
 import { liveHarnesses, sandboxState } from "../../session/state.ts";
 import { Deferral, JobFault, Unanswered } from "../faults.ts";
 import { Cluster } from "./cluster.ts";
@@ -129,8 +129,7 @@ async function recordPod(sandbox: Sandbox, id: string): Promise<PodRecord> {
   const { place } = new Cluster(input.profile.settings.jobs.kubernetes);
   await stopIfIdle(session);
   const [name, gateway] = [`omh-${installationId()}-${id}`, gatewayNameFor(sandbox)];
-  const createdAt = readRecord(session)?.createdAt;
-  return writePod(id, { name, place, gateway, session, createdAt, mounts: plan.mounts });
+  return writePod(id, { name, place, gateway, session, mounts: plan.mounts });
 }
 
 /** Gets a sandbox running in a pod, or adopts the one that it has. */

@@ -1,11 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { linkSync, rmSync } from "node:fs";
+import { basename } from "node:path";
 import { codeOf } from "../../core/errors.ts";
 import { listNames, readText, writeAtomic } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
+import { inHome } from "../../home/layout.ts";
+import { sessionAt } from "../../home/sessions.ts";
 import { readRecord } from "../../session/records.ts";
 import type { ClusterAddress } from "./cluster.ts";
 import type { Target } from "./exec.ts";
@@ -19,8 +21,8 @@ export interface PodRecord {
   place: ClusterAddress;
   gateway: string;
   session: Session;
-  /** When the session was made, since its id may pass to another. */
-  createdAt: string | undefined;
+  /** Only in format 1, where a later session could have the same paths. */
+  createdAt?: string | undefined;
   mounts: Mount[];
   /** The pod that was given the files. Any other has none of the work. */
   pod?: { name: string; uid: string } | undefined;
@@ -32,13 +34,16 @@ export interface PodRecord {
 }
 
 const store = jsonStore<PodRecord>(1);
-const inRecords = (...parts: string[]) => inHome("kubernetes", ...parts);
-const pathOf = (id: string) => inRecords("pods", `${id}.json`);
+const pathOf = (id: string) => inHome.pods(`${id}.json`);
 
-export const readPod = (id: string): PodRecord | undefined => store.read(pathOf(id));
+export function readPod(id: string): PodRecord | undefined {
+  const record = store.read(pathOf(id));
+  const session = record && sessionAt(record.session.repo, basename(record.session.worktree));
+  return session && { ...record, session };
+}
 
 const surveys = jsonStore<{ sent: Sent }>(1);
-const sentFile = (id: string) => inRecords("sent", `${id}.json`);
+const sentFile = (id: string) => inHome.sentToPods(`${id}.json`);
 
 /** With no survey, every file here counts as changed, and so none is overwritten. */
 export const readSent = (id: string): Sent => surveys.read(sentFile(id))?.sent ?? {};
@@ -60,7 +65,7 @@ export function updatePod(id: string, changes: Partial<PodRecord>): void {
 }
 
 export const recordedPods = (): string[] =>
-  listNames(inRecords("pods")).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
+  listNames(inHome.pods()).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
 
 export const agentOf = ({ pod }: PodRecord): Target => ({ pod: `${pod?.name}`, container: CONTAINERS.agent });
 
@@ -68,12 +73,14 @@ export const agentOf = ({ pod }: PodRecord): Target => ({ pod: `${pod?.name}`, c
 export const isHome = (record: PodRecord | undefined): boolean =>
   Boolean(record?.isHeld && !record.wasCutShort);
 
-export const hasSession = ({ session, createdAt }: PodRecord): boolean =>
-  readRecord(session)?.createdAt === createdAt;
+export function hasSession({ session, createdAt }: PodRecord): boolean {
+  const record = readRecord(session);
+  return record !== undefined && record.createdAt === (createdAt ?? record.createdAt);
+}
 
 /** Tells this home's objects from those of others in the namespace, whose paths and job ids may be the same. */
 export function installationId(): string {
-  const path = inRecords("installation");
+  const path = inHome.installationId();
   const known = readText(path);
   if (known) return known;
   const draft = `${path}.${process.pid}`;

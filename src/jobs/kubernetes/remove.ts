@@ -1,10 +1,10 @@
 import { OmhError } from "../../core/errors.ts";
 import { writeAtomic } from "../../core/files.ts";
-import { withLock } from "../../core/lock.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { closeGateway } from "../../gateway/gateway.ts";
 import { trafficFile } from "../../gateway/traffic.ts";
+import { withLock } from "../../home/lock.ts";
 import { readRecord, updateRecord } from "../../session/records.ts";
 import { engineFor, sandboxState } from "../../session/state.ts";
 import { Unanswered } from "../faults.ts";

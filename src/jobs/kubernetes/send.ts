@@ -7,11 +7,12 @@ import { context } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { listNames, makeDirectory } from "../../core/files.ts";
-import { GUEST, inHome } from "../../core/paths.ts";
+import { GUEST } from "../../core/paths.ts";
 import { removeTree } from "../../core/remove.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import { lastLines } from "../../core/text.ts";
 import { POD } from "../../guest/pod/places.ts";
+import { inHome } from "../../home/layout.ts";
 import type { Cluster } from "./cluster.ts";
 import { runInPod, type Target } from "./exec.ts";
 import { writeSent } from "./records.ts";
@@ -21,7 +22,7 @@ const ABANDONED_MS = 24 * 3_600_000;
 
 /** A private folder for one transfer. Those of an omh that was killed go after a day. */
 export async function withDock<T>(work: (dock: string) => Promise<T>): Promise<T> {
-  const docks = inHome("kubernetes", "transfers");
+  const docks = inHome.temporary();
   makeDirectory(docks);
   for (const name of listNames(docks))
     if (Date.now() - Number.parseInt(name, 10) > ABANDONED_MS) await removeTree(join(docks, name));

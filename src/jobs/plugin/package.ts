@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../../core/digest.ts";
 import { readText, writeAtomic } from "../../core/files.ts";
-import { inHome, shipped } from "../../core/paths.ts";
+import { shipped } from "../../core/paths.ts";
+import { inHome } from "../../home/layout.ts";
 import { omhVersion } from "../../profile/shipped-data.ts";
 
 export const PLUGIN_HARNESSES = ["claude", "codex"] as const;
@@ -18,7 +19,7 @@ const MARKETPLACES = {
   codex: { path: ".agents/plugins/marketplace.json", source: { source: "local", path: FOLDER } },
 };
 
-export const pluginPath = (harness: PluginHarness): string => inHome("plugins", harness);
+export const pluginPath = (harness: PluginHarness): string => inHome.plugins(harness);
 
 const skill = () => readFileSync(shipped("base-set", "plugin", "SKILL.md"), "utf8");
 

@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { isOmhError } from "../../core/errors.ts";
-import { withLock } from "../../core/lock.ts";
 import { silentReporter } from "../../core/reporter.ts";
 import { plural } from "../../core/text.ts";
 import { reasonOf } from "../../engine/errors.ts";
+import { withLock } from "../../home/lock.ts";
 import { readRecord } from "../../session/records.ts";
 import { sandboxState } from "../../session/state.ts";
 import { keepCommits } from "../../work/commit.ts";
@@ -93,7 +93,7 @@ async function reclaim(store: Store, held: JobWorktree, dryRun: boolean): Promis
   const found = (await obstacle(held)) ?? (await workInTheWay(store, held, dryRun));
   if (found || dryRun) return found;
   // A job may have been retried while the worktree was being read.
-  const [now] = surveyWorktrees(store, id).filter((each) => each.session.record === session.record);
+  const [now] = surveyWorktrees(store, id).filter((each) => each.session.uid === session.uid);
   if (now?.state !== "reclaimable") return now;
   if (readRecord(session)?.seat) await leaveSeat(session, id);
   else await removeSession(session, { keepBranch: !savesWork }, silentReporter);

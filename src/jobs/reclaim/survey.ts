@@ -1,10 +1,10 @@
-import { basename } from "node:path";
 import { dateNow } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { messageOf } from "../../core/errors.ts";
 import { listNames } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
-import { isSessionId, type Repo, type Session, sessionOf } from "../../core/session.ts";
+import type { Repo, Session } from "../../core/session.ts";
+import { inHome } from "../../home/layout.ts";
+import { sessionsOf } from "../../home/sessions.ts";
 import { durationMs } from "../../profile/quantities.ts";
 import { readRecord, type SessionRecord } from "../../session/records.ts";
 import { detailsOf, IN_FLIGHT, isOpen } from "../model/job.ts";
@@ -35,16 +35,13 @@ const pinned = (reason: string): Standing => ({ state: "pinned", reason });
 
 /** From the disk, so that the cost follows the worktrees that exist and not the jobs that have ever run. */
 function jobSessions(): { session: Session; record: SessionRecord; id: string }[] {
-  return listNames(inHome("sessions"))
+  return listNames(inHome.records())
     .filter((key) => !key.startsWith("."))
-    .flatMap((key) =>
-      listNames(inHome("sessions", key)).map((file) => ({ key, id: basename(file, ".json") })),
-    )
-    .filter(({ id }) => isSessionId(id))
-    .flatMap(({ key, id }) => {
+    .flatMap((key) => sessionsOf({ key, root: "", commonDir: "" }))
+    .flatMap((session) => {
       try {
-        const record = readRecord(sessionOf({ key, root: "", commonDir: "" }, id));
-        return record?.job ? { session: sessionOf({ ...record.repo, key }, id), record, id: record.job } : [];
+        const record = readRecord(session);
+        return record?.job ? { session: { ...session, repo: record.repo }, record, id: record.job } : [];
       } catch (error) {
         // A record that cannot be read names no job, so it is never removed from here.
         ignored(error);
@@ -78,7 +75,7 @@ function afterGrace(job: Job, record: SessionRecord): Standing {
 function standingOf(store: Store, id: string, session: Session, record: SessionRecord): Standing {
   const { repo } = session;
   const job = findJob(store, id);
-  if (job?.repo.key !== repo.key || sessionOfJob(job)?.id !== session.id)
+  if (job?.repo.key !== repo.key || sessionOfJob(job)?.uid !== session.uid)
     return { state: "unproven", reason: `the store has no job ${id} that made it` };
   if (record.seat && !job.owner && job.state !== "running")
     return { state: "reclaimable", reason: "its seat was left behind" };

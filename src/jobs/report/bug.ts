@@ -2,12 +2,12 @@ import { context, userHome } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { digest } from "../../core/digest.ts";
 import { OmhError } from "../../core/errors.ts";
-import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
 import { readConfig } from "../../git/config.ts";
 import { inert, inertName, inertOutput, inertTitle } from "../../github/inert.ts";
 import type { IssueDraft } from "../../github/issues.ts";
 import { slugOfRemote } from "../../github/slug.ts";
+import { omhHome } from "../../home/layout.ts";
 import { omhVersion } from "../../profile/shipped-data.ts";
 import { detailsOf } from "../model/job.ts";
 import { clipped, scrub } from "../redact.ts";
@@ -39,7 +39,7 @@ async function slugOf(store: Store, repo: Repo): Promise<string | undefined> {
 
 /** Paths name the user and their other projects. */
 function redacted(text: string, { repo }: Job): string {
-  const places = { "<checkout>": repo.root, "<omh home>": inHome(), "~": userHome() };
+  const places = { "<checkout>": repo.root, "<omh home>": omhHome(), "~": userHome() };
   return Object.entries(places)
     .filter(([, path]) => path.length > 1)
     .reduce((rest, [name, path]) => rest.replaceAll(path, name), scrub(text));

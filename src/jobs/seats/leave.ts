@@ -1,6 +1,6 @@
-import { withLock } from "../../core/lock.ts";
 import { silentReporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
+import { withLock } from "../../home/lock.ts";
 import { readRecord } from "../../session/records.ts";
 import { removeSession } from "../../work/remove.ts";
 

@@ -1,7 +1,7 @@
 import { statfsSync } from "node:fs";
 import type { ErrorDetails } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
+import { omhHome } from "../../home/layout.ts";
 import { JobFault } from "../faults.ts";
 
 const GIBIBYTE = 2 ** 30;
@@ -12,15 +12,15 @@ export function unavailable(message: string, details: ErrorDetails): JobFault {
 }
 
 function freeBytes(): number {
-  makeDirectory(inHome());
-  const { bavail, bsize } = statfsSync(inHome());
+  makeDirectory(omhHome());
+  const { bavail, bsize } = statfsSync(omhHome());
   return bavail * bsize;
 }
 
 export function requireRoom(free = freeBytes()): void {
   if (free >= 4 * GIBIBYTE) return;
   const has = (Math.floor((free / GIBIBYTE) * 10) / 10).toFixed(1);
-  throw unavailable(`a seat needs 4 GiB free for its copies, and ${inHome()} has ${has} GiB`, {
+  throw unavailable(`a seat needs 4 GiB free for its copies, and ${omhHome()} has ${has} GiB`, {
     remedy: "Make room: omh prune",
   });
 }

@@ -3,16 +3,16 @@ import type Database from "libsql";
 import { ignored } from "../../core/debug.ts";
 import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
 import { requireKnownFormat } from "../../core/store.ts";
+import { inHome } from "../../home/layout.ts";
 import { followMoves } from "./moves.ts";
 import { MIGRATIONS } from "./schema.ts";
 
 /** No booleans: the driver aborts the process on one. */
 export type Parameter = string | number | null | undefined;
 
-export const storePath = (): string => inHome("jobs", "jobs.db");
-const bellFolder = () => inHome("jobs", "bell");
+export const storePath = (): string => inHome.jobDatabase();
+const bellFolder = () => inHome.jobBell();
 
 /** The SQLite database that every omh of one home shares. All of it is synchronous. */
 export class Store {

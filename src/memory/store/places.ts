@@ -1,5 +1,5 @@
-import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
+import { inHome } from "../../home/layout.ts";
 
 export type LayerName = "team" | "local";
 
@@ -16,7 +16,7 @@ export type Layers = Record<LayerName, Layer>;
 export const GUEST_NOTES = "/omh/notes";
 export const FACTS_FILE = "facts.json";
 
-export const notesOf = (repo: Repo): string => inHome("notes", repo.key);
+export const notesOf = (repo: Repo): string => inHome.notes(repo.key);
 
 /** The layers as a sandbox has them, where `team` is a copy. */
 export function layersIn(notes: string): Layers {

@@ -1,8 +1,8 @@
 import { userHome } from "../../core/context.ts";
-import { inHome } from "../../core/paths.ts";
 import { short } from "../../git/refs.ts";
 import { inert, inertLine, inertName, inertOutput } from "../../github/inert.ts";
 import type { InlineComment } from "../../github/reviews.ts";
+import { omhHome } from "../../home/layout.ts";
 import { detailsOf } from "../../jobs/model/job.ts";
 import { scrub } from "../../jobs/redact.ts";
 import type { Result } from "../../jobs/result.ts";
@@ -20,7 +20,7 @@ const MOST_INLINE = 50;
 
 /** omh's own messages name places on this machine, which are nobody else's business. */
 export function published({ slug, repo }: Named, text: string): string {
-  const local = scrub(text).replaceAll(repo.root, slug).replaceAll(inHome(), "~/.omh");
+  const local = scrub(text).replaceAll(repo.root, slug).replaceAll(omhHome(), "~/.omh");
   return local.replaceAll(`${userHome()}/`, "~/");
 }
 

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { GUEST, inHome } from "../../core/paths.ts";
+import { GUEST } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Repo, Session } from "../../core/session.ts";
 import { GATEWAY } from "../../gateway/guest/grant.ts";
+import { inHome } from "../../home/layout.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
 
@@ -29,7 +30,7 @@ export function gatewayName(repo: Repo): string {
 
 /** Of its folders, sandboxes mount `trust` alone. */
 export function inGatewayHome(repo: Repo, ...parts: string[]): string {
-  return inHome("gateway", repo.key, ...parts);
+  return inHome.gateways(repo.key, ...parts);
 }
 
 /** Mounted read-only in one sandbox: the link to its socket, and the ports that lead to the host. */

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { GUEST, inHome } from "../../core/paths.ts";
+import { GUEST } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Repo, Session } from "../../core/session.ts";
 import { GRAPH_LAYER } from "../../graph/plan/places.ts";
+import { inHome } from "../../home/layout.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
 
@@ -24,7 +25,7 @@ export const EVIDENCE = {
 export const evidenceOf = (session: Session, ...name: string[]): string =>
   join(session.run, "seat", "review", ...name);
 
-export const prefetchedIn = (repo: Repo, ...name: string[]): string => inHome("seats", repo.key, ...name);
+export const prefetchedIn = (repo: Repo, ...name: string[]): string => inHome.prefetched(repo.key, ...name);
 
 /** Its place among the parts is that of the graph, whose layer it keeps: without it, all above would be built again. */
 export function seatPart({ seat, session, profile }: PlanInput): PlanPart {

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { digest } from "../../core/digest.ts";
 import { listNames } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
+import { omhHome } from "../../home/layout.ts";
 import { isWord } from "./forms.ts";
 import { type Mask, withNames } from "./marks.ts";
 import { Masker } from "./masker.ts";
@@ -18,7 +18,7 @@ function load(): Masker {
   const names = listNames(recordsFolder()).filter((name) => name.endsWith(".json"));
   const records = names.flatMap((name) => readCheckoutRecord(basename(name, ".json")) ?? []);
   // A password that is also the project's name, or a word in its code, must not spoil paths and ordinary prose.
-  const places = [inHome(), ...records.map(({ root }) => root)].join("\n").toLowerCase();
+  const places = [omhHome(), ...records.map(({ root }) => root)].join("\n").toLowerCase();
   const committed = new Set(records.flatMap(({ base }) => base?.held ?? []));
   const isCommon = ({ text }: Mask) =>
     places.includes(text.toLowerCase()) || (isWord(text) && committed.has(digest(text)));

@@ -1,5 +1,5 @@
-import { inHome } from "../../core/paths.ts";
 import { jsonStore } from "../../core/store.ts";
+import { inHome } from "../../home/layout.ts";
 
 /** Something that was carried into a sandbox and must not come out. */
 export interface Value {
@@ -30,8 +30,8 @@ export interface CheckoutRecord {
 
 const store = jsonStore<CheckoutRecord>(1);
 
-export const recordsFolder = (): string => inHome("secrets");
-const pathOf = (key: string) => inHome("secrets", `${key}.json`);
+export const recordsFolder = (): string => inHome.secrets();
+const pathOf = (key: string) => inHome.secrets(`${key}.json`);
 
 export const readCheckoutRecord = (key: string): CheckoutRecord | undefined => store.read(pathOf(key));
 export const writeCheckoutRecord = (key: string, record: CheckoutRecord): void =>

@@ -1,11 +1,10 @@
-import { rmSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { allDone } from "../../core/all-done.ts";
 import { isoNow } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { killPoint } from "../../core/kill-point.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import { type Repo, type Session, SHELL, sessionOf } from "../../core/session.ts";
+import { type Repo, type Session, SHELL } from "../../core/session.ts";
 import { rememberEngine } from "../../engine/discovery.ts";
 import { tolerate } from "../../engine/errors.ts";
 import type { BuiltImage } from "../../engine/images/ensure.ts";
@@ -14,6 +13,7 @@ import { removeResources } from "../../engine/resources.ts";
 import { openGateway } from "../../gateway/gateway.ts";
 import { resolveStart, type Start } from "../../git/start.ts";
 import type { Adapter } from "../../harness/adapter.ts";
+import { newSession, sessionsOf } from "../../home/sessions.ts";
 import { connect } from "../../sandbox/connection.ts";
 import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
 import { fill } from "../../workspace/fill.ts";
@@ -23,7 +23,7 @@ import { discardWorkspace, registerWorkspace } from "../../workspace/workspace.t
 import { rememberCheckout } from "../checkout-records.ts";
 import { forgetSession, removeFromEngine } from "../lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../locks.ts";
-import { lastUsedSession, readRecord, sessionsOf, updateRecord, writeRecord } from "../records.ts";
+import { lastUsedSession, readRecord, updateRecord, writeRecord } from "../records.ts";
 import { engineFor } from "../state.ts";
 import { ensureSandboxImage, runContainer } from "./container.ts";
 import { plannedSandbox, profileFor } from "./inputs.ts";
@@ -36,7 +36,7 @@ export async function nextSession(repo: Repo): Promise<Session> {
   const taken = new Set([...(await takenSessionIds(repo)), ...sessionsOf(repo).map(({ id }) => id)]);
   for (let number = 1; ; number++) {
     const id = `s${String(number).padStart(2, "0")}`;
-    if (!taken.has(id)) return sessionOf(repo, id);
+    if (!taken.has(id)) return newSession(repo, id);
   }
 }
 
@@ -46,7 +46,6 @@ async function claim(
   start: Start,
   { name, scratch, job }: LaunchRequest,
 ): Promise<void> {
-  rmSync(session.run, { recursive: true, force: true });
   await registerWorkspace(session, start);
   rememberCheckout(session.repo);
   const now = isoNow();

@@ -11,14 +11,15 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { makeDirectory, readText, writeAtomic } from "../../core/files.ts";
-import { inHome, shipped } from "../../core/paths.ts";
+import { shipped } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
+import { inHome } from "../../home/layout.ts";
 import type { StagedFile } from "../../sandbox/plan/part.ts";
 
 type Bind = Mount & { kind: "bind" };
 
 export function guestDirectory(): string {
-  return inHome("guest", readFileSync(shipped("dist", "guest.id"), "utf8"));
+  return inHome.guestPrograms(readFileSync(shipped("dist", "guest.id"), "utf8"));
 }
 
 /** A copy, because the package may be where the engine cannot mount it, and an upgrade replaces it. */

@@ -1,5 +1,5 @@
-import { withLock } from "../../core/lock.ts";
 import type { Reporter } from "../../core/reporter.ts";
+import { withLock } from "../../home/lock.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { servicesAreDue } from "./services-due.ts";
 import { runSetup, setupIsDue } from "./setup.ts";

@@ -1,6 +1,5 @@
 import { loginTokens } from "../../accounts/logins.ts";
 import { ignored } from "../../core/debug.ts";
-import { withLock } from "../../core/lock.ts";
 import type { Session } from "../../core/session.ts";
 import { type GitConfig, readConfig } from "../../git/config.ts";
 import type { Ledger } from "../../git/ledger.ts";
@@ -8,6 +7,7 @@ import { type Scratch, withScratch } from "../../git/scratch.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
 import { type Secrets, secretsOf } from "../../secrets/secrets.ts";
+import { withWorkLock } from "../../session/locks.ts";
 import { currentLedger } from "../../session/migrate/current.ts";
 import { readRecord } from "../../session/records.ts";
 import { branchCommit, branchIsGone } from "../../workspace/branch.ts";
@@ -40,11 +40,6 @@ export async function reading<T>(session: Session, work: (context: WorkContext) 
   const [config, branch] = await found;
   if (!branch) throw branchIsGone(session, ledger.tip);
   return withScratch(session, (scratch) => work({ ...known, scratch, config, ledger, branch }));
-}
-
-/** Held by whatever changes a session's branch, ledger or files. It is taken before the sandbox's lock. */
-export function withWorkLock<T>(session: Session, work: () => Promise<T>): Promise<T> {
-  return withLock(`work-${session.repo.key}-${session.id}`, work);
 }
 
 export function changing<T>(session: Session, work: (context: WorkContext) => Promise<T>): Promise<T> {

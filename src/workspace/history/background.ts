@@ -1,9 +1,10 @@
 import { rmSync, statSync, utimes } from "node:fs";
-import { startInBackground } from "../../core/background.ts";
 import { readText, writeAtomic } from "../../core/files.ts";
-import { inHome, shipped } from "../../core/paths.ts";
+import { shipped } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { historyOf } from "../../git/layout.ts";
+import { startInBackground } from "../../home/background.ts";
+import { omhHome } from "../../home/layout.ts";
 import { findGiven, pendingMarker } from "./given.ts";
 
 /** A long history is packed by another process, while a git on the sandbox's PATH has its readers wait. */
@@ -19,7 +20,7 @@ export async function packInBackground(session: Session): Promise<void> {
   if (Date.now() - touchedAt < SILENCE_MS) return;
   writeAtomic(pendingMarker(session), "");
   writeAtomic(historyOf(session, "bin/git"), readText(shipped("images/guest/history-git")) ?? "", 0o755);
-  await startInBackground([JSON.stringify(session)], inHome(), false, "pack-history.cjs");
+  await startInBackground([JSON.stringify(session)], omhHome(), false, "pack-history.cjs");
 }
 
 export async function packHistory(session: Session): Promise<void> {

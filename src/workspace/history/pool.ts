@@ -4,7 +4,6 @@ import { ignored } from "../../core/debug.ts";
 import { digest } from "../../core/digest.ts";
 import { codeOf } from "../../core/errors.ts";
 import { listNames, readText } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
 import type { Repo } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
 import { listCommits } from "../../git/commits.ts";
@@ -12,6 +11,7 @@ import { usersObjects } from "../../git/layout.ts";
 import { GitError } from "../../git/run.ts";
 import type { Scratch } from "../../git/scratch.ts";
 import { not, packInto, shareFiles } from "../../git/transfer.ts";
+import { inHome } from "../../home/layout.ts";
 
 /**
  * Packs of a checkout's history, which its sessions share through hard links. A session gets a pack only if all of
@@ -33,7 +33,7 @@ const MOST_PACKS = 16;
 
 const descriptions = jsonStore<Pack>(1);
 
-export const poolOf = (repo: Repo, ...path: string[]): string => inHome("history", repo.key, ...path);
+export const poolOf = (repo: Repo, ...path: string[]): string => inHome.history(repo.key, ...path);
 const filesOf = (name: string) => [`pack/${name}.pack`, `pack/${name}.idx`];
 const depthOf = ({ commonDir }: Repo) => digest(readText(join(commonDir, "shallow")) ?? "");
 

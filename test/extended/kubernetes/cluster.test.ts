@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { digest } from "../../../src/core/digest.ts";
-import { withLock } from "../../../src/core/lock.ts";
+import { withLock } from "../../../src/home/lock.ts";
 import { KEY, newCrew, result } from "../../jobs/crew.ts";
 import { enforcePolicies } from "./policy.ts";
 import { configure, kubectl, NODE, REGISTRY, relay, Tenant } from "./tenant.ts";

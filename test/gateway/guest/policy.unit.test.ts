@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { sessionOf } from "../../../src/core/session.ts";
 import { isNear } from "../../../src/gateway/guest/addresses.ts";
 import { permitted, proxyFor } from "../../../src/gateway/guest/dial.ts";
 import type { Grant } from "../../../src/gateway/guest/grant.ts";
@@ -15,6 +14,7 @@ import { vetModelRequest } from "../../../src/gateway/guest/model-request.ts";
 import { judge, wayTo } from "../../../src/gateway/guest/policy.ts";
 import { unlisted } from "../../../src/gateway/guest/refusal.ts";
 import { blockedHosts } from "../../../src/gateway/traffic.ts";
+import { newSession } from "../../../src/home/sessions.ts";
 import { grantOf, KEY, PLACEHOLDER, provider } from "./fixture.ts";
 
 const SEEDED = { seed: 5, numRuns: 300 };
@@ -234,6 +234,6 @@ test("a host that the harness does without is refused, and not reported as wante
     expect(() => decide(grant, `GET https://${host}/`)).toThrow(expect.objectContaining({ why }));
     return { host, port: 443, verdict: "blocked" as const, why, count: 1, last: "" };
   });
-  const session = sessionOf({ key: "app-00000000", root: "", commonDir: "" }, "s01");
+  const session = newSession({ key: "app-00000000", root: "", commonDir: "" }, "s01");
   expect(blockedHosts(session, rows)).toEqual(["docs.test"]);
 });

@@ -32,8 +32,12 @@ test(
 
     store({ access: "from-elsewhere" });
     const { session, repo } = await world.json(["job", "show", "j1"]);
+    const [{ uid }] = (await world.json(["s"])).sessions;
     const grant = () =>
-      readFileSync(join(world.home, "gateway", repo.key, "grants", `${session}.login/tokens.json`), "utf8");
+      readFileSync(
+        join(world.home, "gateway", repo.key, "grants", `${session}-${uid}.login/tokens.json`),
+        "utf8",
+      );
     await expect.poll(grant, { timeout: 60_000 }).toContain("from-elsewhere");
     expect(grant()).not.toContain("login-s3cret");
     await world.sh("touch /tmp/go", [session]).catch(() => {});

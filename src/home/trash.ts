@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { opendirSync, renameSync, statfsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { ignored } from "./debug.ts";
-import { listNames, makeDirectory } from "./files.ts";
-import { inHome } from "./paths.ts";
-import { REMOVAL, removeTree } from "./remove.ts";
+import { ignored } from "../core/debug.ts";
+import { listNames, makeDirectory } from "../core/files.ts";
+import { REMOVAL, removeTree } from "../core/remove.ts";
+import { inHome } from "./layout.ts";
 
 /** A tree with fewer is gone in a moment, and a failure can then be reported. */
 const MANY_ENTRIES = 1000;
@@ -13,7 +13,7 @@ const LITTLE_ROOM = 2 ** 30;
 const ABANDONED_MS = 3_600_000;
 
 /** What is being deleted, or was when its process died. Each name starts with the time at which it came. */
-export const trashed = (): string[] => listNames(inHome("trash")).map((name) => inHome("trash", name));
+export const trashed = (): string[] => listNames(inHome.trash()).map((name) => inHome.trash(name));
 
 /** It follows no link, and stops counting as soon as it knows. */
 function hasManyEntries(root: string): boolean {
@@ -39,8 +39,8 @@ function moveToTrash(path: string): string | undefined {
     // Whoever is short of space needs it before the next command.
     const { bavail, bsize } = statfsSync(path);
     if (bavail * bsize < LITTLE_ROOM || !hasManyEntries(path)) return undefined;
-    makeDirectory(inHome("trash"));
-    const target = inHome("trash", `${Date.now()}-${randomUUID()}`);
+    makeDirectory(inHome.trash());
+    const target = inHome.trash(`${Date.now()}-${randomUUID()}`);
     renameSync(path, target);
     return target;
   } catch (error) {

@@ -14,12 +14,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { withLock } from "../../src/core/lock.ts";
 import { isAlive } from "../../src/core/processes.ts";
+import { withLock } from "../../src/home/lock.ts";
 
 const directory = mkdtempSync(join(tmpdir(), "omh-lock-"));
 const outfile = join(directory, "lock.mjs");
-buildSync({ entryPoints: ["src/core/lock.ts"], bundle: true, platform: "node", format: "esm", outfile });
+buildSync({ entryPoints: ["src/home/lock.ts"], bundle: true, platform: "node", format: "esm", outfile });
 afterAll(() => rmSync(directory, { recursive: true }));
 
 /** Another process, in a group of its own, that runs `body` under the lock. */

@@ -1,9 +1,10 @@
 import type { ChildProcess } from "node:child_process";
-import { context } from "./context.ts";
-import { BACKGROUND_VARIABLE, ignored } from "./debug.ts";
-import type { ErrorCode } from "./error-codes.ts";
-import { type ErrorDetails, isOmhError, messageOf, OmhError } from "./errors.ts";
-import { inHome, shipped } from "./paths.ts";
+import { context } from "../core/context.ts";
+import { ignored, LOG_FILE_VARIABLE } from "../core/debug.ts";
+import type { ErrorCode } from "../core/error-codes.ts";
+import { type ErrorDetails, isOmhError, messageOf, OmhError } from "../core/errors.ts";
+import { shipped } from "../core/paths.ts";
+import { inHome, omhHome } from "./layout.ts";
 
 /** Starts another omh that outlives this one and has no way to print. With `replies`, it can send messages. */
 export async function startInBackground(
@@ -15,7 +16,7 @@ export async function startInBackground(
   const { spawn } = await import("node:child_process");
   const child = spawn(process.execPath, [shipped("dist", program), ...args], {
     cwd,
-    env: { ...context().env, OMH_HOME: inHome(), [BACKGROUND_VARIABLE]: "1" },
+    env: { ...context().env, OMH_HOME: omhHome(), [LOG_FILE_VARIABLE]: inHome.logs("debug.log") },
     detached: true,
     stdio: ["ignore", "ignore", "ignore", replies ? "ipc" : "ignore"],
   });

@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmdirSync, rmSync, statSync, utimes } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { debugTimer, ignored } from "./debug.ts";
-import { digest } from "./digest.ts";
-import { codeOf, OmhError } from "./errors.ts";
-import { listNames } from "./files.ts";
-import { inHome } from "./paths.ts";
-import { describeProcess, isAlive, pidSpace } from "./processes.ts";
+import { debugTimer, ignored } from "../core/debug.ts";
+import { digest } from "../core/digest.ts";
+import { codeOf, OmhError } from "../core/errors.ts";
+import { listNames } from "../core/files.ts";
+import { describeProcess, isAlive, pidSpace } from "../core/processes.ts";
+import { inHome } from "./layout.ts";
 
 // A lock is a folder with one entry, named for its holder. A rename takes it only while it is absent or empty,
 // and an abandoned entry is removed by its name, so of any number of waiters one wins.
@@ -77,7 +77,7 @@ export async function withLock<T>(
   work: () => Promise<T>,
   options: LockOptions = {},
 ): Promise<T> {
-  const { waitMs = 600_000, directory = inHome("locks") } = options;
+  const { waitMs = 600_000, directory = inHome.locks() } = options;
   const [lock, deadline] = [join(directory, `${name}.lock`), Date.now() + waitMs];
   const own = [process.pid, describeProcess(process.pid)?.birth, digest(pidSpace()), randomUUID()].join("-");
   let { onWait } = options;
