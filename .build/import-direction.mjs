@@ -2,11 +2,12 @@
 import { relative, sep } from "node:path";
 import { importsOf, sourcesIn } from "./imports.mjs";
 
-/** A subfolder that is listed has a rank of its own, so that one concept can keep all of its code in one folder. */
+/** A subfolder or file that is listed has a rank of its own, so that one concept can keep all of its code in one folder. */
 const LAYERS = `
   cli library ui daemon pulls jobs demo doctor init overview access cleanup
   graph memory accounts/login work
-  session/launch session/project work/capture session memory/launch accounts/keeper
+  session/launch session/project work/capture session
+  access/ports/declared.ts access/ports/records.ts cleanup/reaper-clock.ts memory/launch accounts/keeper
   sandbox gateway sandbox/plan graph/plan toolchain accounts harness profile
   workspace secrets git engine github
   guest graph/page graph/guest accounts/guest gateway/guest harness/guest
@@ -25,8 +26,9 @@ const root = process.argv[2] ?? "src";
 const imports = new Map(sourcesIn(root).map((file) => [file, importsOf(file)]));
 
 function layerOf(file) {
-  const [folder, subfolder] = relative(root, file).split(sep);
-  return LAYERS.includes(`${folder}/${subfolder}`) ? `${folder}/${subfolder}` : folder;
+  const names = relative(root, file).split(sep);
+  const longestFirst = names.map((_, at) => names.slice(0, names.length - at).join("/"));
+  return longestFirst.find((path) => LAYERS.includes(path)) ?? names[0];
 }
 
 function fault(layer, { specifier, file }) {

@@ -11,6 +11,7 @@ import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
 import { newSession } from "../home/sessions.ts";
 import { loadProfile } from "../profile/profile.ts";
+import { dockerBackend } from "../sandbox/docker/backend.ts";
 import { BASE_LAYER } from "../sandbox/plan/layers.ts";
 import { plannedSandbox } from "../session/launch/inputs.ts";
 import type { Checkout } from "./checkouts.ts";
@@ -25,8 +26,15 @@ async function neededBy(engine: Engine, repo: Repo): Promise<string[]> {
   const adapters = [undefined, ...adapterNames().map(loadAdapter)];
   const chains = adapters.map((adapter) => {
     // With a stand-in no account is chosen, and neither has a part in an image.
-    const wanted = { profile, adapter, standIn: { url: "http://127.0.0.1" } };
-    return presentImages(engine, plannedSandbox(engine, newSession(repo, "s00"), wanted).plan.recipe);
+    const wanted = {
+      profile,
+      adapter,
+      purpose: { kind: "trial", standIn: { url: "http://127.0.0.1" } },
+    } as const;
+    return presentImages(
+      engine,
+      plannedSandbox(dockerBackend(engine), newSession(repo, "s00"), wanted).plan.recipe,
+    );
   });
   return (await Promise.all(chains)).flat();
 }

@@ -6,7 +6,7 @@ import { isAlive } from "../core/processes.ts";
 import { plural } from "../core/text.ts";
 import { inHome, LAYOUT, omhHome } from "../home/layout.ts";
 import { trashed } from "../home/trash.ts";
-import { guestDirectory } from "../session/launch/stage.ts";
+import { guestDirectory } from "../sandbox/stage.ts";
 import { type Finding, filesFinding, removable } from "./finding.ts";
 
 const HOUR_MS = 3_600_000;

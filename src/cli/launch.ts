@@ -1,15 +1,15 @@
 import { commands } from "omh:names";
-import { afterLaunch, declaredPorts } from "../access/after-launch.ts";
+import { declaredPorts } from "../access/ports/declared.ts";
 import { UsageError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
-import { reasonOf } from "../engine/errors.ts";
 import { indexingBase } from "../graph/refresh.ts";
 import { startDetached } from "../sandbox/attach.ts";
+import type { HeadStart } from "../sandbox/docker/inspect.ts";
 import { outOfMemoryNotice } from "../sandbox/out-of-memory.ts";
 import { type Program, programFor } from "../sandbox/run.ts";
-import type { HeadStart } from "../session/launch/inspect.ts";
-import { needsNewSession, openSandbox } from "../session/launch/launch.ts";
-import type { Launch } from "../session/launch/request.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { planLaunch, withSandbox } from "../session/launch/launch.ts";
+import { type Launch, type LaunchRequest, needsNewSession } from "../session/launch/request.ts";
 import { findSession, readRecord } from "../session/records.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import { passThrough } from "../ui/terminal/pass-through.ts";
@@ -36,37 +36,28 @@ function announce({ sandbox, start, step }: Launch, program: Program, cli: Cli):
     for (const notice of plan.notices) cli.reporter.notice(notice);
 }
 
-async function inBackground({ sandbox, settle }: Launch, program: Program, cli: Cli): Promise<void> {
+async function inBackground(sandbox: Sandbox, program: Program, cli: Cli): Promise<void> {
   const { id, branch } = sandbox.session;
-  const [started] = await Promise.all([startDetached(sandbox, program), settle()]);
+  const started = await startDetached(sandbox, program);
   if (!started) cli.reporter.warn(`${program.name} was already running in ${id}, so nothing new was started`);
   else cli.reporter.notice(`working in the background. Join it: omh ${id} ${program.name}`);
   cli.out.answer({ id, branch, started }, () => id);
 }
 
 async function inForeground(
-  { sandbox, settle }: Launch,
+  sandbox: Sandbox,
   program: Program,
   hasArguments: boolean,
   cli: Cli,
 ): Promise<void> {
-  let settling: Promise<void> | undefined;
-  const onShown = () => {
-    settling ??= settle().catch((error) => cli.reporter.warn(reasonOf(error)));
-  };
   if (!onTerminal()) {
-    process.exitCode = await passThrough(sandbox, program, onShown);
+    process.exitCode = await passThrough(sandbox, program);
   } else {
-    if (hasArguments && program.name !== SHELL && sandbox.connection?.live.includes(program.name)) {
+    if (hasArguments && program.name !== SHELL && sandbox.live.includes(program.name)) {
       cli.reporter.warn(`${program.name} is already running here, so its arguments are not used`);
     }
-    const silence = setTimeout(onShown, 50);
-    process.exitCode = (
-      await connectTerminal(sandbox, program, { onShown }).finally(() => clearTimeout(silence))
-    ).code;
+    process.exitCode = (await connectTerminal(sandbox, program)).code;
   }
-  onShown();
-  await settling;
   const outOfMemory = await outOfMemoryNotice(sandbox, process.exitCode);
   if (outOfMemory) cli.reporter.warn(outOfMemory);
 }
@@ -82,26 +73,37 @@ export async function runLaunch(
       "Choose another --name.",
     );
   }
-  const request = { ...flags, repo: cli.repo(), session, harness, head };
+  const request: LaunchRequest = {
+    ...flags,
+    repo: cli.repo(),
+    purpose: { kind: "interactive" },
+    session,
+    harness,
+    head,
+  };
   const isFirstStart = () =>
     needsNewSession(request) || readRecord(findSession(request.repo, session))?.harness !== harness;
   if (harness !== SHELL && onTerminal() && !cli.dryRun && isFirstStart()) {
     await (await import("./first-launch.ts")).welcome(cli, request, args);
   }
-  const launch = await openSandbox(request, cli.reporter);
   const prompts = harness !== SHELL && args.length > 0 ? await import("../overview/prompt.ts") : undefined;
-  const given = flags.detach && prompts ? prompts.backgroundArguments(launch.sandbox, args) : args;
-  const program = programFor(launch.sandbox, harness, given);
+  const argumentsFor = (sandbox: Sandbox) =>
+    flags.detach && prompts ? prompts.backgroundArguments(sandbox, args) : args;
   if (cli.dryRun) {
-    for (const notice of launch.sandbox.plan.notices) cli.reporter.notice(notice);
-    const { printPlan } = await import("../ui/plan.ts");
-    return printPlan(cli.out, launch, program);
+    const launch = await planLaunch(request, cli.reporter);
+    const { sandbox } = launch;
+    const program = programFor(sandbox, harness, argumentsFor(sandbox));
+    for (const notice of sandbox.plan.notices) cli.reporter.notice(notice);
+    return (await import("../ui/plan.ts")).printPlan(cli.out, launch, program);
   }
-  announce(launch, program, cli);
-  prompts?.notePrompt(launch.sandbox, harness, given);
-  const { settle } = launch;
-  launch.settle = async () => void (await Promise.all([settle(), afterLaunch(launch)]));
-  await (flags.detach
-    ? inBackground(launch, program, cli)
-    : indexingBase(launch.sandbox, inForeground(launch, program, args.length > 0, cli)));
+  await withSandbox(request, cli.reporter, async (launch) => {
+    const { sandbox } = launch;
+    const given = argumentsFor(sandbox);
+    const program = programFor(sandbox, harness, given);
+    announce(launch, program, cli);
+    prompts?.notePrompt(sandbox, harness, given);
+    await (flags.detach
+      ? inBackground(sandbox, program, cli)
+      : indexingBase(sandbox, inForeground(sandbox, program, args.length > 0, cli)));
+  });
 }

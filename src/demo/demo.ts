@@ -16,7 +16,8 @@ import { loadAdapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
 import { inHome } from "../home/layout.ts";
 import { programFor, startProgram } from "../sandbox/run.ts";
-import { openSandbox } from "../session/launch/launch.ts";
+import { withSandbox } from "../session/launch/launch.ts";
+import type { Launch } from "../session/launch/request.ts";
 import { engineFor } from "../session/state.ts";
 import { DEMO_FILES, DEMO_PROMPT, DEMO_SCRIPT } from "./script.ts";
 
@@ -55,13 +56,7 @@ interface ClaudeEvent {
   message?: { content: { text?: string; input?: { command?: string } }[] };
 }
 
-async function runAgent(root: string, stage: Stage, reporter: Reporter): Promise<void> {
-  const request = {
-    repo: findRepo(root),
-    harness: "claude",
-    standIn: { url: `http://127.0.0.1:${MODEL_PORT}` },
-  };
-  const { sandbox, start } = await openSandbox(request, reporter);
+async function runAgent({ sandbox, start }: Launch, stage: Stage, reporter: Reporter): Promise<void> {
   reporter.notice(`claude in ${sandbox.session.id}, on ${sandbox.session.branch}, from ${start?.label}`);
   const claude = programFor(
     sandbox,
@@ -100,7 +95,10 @@ async function tour(root: string, stage: Stage, reporter: Reporter): Promise<voi
   );
   await makeRepository(root, stage);
   stage.type(["omh", "claude", "-p", DEMO_PROMPT]);
-  await runAgent(root, stage, reporter);
+  const purpose = { kind: "demo", standIn: { url: `http://127.0.0.1:${MODEL_PORT}` } } as const;
+  await withSandbox({ repo: findRepo(root), harness: "claude", purpose }, reporter, (launch) =>
+    runAgent(launch, stage, reporter),
+  );
   stage.explain("The agent's commits are in the sandbox's own repository. Yours has not changed.");
   await stage.run(["omh", "s", "log"], root);
   await stage.run(["omh", "s"], root);

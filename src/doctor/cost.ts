@@ -14,7 +14,7 @@ import { type EntryCost, recordCosts } from "../profile/costs.ts";
 import { loadProfile } from "../profile/profile.ts";
 import type { Profile } from "../profile/types.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { withScratchSession } from "../session/launch/scratch.ts";
+import { withSandbox } from "../session/launch/launch.ts";
 import { type Claim, shareOut } from "./attribution.ts";
 import type { Subject } from "./sandbox.ts";
 import { forTrial, lastWords, probeServers, requireTrialKeys, runTrial, STAND_IN } from "./trial.ts";
@@ -109,8 +109,9 @@ export function entriesToMeasure({ repo, adapter }: Subject): Claim[] {
 /** Captures the harness's first request with the profile and without it, and shares out the difference. */
 export async function measureCosts({ repo, adapter }: Subject, reporter: Reporter): Promise<Costs> {
   requireTrialKeys(adapter);
-  const request = { repo, harness: adapter.name, standIn: STAND_IN, adjust: forTrial };
-  const costs = await withScratchSession(request, reporter, ({ sandbox }) =>
+  const purpose = { kind: "trial", standIn: STAND_IN, adjust: forTrial } as const;
+  const request = { repo, harness: adapter.name, purpose };
+  const costs = await withSandbox(request, reporter, ({ sandbox }) =>
     reporter.progress(`Measuring what ${adapter.name} sends`, () => measure(sandbox, adapter)),
   );
   recordCosts(adapter.name, costs.entries);

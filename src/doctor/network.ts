@@ -1,5 +1,4 @@
 import { chooseCredential, keysOf } from "../accounts/credential.ts";
-import { keepLogins } from "../accounts/keeper/container.ts";
 import { GUEST } from "../core/paths.ts";
 import { type Reporter, silentReporter } from "../core/reporter.ts";
 import { baseUrlsIn } from "../gateway/trusted-urls.ts";
@@ -7,7 +6,7 @@ import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
 import { runInSandbox, startProgram } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { withScratchSession } from "../session/launch/scratch.ts";
+import { withSandbox } from "../session/launch/launch.ts";
 import { type Check, fail, pass, skip } from "./check.ts";
 import { forTrial, lastWords } from "./trial.ts";
 
@@ -58,7 +57,6 @@ async function findInside(sandbox: Sandbox, words: string[]): Promise<Set<string
 }
 
 async function searchFor(sandbox: Sandbox, adapter: Adapter): Promise<Check> {
-  await keepLogins(sandbox, silentReporter);
   const keys = keysOf(sandbox.input.credential);
   await runInSandbox(sandbox, [
     "timeout",
@@ -96,8 +94,7 @@ export function keyCheck(
     chooseCredential(adapter, { account, required: false, named: baseUrlsIn(session.repo, adapter) });
   if (credential?.login?.kept.inside) return skip("key-outside", "this login is kept inside the sandbox");
   if (!adapter || !credential || keysOf(credential).length === 0) return skip("key-outside", "no key is set");
-  const request = { repo: session.repo, harness: adapter.name, account, adjust: forTrial };
-  return withScratchSession(request, { ...silentReporter, tidying }, ({ sandbox }) =>
-    searchFor(sandbox, adapter),
-  );
+  const purpose = { kind: "inspection", adjust: forTrial } as const;
+  const request = { repo: session.repo, harness: adapter.name, account, purpose };
+  return withSandbox(request, { ...silentReporter, tidying }, ({ sandbox }) => searchFor(sandbox, adapter));
 }

@@ -14,7 +14,7 @@ import { fitProfile } from "../harness/fit.ts";
 import type { Profile } from "../profile/types.ts";
 import { runInSandbox } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { withScratchSession } from "../session/launch/scratch.ts";
+import { withSandbox } from "../session/launch/launch.ts";
 import { CANARY, Canaries, COMMAND } from "./canaries.ts";
 import {
   capabilityChecks,
@@ -111,8 +111,9 @@ export async function sandboxChecks(
   const folder = mkdtempSync(join(tmpdir(), "omh-canary-"));
   const adjust = (profile: Profile) => canaries.addedTo(forTrial(profile), folder);
   try {
-    const request = { repo, harness: adapter.name, account, standIn: STAND_IN, adjust };
-    return await withScratchSession(request, reporter, ({ sandbox }) =>
+    const purpose = { kind: "trial", standIn: STAND_IN, adjust } as const;
+    const request = { repo, harness: adapter.name, account, purpose };
+    return await withSandbox(request, reporter, ({ sandbox }) =>
       reporter.progress(`Running ${adapter.name} against the stand-in model`, async () => [
         ...(await examine(sandbox, adapter, canaries)),
         ...(await attempt("key-outside", () => keyCheck(sandbox, account, reporter))),

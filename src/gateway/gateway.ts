@@ -25,7 +25,7 @@ export async function openGateway(engine: Engine, input: PlanInput): Promise<() 
   writeGrant(session, network);
   rememberNpmDefaults();
 
-  const settle = async () => {
+  const start = async () => {
     // A grant that is new may have come too late for an omh that is removing the gateway, hence the lock.
     const found = wasServed ? await inspectContainer(engine, gatewayName(repo)) : undefined;
     if (isCurrent(found, input)) return ensureKeeper(engine, repo, found.id);
@@ -33,11 +33,7 @@ export async function openGateway(engine: Engine, input: PlanInput): Promise<() 
       if (readGrant(session)) ensureKeeper(engine, repo, await runGateway(engine, input));
     });
   };
-  let settling: Promise<void> | undefined;
-  return () => {
-    settling ??= settle();
-    return settling;
-  };
+  return start;
 }
 
 /** Called when a session's sandbox has been stopped or removed. The gateway goes with the last that runs. */

@@ -6,6 +6,7 @@ import { lastLines } from "../core/text.ts";
 import { askInBackground, serveInBackground } from "../home/background.ts";
 import { withLock } from "../home/lock.ts";
 import { loadProfile } from "../profile/profile.ts";
+import { dockerBackend } from "../sandbox/docker/backend.ts";
 import { runInSandbox } from "../sandbox/run.ts";
 import { plannedSandbox } from "../session/launch/inputs.ts";
 import { startSandbox } from "../session/launch/launch.ts";
@@ -63,7 +64,10 @@ export async function showGraph(
 export function serveGraph(session: Session): Promise<void> {
   return serveInBackground<string>(async (ready) => {
     const engine = await engineFor(session.repo);
-    const { input } = plannedSandbox(engine, session, { profile: loadProfile(session.repo) });
+    const { input } = plannedSandbox(dockerBackend(engine), session, {
+      purpose: { kind: "command" },
+      profile: loadProfile(session.repo),
+    });
     await runViewer(engine, input, ready);
   });
 }

@@ -13,7 +13,7 @@ import { newSession, sessionsOf } from "../home/sessions.ts";
 import { holdsHome } from "../profile/checkout.ts";
 import { loadProfile } from "../profile/profile.ts";
 import type { Profile } from "../profile/types.ts";
-import { ensureSandboxImage } from "../session/launch/container.ts";
+import { dockerBackend } from "../sandbox/docker/backend.ts";
 import { plannedSandbox, trustedProfile } from "../session/launch/inputs.ts";
 import { readRecord } from "../session/records.ts";
 import { engineFor } from "../session/state.ts";
@@ -57,10 +57,14 @@ async function imageTag(
   // Every session of a checkout has the same image, so any id will do.
   const session = newSession(repo, "s01");
   const adapter = harness === SHELL ? undefined : loadAdapter(harness);
-  const sandbox = plannedSandbox(engine, session, { profile, adapter });
+  const sandbox = plannedSandbox(dockerBackend(engine), session, {
+    purpose: { kind: "interactive" },
+    profile,
+    adapter,
+  });
   const { recipe } = sandbox.plan;
   if (dryRun) return (await presentImages(engine, recipe))[recipe.layers.length];
-  return (await ensureSandboxImage(sandbox, reporter)).tag;
+  return (await sandbox.backend.ensureImage(sandbox, reporter)).tag;
 }
 
 async function isOutdated(engine: Engine, session: Session, images: HarnessImage[]): Promise<boolean> {

@@ -2,7 +2,7 @@ import type { Reporter } from "../core/reporter.ts";
 import { type Repo, SHELL } from "../core/session.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { runInSandbox } from "../sandbox/run.ts";
-import { withScratchSession } from "../session/launch/scratch.ts";
+import { withSandbox } from "../session/launch/launch.ts";
 import { detectToolchain } from "../toolchain/toolchain.ts";
 import { provisionKey } from "../toolchain/tools.ts";
 
@@ -16,14 +16,18 @@ export async function decideProvisions(repo: Repo, reporter: Reporter): Promise<
     }),
   );
   if (undecided.length === 0) return [];
-  return withScratchSession({ repo, harness: SHELL }, reporter, async ({ sandbox }) => {
-    const wanted: string[] = [];
-    for (const { key, when } of undecided) {
-      const { code } = await runInSandbox(sandbox, ["bash", "-c", when]);
-      if (code === 0) wanted.push(key);
-      if (code > 1)
-        reporter.warn(`could not tell whether to install ${key}: its \`when\` ended with ${code}`);
-    }
-    return wanted;
-  });
+  return withSandbox(
+    { repo, harness: SHELL, purpose: { kind: "inspection" } },
+    reporter,
+    async ({ sandbox }) => {
+      const wanted: string[] = [];
+      for (const { key, when } of undecided) {
+        const { code } = await runInSandbox(sandbox, ["bash", "-c", when]);
+        if (code === 0) wanted.push(key);
+        if (code > 1)
+          reporter.warn(`could not tell whether to install ${key}: its \`when\` ended with ${code}`);
+      }
+      return wanted;
+    },
+  );
 }

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { afterLaunch } from "../access/after-launch.ts";
 import { type Context, PROCESS_CONTEXT, withContext } from "../core/context.ts";
 import { maskDebugLinesWith } from "../core/debug.ts";
 import { isOmhError, OmhError, UsageError } from "../core/errors.ts";
@@ -10,9 +9,8 @@ import { backgroundArguments, notePrompt } from "../overview/prompt.ts";
 import { waitForTurn } from "../overview/wait.ts";
 import { startDetached } from "../sandbox/attach.ts";
 import { programFor, runInSandbox } from "../sandbox/run.ts";
-import { closeConnection } from "../sandbox/sandbox.ts";
 import { mask } from "../secrets/masking/mask.ts";
-import { openSandbox, startSandbox } from "../session/launch/launch.ts";
+import { startSandbox, withSandbox } from "../session/launch/launch.ts";
 import { openCheckout } from "../session/moved.ts";
 import { findSession, readRecord } from "../session/records.ts";
 import { commitFiles, keepCommits } from "../work/commit.ts";
@@ -61,19 +59,17 @@ async function createSession(options: Api.CreateOptions, reporter: Reporter): Pr
   const { harness = SHELL, prompt, name, base, dirty, account } = options;
   if (prompt !== undefined && harness === SHELL)
     throw new UsageError("a prompt needs an agent", 'Name one: create({ harness: "claude", prompt })');
-  const request = { repo: openCheckout(reporter), new: true, harness, name, base, dirty, account };
-  const launch = await openSandbox(request, reporter);
-  const { sandbox } = launch;
-  for (const notice of sandbox.plan.notices) reporter.notice(notice);
-  if (prompt === undefined) closeConnection(sandbox);
-  else {
+  const purpose = { kind: "interactive" } as const;
+  const request = { repo: openCheckout(reporter), purpose, new: true, harness, name, base, dirty, account };
+  return withSandbox(request, reporter, async ({ sandbox }) => {
+    for (const notice of sandbox.plan.notices) reporter.notice(notice);
+    if (prompt === undefined) return sandbox.session;
     // The harness would take a leading dash for a flag.
     const args = backgroundArguments(sandbox, [prompt.replace(/^-/, " -")]);
     notePrompt(sandbox, harness, args);
     await startDetached(sandbox, programFor(sandbox, harness, args));
-  }
-  await Promise.all([launch.settle(), afterLaunch(launch)]);
-  return sandbox.session;
+    return sandbox.session;
+  });
 }
 
 function commit(session: Session, { keep, message, verify = true }: Api.CommitOptions, reporter: Reporter) {

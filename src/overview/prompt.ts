@@ -24,6 +24,6 @@ export function mayHoldPrompt(args: string[]): boolean {
 }
 
 /** Call it before the harness starts. One that is running already is joined, and never sees `args`. */
-export function notePrompt({ session, connection }: Sandbox, harness: string, args: string[]): void {
-  if (mayHoldPrompt(args) && !connection?.live.includes(harness)) expectTurn(session);
+export function notePrompt({ session, live }: Sandbox, harness: string, args: string[]): void {
+  if (mayHoldPrompt(args) && !live.includes(harness)) expectTurn(session);
 }

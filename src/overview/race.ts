@@ -1,4 +1,3 @@
-import { afterLaunch } from "../access/after-launch.ts";
 import { ignored } from "../core/debug.ts";
 import { isOmhError, UsageError } from "../core/errors.ts";
 import type { Reporter } from "../core/reporter.ts";
@@ -6,7 +5,8 @@ import type { Repo, Session } from "../core/session.ts";
 import { type Adapter, loadAdapter } from "../harness/adapter.ts";
 import { startDetached } from "../sandbox/attach.ts";
 import { programFor } from "../sandbox/run.ts";
-import { openSandbox } from "../session/launch/launch.ts";
+import { planLaunch, withSandbox } from "../session/launch/launch.ts";
+import type { LaunchRequest } from "../session/launch/request.ts";
 import { reading } from "../work/capture/context.ts";
 import { ChecksFailed, runChecks } from "../work/checks.ts";
 import { type FileStat, withDiff } from "../work/diff.ts";
@@ -41,9 +41,13 @@ interface Racer extends Pick<Result, "harness" | "outcome" | "seconds"> {
   session: Session;
 }
 
+function launchFor({ repo, base }: RaceRequest, { name }: Adapter): LaunchRequest {
+  return { repo, base, harness: name, new: true, purpose: { kind: "interactive" } };
+}
+
 /** Makes every check that a launch would, for all of them, so that one's fault starts none. */
 export async function checkRace(request: RaceRequest, reporter: Reporter): Promise<Adapter[]> {
-  const { repo, harnesses, prompt, base } = request;
+  const { harnesses, prompt } = request;
   const example = 'For example: omh race claude,codex "Fix the login test"';
   if (harnesses.length < 2 || harnesses.length > MOST_RACERS)
     throw new UsageError(`a race takes 2 to ${MOST_RACERS} harnesses, with commas between`, example);
@@ -51,24 +55,19 @@ export async function checkRace(request: RaceRequest, reporter: Reporter): Promi
   const adapters = harnesses.map((name) => loadAdapter(name));
   for (const adapter of adapters) {
     promptArguments(adapter, prompt);
-    await openSandbox(
-      { repo, base, harness: adapter.name, new: true, dryRun: true },
-      { ...reporter, notice() {} },
-    );
+    await planLaunch(launchFor(request, adapter), { ...reporter, notice() {} });
   }
   return adapters;
 }
 
-async function start({ repo, base, prompt }: RaceRequest, adapter: Adapter, reporter: Reporter) {
-  const launch = await openSandbox({ repo, base, harness: adapter.name, new: true }, reporter);
-  const { sandbox } = launch;
-  expectTurn(sandbox.session);
-  const program = programFor(sandbox, adapter.name, promptArguments(adapter, prompt));
-  await Promise.all([startDetached(sandbox, program), launch.settle(), afterLaunch(launch)]);
-  reporter.notice(
-    `${adapter.name} is working in ${sandbox.session.id}. Watch it: omh ${sandbox.session.id} resume`,
-  );
-  return sandbox.session;
+function start(request: RaceRequest, adapter: Adapter, reporter: Reporter): Promise<Session> {
+  return withSandbox(launchFor(request, adapter), reporter, async ({ sandbox }) => {
+    const { session } = sandbox;
+    expectTurn(session);
+    await startDetached(sandbox, programFor(sandbox, adapter.name, promptArguments(adapter, request.prompt)));
+    reporter.notice(`${adapter.name} is working in ${session.id}. Watch it: omh ${session.id} resume`);
+    return session;
+  });
 }
 
 async function finish(session: Session, harness: string, timeoutMs: number | undefined): Promise<Racer> {

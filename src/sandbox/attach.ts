@@ -1,11 +1,12 @@
 import type { Readable } from "node:stream";
+import { allDone } from "../core/all-done.ts";
 import { OmhError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { type Exec, finish } from "../engine/exec.ts";
 import { readLine } from "./connection.ts";
 import { attachPacket, inputPackets, openingPackets, type Size, sizePacket } from "./dtach.ts";
 import { type Program, requestScript, socketName } from "./run.ts";
-import { type Sandbox, takeConnection } from "./sandbox.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 /** A connection to a program that lives on its own terminal in the sandbox. */
 export interface Attachment {
@@ -26,6 +27,8 @@ const UNWATCHED_SIZE: Size = { rows: 40, columns: 120 };
 /** A program that sees both changes of size at once sees none, so one that is slow to react is waited for. */
 const REDRAW_WAIT_MS = 10_000;
 const REDRAW_GAP_MS = 30;
+/** A shell has shown its prompt by then, and a harness needs the gateway soon after. */
+const FIRST_OUTPUT_MS = 50;
 
 function sharing({ name, command }: Program): string {
   if (name !== SHELL) return "one";
@@ -37,7 +40,7 @@ async function startOrJoin(
   call: string[],
   program: Program,
 ): Promise<{ exec: Exec; name: string; rejoined: boolean }> {
-  const { exec, send } = await takeConnection(sandbox);
+  const { exec, send } = await sandbox.takeSpare();
   const args = [socketName(sandbox, program), sharing(program), ...program.command];
   send(requestScript(sandbox, [...call, ...args], program.env));
   const [, how, name] = /^(started|joined) ([\w+.-]+)\n$/.exec(await readLine(exec.stdout)) ?? [];
@@ -55,6 +58,7 @@ export async function attachProgram(
   program: Program,
   size: () => Size,
 ): Promise<Attachment> {
+  setTimeout(() => sandbox.startDeferred(), FIRST_OUTPUT_MS).unref();
   const { exec, name, rejoined } = await startOrJoin(
     sandbox,
     ["attach", sandbox.input.profile.settings.persistence],
@@ -80,7 +84,11 @@ export async function attachProgram(
 
 /** Starts the program on a terminal that nobody is looking at. False if it was already running. */
 export async function startDetached(sandbox: Sandbox, program: Program): Promise<boolean> {
-  const { exec, rejoined } = await startOrJoin(sandbox, ["detach"], program);
-  await finish(exec, { input: openingPackets(UNWATCHED_SIZE) });
-  return !rejoined;
+  const start = async () => {
+    const { exec, rejoined } = await startOrJoin(sandbox, ["detach"], program);
+    await finish(exec, { input: openingPackets(UNWATCHED_SIZE) });
+    return !rejoined;
+  };
+  const [started] = await allDone([start(), sandbox.finishDeferred()]);
+  return started;
 }

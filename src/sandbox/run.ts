@@ -5,7 +5,7 @@ import { SHELL } from "../core/session.ts";
 import { shellCommand, shellQuote } from "../core/text.ts";
 import { type Exec, type FinishOptions, finish, type Outcome, startExec } from "../engine/exec.ts";
 import { harnessCommand } from "../harness/command.ts";
-import { newConnection, type Sandbox, takeConnection } from "./sandbox.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 /** A harness or a shell: what the user launches, and what a restart would interrupt. */
 export interface Program {
@@ -71,9 +71,10 @@ export async function startProgram(
   program: Omit<Program, "name"> | Program,
 ): Promise<Running> {
   const { engine, session } = sandbox;
-  const connection = await ("name" in program ? takeConnection(sandbox) : newConnection(sandbox));
+  const connection = await ("name" in program ? sandbox.takeSpare() : sandbox.connect());
   const name = "name" in program ? socketName(sandbox, program) : "";
   connection.send(requestScript(sandbox, ["pass", name, ...program.command], program.env));
+  if (name) sandbox.startDeferred();
   const kill = async (signal: NodeJS.Signals) => {
     const script = 'kill -s "$1" -- "-$2" || kill -s "$1" "$2"';
     const command = ["bash", "-c", script, "kill", signal, `${connection.pid}`];

@@ -7,20 +7,18 @@ import {
   inspectContainer,
   listContainers,
   pauseContainer,
-  removeContainer,
   stopContainer,
   unpauseContainer,
 } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { EngineRefusal, reasonOf } from "../engine/errors.ts";
-import { LABEL, LOGIN_KIND, SANDBOX_KIND, sessionLabels } from "../engine/labels.ts";
-import { listVolumes, removeVolume } from "../engine/volumes.ts";
+import { sessionLabels } from "../engine/labels.ts";
 import { closeGateway } from "../gateway/gateway.ts";
 import { readGrant, revokeGrant, tokensFile } from "../gateway/grants.ts";
 import { trafficFile } from "../gateway/traffic.ts";
-import { requireNotReplaced } from "../home/sessions.ts";
 import { discardTree } from "../home/trash.ts";
 import { maskNotesOf } from "../memory/launch/mask.ts";
+import { removeFromEngine } from "../sandbox/docker/remove.ts";
 import { recordForCheckout } from "../secrets/checkout.ts";
 import { withSandboxLock } from "./locks.ts";
 import { readRecord } from "./records.ts";
@@ -105,24 +103,6 @@ export function whilePausedIfPossible<T>(
     const resume = await tryToPause(session);
     return work(resume !== undefined).finally(resume);
   });
-}
-
-/** Removes all that the engine holds for a session. */
-export async function removeFromEngine(engine: Engine, session: Session): Promise<void> {
-  requireNotReplaced(session);
-  const others = (await containersOf(engine, session)).filter(
-    ({ labels }) => labels[LABEL.kind] !== SANDBOX_KIND,
-  );
-  // A login keeper that is killed in the middle of a renewal would lose the new tokens.
-  const keeper = others.find(({ labels }) => labels[LABEL.kind] === LOGIN_KIND);
-  if (keeper) await stopContainer(engine, keeper.id);
-  await Promise.all(others.map(({ id }) => removeContainer(engine, id)));
-  await removeContainer(engine, session.container);
-  const volumes = await listVolumes(engine, sessionLabels(session));
-  await Promise.all([
-    ...volumes.map(({ name }) => removeVolume(engine, name)),
-    closeGateway(engine, session, "removed"),
-  ]);
 }
 
 /** The last step of a removal. The keys in its grant go whether or not the engine could be asked. */

@@ -2,7 +2,7 @@ import { OmhError } from "../core/errors.ts";
 import { isSessionId, type Repo, type Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { sessionsOf } from "../home/sessions.ts";
-import type { Seat } from "../sandbox/plan/input.ts";
+import type { Seat } from "../sandbox/plan/purpose.ts";
 
 export interface SessionRecord {
   repo: Repo;

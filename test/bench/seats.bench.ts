@@ -2,7 +2,6 @@ import { silentReporter } from "../../src/core/reporter.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { leaveSeat } from "../../src/jobs/seats/leave.ts";
 import { openSeat } from "../../src/jobs/seats/seat.ts";
-import { closeConnection } from "../../src/sandbox/sandbox.ts";
 import type { World } from "../support/world.ts";
 import { interleaved, ms, withWorld } from "./measure.ts";
 import { LARGE, SMALL } from "./repositories.ts";
@@ -12,11 +11,16 @@ async function seatMs(world: World): Promise<number> {
   process.env = { ...world.env, ANTHROPIC_API_KEY: "made-up" };
   try {
     const started = performance.now();
-    const request = { repo: findRepo(world.repo), harness: "claude" };
-    const { sandbox } = await openSeat(request, review, silentReporter, () => {});
+    const done = new AbortController();
+    const request = { repo: findRepo(world.repo), harness: "claude", purpose: { kind: "job", job: "j1" } };
+    const { sandbox } = await openSeat(request, review, {
+      reporter: silentReporter,
+      signal: done.signal,
+      emit() {},
+    });
     const taken = performance.now() - started;
-    closeConnection(sandbox);
-    await leaveSeat(sandbox.session, undefined);
+    done.abort();
+    await leaveSeat(sandbox.session, "j1");
     return taken;
   } finally {
     process.env = usual;

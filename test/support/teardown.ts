@@ -23,7 +23,7 @@ export async function holdings(home: string) {
 
 /** What a test has killed, or left in the background, may still be making a container or a file. */
 export async function destroyWorld({ dir, home }: { dir: string; home: string }): Promise<void> {
-  const usedEngine = existsSync(`${home}/engine.json`);
+  const usedEngine = !process.env.OMH_TEST_UNIT && existsSync(`${home}/engine.json`);
   for (const deadline = Date.now() + 60_000; ; await sleep(200)) {
     try {
       if (usedEngine) await removeResources(await testEngine(), { [LABEL.home]: home });

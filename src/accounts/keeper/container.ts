@@ -22,6 +22,7 @@ import { homeOf } from "../../harness/places.ts";
 import { withLock } from "../../home/lock.ts";
 import type { PlanInput } from "../../sandbox/plan/input.ts";
 import { keeperNetwork } from "../../sandbox/plan/network.ts";
+import { may } from "../../sandbox/plan/purpose.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { KeeperTask } from "../guest/keeper.ts";
 import { serverLogins } from "../logins.ts";
@@ -37,9 +38,9 @@ const bind = (source: string, target: string): Mount => ({ kind: "bind", source,
 
 /** What keeps a session's logins, with the host's paths. */
 export function keeperTask(input: PlanInput, harness: string): KeeperTask {
-  const { session, adapter, credential, profile, seat } = input;
+  const { session, adapter, credential, profile, purpose } = input;
   const names = profile.mcp.map(({ name }) => name);
-  const servers = adapter && !seat && serverLogins(adapter, session.repo, names);
+  const servers = adapter && may(purpose, "MCP servers") && serverLogins(adapter, session.repo, names);
   return {
     home: homeOf(session, harness),
     record: join(session.run, "logins", `${harness}.json`),
@@ -102,17 +103,13 @@ async function awaitFirstStep({ engine, session }: Sandbox, reporter: Reporter):
 }
 
 /** Lets it store a renewal that is under way first. */
-export async function stopKeeper({ engine, session }: Pick<Sandbox, "engine" | "session">): Promise<void> {
+async function stopKeeper({ engine, session }: Sandbox): Promise<void> {
   await stopContainer(engine, keeperName(session));
   await removeContainer(engine, keeperName(session));
 }
 
 /** Gives a running sandbox its stored logins, and has them renewed for as long as it runs. */
-export async function keepLogins(
-  sandbox: Sandbox,
-  reporter: Reporter,
-  openNetwork = async () => {},
-): Promise<void> {
+export async function keepLogins(sandbox: Sandbox, reporter: Reporter): Promise<void> {
   const { engine, session, input } = sandbox;
   const { adapter, credential, standIn } = input;
   if (!adapter || standIn) return;
@@ -131,7 +128,7 @@ export async function keepLogins(
     const needed = await look();
     if (!needed) return;
     // A login that is due is renewed before the harness starts, for which the gateway must be running.
-    await allDone([stopKeeper(sandbox), openNetwork()]);
+    await allDone([stopKeeper(sandbox), sandbox.finishDeferred()]);
     rmSync(tokensFile(session), { force: true });
     await startKeeper(sandbox, needed.beside, task, needed.serves);
     await awaitFirstStep(sandbox, reporter);

@@ -92,19 +92,23 @@ export function logIn(adapter: Adapter, inside: boolean, context: LoginContext):
   const { repo, reporter, columns } = context;
   const longLived = inside ? undefined : adapter.auth["long-lived"];
   const retry = `omh auth ${adapter.name}${inside ? " --inside" : ""}`;
-  return withBareSandbox({ repo, harness: adapter.name, loggingIn: true }, reporter, async (sandbox) => {
-    if (adapter.login && !longLived) reporter.notice(adapter.login);
-    const { args } = longLived ?? adapter.auth;
-    await perform(sandbox, { adapter, args, retry, recorded: Boolean(longLived) }, context);
-    if (longLived) {
-      const value = await tokenShown(homeReader(sandbox, adapter)(SCREEN), longLived.pattern, columns);
-      if (value) return { key: { variable: longLived.key, value } };
-      throw failure(adapter, "showed no token", `${retry}\nOr paste one: omh auth set ${adapter.name}`);
-    }
-    const secret = await savedLogin(sandbox, adapter);
-    if (secret) return secret;
-    throw failure(adapter, "saved no token", retry);
-  });
+  return withBareSandbox(
+    { repo, harness: adapter.name, purpose: { kind: "login" } },
+    reporter,
+    async (sandbox) => {
+      if (adapter.login && !longLived) reporter.notice(adapter.login);
+      const { args } = longLived ?? adapter.auth;
+      await perform(sandbox, { adapter, args, retry, recorded: Boolean(longLived) }, context);
+      if (longLived) {
+        const value = await tokenShown(homeReader(sandbox, adapter)(SCREEN), longLived.pattern, columns);
+        if (value) return { key: { variable: longLived.key, value } };
+        throw failure(adapter, "showed no token", `${retry}\nOr paste one: omh auth set ${adapter.name}`);
+      }
+      const secret = await savedLogin(sandbox, adapter);
+      if (secret) return secret;
+      throw failure(adapter, "saved no token", retry);
+    },
+  );
 }
 
 /** The named harness, or else the one that this repository used last. */
@@ -144,7 +148,7 @@ export async function logInToServer(
   const { repo, reporter } = context;
   const { args = [], token = "", only = [] } = adapter.auth.mcp ?? {};
   const retry = `omh auth mcp ${server.name}\nIf it was refused a host, allow that first: omh allow <host>`;
-  const request = { repo, harness: adapter.name, server, loggingIn: true } as const;
+  const request = { repo, harness: adapter.name, server, purpose: { kind: "login" } } as const;
   const { tree, refresh } = await withBareSandbox(request, reporter, async (sandbox) => {
     await perform(sandbox, { adapter, args: fill(args, { name: server.name }), retry }, context);
     const tree = tokensAt(homeReader(sandbox, adapter), token, only);

@@ -5,11 +5,10 @@ import { lastLines } from "../../core/text.ts";
 import { finish } from "../../engine/exec.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { argsFor } from "../../harness/command.ts";
-import type { Seat } from "../../sandbox/plan/input.ts";
+import type { Seat } from "../../sandbox/plan/purpose.ts";
 import { programFor, startProgram } from "../../sandbox/run.ts";
 import { keysOf } from "../credential.ts";
 import { loginOutside, wantsInside } from "../held.ts";
-import { keepLogins, stopKeeper } from "../keeper/container.ts";
 import { readAccount } from "../store.ts";
 import { withBareSandbox } from "./scratch.ts";
 
@@ -36,8 +35,8 @@ export function probeAccount(
   reporter: Reporter,
   seat?: Seat,
 ): Promise<ProbeResult> {
-  return withBareSandbox({ repo, harness: adapter.name, account, seat }, reporter, async (sandbox) => {
-    await keepLogins(sandbox, reporter);
+  const purpose = { kind: "account check", seat } as const;
+  return withBareSandbox({ repo, harness: adapter.name, account, purpose }, reporter, async (sandbox) => {
     const args = argsFor(adapter, "headless", { prompt: QUESTION });
     const { command } = programFor(sandbox, adapter.name, args);
     const running = await startProgram(sandbox, {
@@ -49,7 +48,6 @@ export function probeAccount(
     };
     const { code, stdout, stderr } = await finish(running, { onOutput });
     await stopping;
-    await stopKeeper(sandbox);
     if (code === 0 && stdout.includes(ANSWER)) return { status: "works", detail: "the model answered" };
     if (stopping)
       return { status: "fails", detail: "the provider refused it. Log in again, or store another key" };

@@ -3,7 +3,6 @@ import type { Repo } from "../../core/session.ts";
 import { accountIn } from "../guest/account.ts";
 import { type KeptLogin, refreshesOf, tokenFile } from "../guest/kept.ts";
 import { isDue } from "../guest/refresh.ts";
-import { keepLogins, stopKeeper } from "../keeper/container.ts";
 import { withBareSandbox } from "./scratch.ts";
 
 export function needsRenewal(login: KeptLogin): boolean {
@@ -19,8 +18,6 @@ export function renewInThrowaway(
   request: { repo: Repo; harness: string; account: string | undefined },
   reporter: Reporter,
 ): Promise<void> {
-  return withBareSandbox(request, reporter, async (sandbox) => {
-    await keepLogins(sandbox, reporter);
-    await stopKeeper(sandbox);
-  });
+  // Opening the sandbox renews what is due.
+  return withBareSandbox({ ...request, purpose: { kind: "account check" } }, reporter, async () => {});
 }

@@ -9,12 +9,13 @@ import { inHome } from "../../home/layout.ts";
 import { withLock } from "../../home/lock.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { McpServer, Profile } from "../../profile/types.ts";
-import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
+import type { Seat } from "../../sandbox/plan/purpose.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { withSandbox } from "../../session/launch/launch.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
-import { withScratchSession } from "../../session/launch/scratch.ts";
 
-export interface BareRequest extends Pick<LaunchRequest, "harness" | "account" | "seat"> {
-  loggingIn?: true;
+export interface BareRequest extends Pick<LaunchRequest, "harness" | "account"> {
+  purpose: { kind: "login" } | { kind: "account check"; seat?: Seat | undefined };
   /** The checkout that the user is in, if any. Only its way to the network is used. */
   repo: Repo | undefined;
   server?: McpServer;
@@ -39,7 +40,7 @@ function bare(profile: Profile, { repo, server }: BareRequest): Profile {
   const serverHost = server && "url" in server && URL.canParse(server.url) ? [new URL(server.url).host] : [];
   return {
     ...profile,
-    ...{ rules: [], skills: [], commands: [], subagents: [], hooks: [], mcp: server ? [server] : [] },
+    mcp: server ? [server] : [],
     settings: {
       ...profile.settings,
       ...{ ca_cert, network: network === "open" ? network : "listed" },
@@ -54,11 +55,9 @@ export async function withBareSandbox<T>(
   reporter: Reporter,
   work: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
-  const { harness, account, loggingIn, seat } = request;
-  const adjust = (profile: Profile) => bare(profile, request);
-  const launch = { repo: await emptyRepo(), harness, account, loggingIn, seat, adjust };
-  return withScratchSession(launch, reporter, ({ sandbox }) => {
-    closeConnection(sandbox);
-    return work(sandbox);
-  });
+  const { harness, account } = request;
+  const purpose = { ...request.purpose, adjust: (profile: Profile) => bare(profile, request) };
+  return withSandbox({ repo: await emptyRepo(), harness, account, purpose }, reporter, ({ sandbox }) =>
+    work(sandbox),
+  );
 }

@@ -1,12 +1,11 @@
 import { createReadStream } from "node:fs";
 import type { Exec } from "../../engine/exec.ts";
 import { requestScript } from "../../sandbox/run.ts";
-import { takeConnection } from "../../sandbox/sandbox.ts";
 import type { Launch } from "../../session/launch/request.ts";
 
 /** Runs a command as the agent, wherever the sandbox is. */
 export async function execIn({ sandbox, env }: JobLaunch, command: string[]): Promise<Exec> {
-  const connection = await takeConnection(sandbox);
+  const connection = await sandbox.takeSpare();
   connection.send(requestScript(sandbox, ["pass", "", ...command], env));
   return connection.exec;
 }

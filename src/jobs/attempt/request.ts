@@ -1,17 +1,10 @@
 import { SHELL } from "../../core/session.ts";
 import { findRevision, short } from "../../git/refs.ts";
 import { resolveStart } from "../../git/start.ts";
-import type { Profile } from "../../profile/types.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
 import { Deferral, isGitOutage, JobFault } from "../faults.ts";
 import { sessionOfJob } from "../session.ts";
 import type { Job } from "../types.ts";
-
-/** Nobody is there to approve a tool. */
-const unattended = (profile: Profile): Profile => ({
-  ...profile,
-  settings: { ...profile.settings, approvals: "off" },
-});
 
 /** For `.catch` on a fetch: the job waits out an outage. */
 export function deferOutage(what: string): (error: unknown) => never {
@@ -37,12 +30,15 @@ export async function fetchHead({ repo, pull }: Job): Promise<void> {
   });
 }
 
+export type JobRequest = LaunchRequest & { purpose: { kind: "job" } };
+
 /** The launch that a job stands for, on any runner. */
-export async function launchRequestFor(job: Job): Promise<LaunchRequest> {
-  const common = { repo: job.repo, harness: job.runtime, adjust: unattended };
+export async function launchRequestFor(job: Job): Promise<JobRequest> {
+  const purpose = { kind: "job", job: job.workspace ?? job.id } as const;
+  const common = { repo: job.repo, harness: job.runtime, purpose };
   const session = sessionOfJob(job);
   // A launch that names no harness takes a running sandbox as it is, whatever has changed in the settings.
   if (session) return { ...common, session: session.id, ...(job.turn && { harness: SHELL }) };
   if (!job.base) await fetchHead(job);
-  return { ...common, new: true, job: job.workspace ?? job.id, base: job.base ?? job.pull?.head };
+  return { ...common, new: true, base: job.base ?? job.pull?.head };
 }

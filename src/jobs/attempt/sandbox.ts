@@ -1,6 +1,6 @@
-import type { Remote } from "../../sandbox/sandbox.ts";
+import type { Backend } from "../../sandbox/backend.ts";
 import { openSandbox } from "../../session/launch/launch.ts";
-import type { Launch, LaunchRequest } from "../../session/launch/request.ts";
+import type { Launch } from "../../session/launch/request.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
 import { baseOf, hasDiff } from "../diff.ts";
 import { Unanswered } from "../faults.ts";
@@ -13,15 +13,16 @@ import { repoLabel } from "../store/repos.ts";
 import type { Job } from "../types.ts";
 import { GUEST_DIFF } from "./change.ts";
 import type { JobLaunch } from "./exec.ts";
-import { launchRequestFor } from "./request.ts";
+import { type JobRequest, launchRequestFor } from "./request.ts";
 import type { Assignment } from "./runner.ts";
 
 /** A seat is adopted only once its harness may have started. Before that it may be half prepared. */
 async function takeSeat(
-  { store, job, reporter }: Assignment,
-  nextRequest: () => Promise<LaunchRequest>,
+  { store, job, reporter, signal }: Assignment,
+  nextRequest: () => Promise<JobRequest>,
 ): Promise<Launch> {
-  if ((job.turn || job.result) && sessionOfJob(job)) return openSandbox(await nextRequest(), reporter);
+  if ((job.turn || job.result) && sessionOfJob(job))
+    return openSandbox(await nextRequest(), reporter, signal);
   await stopJobSandbox(job);
   const [request, label] = [await nextRequest(), repoLabel(store, job.repo)];
   const review = {
@@ -31,15 +32,19 @@ async function takeSeat(
     scope: label === job.repo.root ? job.repo.key : label,
     verdicts: () => verdictsIn(store, job.repo),
   };
-  return openSeat(request, review, reporter, (kind, message) => recordEvent(store, job, kind, message));
+  return openSeat(request, review, {
+    reporter,
+    signal,
+    emit: (kind, message) => recordEvent(store, job, kind, message),
+  });
 }
 
 /** The one way in which a job gets its sandbox. It is called again to adopt one. */
-export async function openJobSandbox(assignment: Assignment, remote?: Remote): Promise<JobLaunch> {
-  const { job, reporter } = assignment;
-  const nextRequest = async () => ({ ...(await launchRequestFor(job)), remote });
+export async function openJobSandbox(assignment: Assignment, backend?: Backend): Promise<JobLaunch> {
+  const { job, reporter, signal } = assignment;
+  const nextRequest = async () => ({ ...(await launchRequestFor(job)), backend });
   if (!job.seat && !job.pull?.fork) {
-    const launch = await openSandbox(await nextRequest(), reporter);
+    const launch = await openSandbox(await nextRequest(), reporter, signal);
     return { ...launch, env: hasDiff(job) ? { OMH_PR_DIFF: GUEST_DIFF } : {} };
   }
   const launch = await takeSeat(assignment, nextRequest);

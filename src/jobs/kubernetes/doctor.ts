@@ -8,8 +8,8 @@ import { readUntrusted } from "../../core/untrusted.ts";
 import { attempt, type Check, fail, pass, skip } from "../../doctor/check.ts";
 import { runInSandbox } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { withScratchSession } from "../../session/launch/scratch.ts";
-import { inPod } from "./pod.ts";
+import { withSandbox } from "../../session/launch/launch.ts";
+import { podBackend } from "./backend.ts";
 import { readPod, recordedPods } from "./records.ts";
 import { bringHome, removePod } from "./remove.ts";
 
@@ -66,7 +66,11 @@ export async function clusterChecks(repo: Repo, harness: string, reporter: Repor
     },
   };
   const patience = AbortSignal.timeout(PATIENCE_MS);
-  const remote = inPod({ id, reporter: noting, signal: AbortSignal.any([done.signal, patience]) });
+  const backend = await podBackend(repo, {
+    id,
+    reporter: noting,
+    signal: AbortSignal.any([done.signal, patience]),
+  });
   const trial = async (sandbox: Sandbox) => {
     try {
       return await examine(sandbox, id);
@@ -79,8 +83,10 @@ export async function clusterChecks(repo: Repo, harness: string, reporter: Repor
     }
   };
   return attempt("cluster-pod", () =>
-    withScratchSession({ repo, harness, standIn: NO_MODEL, remote }, reporter, ({ sandbox }) =>
-      trial(sandbox),
+    withSandbox(
+      { repo, harness, purpose: { kind: "trial", standIn: NO_MODEL }, backend },
+      reporter,
+      ({ sandbox }) => trial(sandbox),
     ),
   );
 }

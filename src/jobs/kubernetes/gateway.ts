@@ -6,9 +6,9 @@ import { GUEST } from "../../core/paths.ts";
 import { AUTHORITY_FILE, GATEWAY, ROOTS_FILE } from "../../gateway/guest/grant.ts";
 import { POD } from "../../guest/pod/places.ts";
 import { withLock } from "../../home/lock.ts";
+import type { Planned } from "../../sandbox/backend.ts";
 import { agentLayer, BASE_LAYER } from "../../sandbox/plan/layers.ts";
 import { inGatewayHome } from "../../sandbox/plan/network.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { Deferral, Unanswered } from "../faults.ts";
 import type { Cluster } from "./cluster.ts";
 import { publish } from "./images.ts";
@@ -33,7 +33,7 @@ export interface Gateway {
 }
 
 /** One for each repository, as on Docker, and for each version of omh's programs. */
-export const gatewayNameFor = ({ session, input }: Sandbox): string =>
+export const gatewayNameFor = ({ session, input }: Planned): string =>
   `omh-${installationId()}-gateway-${digest(`${session.repo.key} ${input.guestDirectory}`, 8)}`;
 
 export const targetOf = (name: string) => ({ pod: name, container: CONTAINERS.gateway });
@@ -49,7 +49,7 @@ export async function ensurePolicies(cluster: Cluster, name: string): Promise<vo
 }
 
 /** On omh's own image: a project's has run the project's code, and the gateway holds keys. */
-async function create(context: PodContext, sandbox: Sandbox, name: string): Promise<void> {
+async function create(context: PodContext, sandbox: Planned, name: string): Promise<void> {
   const layers = [BASE_LAYER, agentLayer(POD_USER, [])];
   const { tag: image } = await publish(sandbox, { root: { kind: "debian" }, layers }, context.reporter);
   const shape = { name, image, installation: installationId() };
@@ -66,7 +66,7 @@ async function removePod({ cluster, watch }: WatchedCluster, name: string): Prom
 
 async function awaitGateway(
   given: PodContext,
-  sandbox: Sandbox,
+  sandbox: Planned,
   name: string,
   isEnough?: (pod: V1Pod) => boolean,
 ): Promise<V1Pod> {
@@ -93,13 +93,13 @@ async function awaitGateway(
 }
 
 /** Gets the gateway a node before its jobs, which could otherwise take all the room and then wait for it. */
-export async function placeGateway(context: PodContext, sandbox: Sandbox, name: string): Promise<void> {
+export async function placeGateway(context: PodContext, sandbox: Planned, name: string): Promise<void> {
   await awaitGateway(context, sandbox, name, ({ spec }) => Boolean(spec?.nodeName));
 }
 
 const loaded = new Map<string, string>();
 
-export async function ensureGateway(context: PodContext, sandbox: Sandbox, name: string): Promise<Gateway> {
+export async function ensureGateway(context: PodContext, sandbox: Planned, name: string): Promise<Gateway> {
   const { metadata, status } = await awaitGateway(context, sandbox, name);
   const [uid, address] = [`${metadata?.uid}`, `${status?.podIP}`];
   const files = Object.fromEntries([

@@ -9,7 +9,7 @@ import { pushImage } from "../../engine/images/push.ts";
 import { inHome } from "../../home/layout.ts";
 import { withLock } from "../../home/lock.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Planned } from "../../sandbox/backend.ts";
 
 const PUSH_WAIT_MS = 3_600_000;
 const receipts = jsonStore<{ reference: string }>(1);
@@ -28,7 +28,7 @@ export function registryOf({ jobs }: Settings): string {
 
 /** Builds an image here and pushes it, once. Its `tag` is the name by which the cluster pulls it. */
 export async function publish(
-  { engine, input }: Sandbox,
+  { engine, input }: Planned,
   recipe: Recipe,
   reporter: Reporter,
 ): Promise<BuiltImage> {

@@ -7,7 +7,7 @@ import { readServedGrant } from "../../gateway/grants.ts";
 import { GRANT_FORMAT } from "../../gateway/guest/grant.ts";
 import { isLoopback } from "../../gateway/guest/hosts.ts";
 import { POD } from "../../guest/pod/places.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Planned } from "../../sandbox/backend.ts";
 import type { Cluster } from "./cluster.ts";
 import { runInPod } from "./exec.ts";
 import { ensureGateway, type Gateway, isLost, podOf, targetOf } from "./gateway.ts";
@@ -49,7 +49,7 @@ export async function sendGrant(cluster: Cluster, { name, uid }: Gateway, sessio
 }
 
 /** Gives the gateway a job's grant, and the job's pod the gateway's address. */
-export async function link(context: PodContext, sandbox: Sandbox, record: PodRecord): Promise<Link> {
+export async function link(context: PodContext, sandbox: Planned, record: PodRecord): Promise<Link> {
   const gateway = await ensureGateway(context, sandbox, record.gateway);
   const point = [`${GUEST.bin}/pod`, "link", gateway.address, `${POD.gatewayPort}`];
   const [made] = await allDone([
@@ -62,7 +62,7 @@ export async function link(context: PodContext, sandbox: Sandbox, record: PodRec
 /** Until the job ends, passes on `omh allow` and new keys, and replaces a gateway that has gone. */
 export async function keepLinked(
   context: PodContext,
-  sandbox: Sandbox,
+  sandbox: Planned,
   record: PodRecord,
   first: Link,
 ): Promise<void> {

@@ -6,22 +6,22 @@ import type { Session } from "../../core/session.ts";
 import { ensureTrust } from "../../gateway/authority.ts";
 import { writeGrant } from "../../gateway/grants.ts";
 import { POD } from "../../guest/pod/places.ts";
-import type { Remote, Sandbox } from "../../sandbox/sandbox.ts";
-import { bootArguments, containerEnv, stageProfile } from "../../session/launch/container.ts";
-import { stageMounts } from "../../session/launch/stage.ts";
+import type { Planned } from "../../sandbox/backend.ts";
+import { bootArguments, containerEnv } from "../../sandbox/boot.ts";
+import { stageMounts, stageProfile } from "../../sandbox/stage.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
 import { updateRecord } from "../../session/records.ts";
 import { liveHarnesses, sandboxState } from "../../session/state.ts";
 import { Deferral, JobFault, Unanswered } from "../faults.ts";
 import { Cluster } from "./cluster.ts";
-import { connectToPod, runInPod } from "./exec.ts";
+import { runInPod } from "./exec.ts";
 import { requireFenced } from "./fence.ts";
 import { ensureGateway, ensurePolicies, type Gateway, gatewayNameFor, placeGateway } from "./gateway.ts";
 import { publish } from "./images.ts";
 import { keepLinked, link, sendGrant } from "./link.ts";
 import { holdLogin } from "./login.ts";
-import { CONTAINERS, jobManifest, POD_USER } from "./manifests.ts";
-import { agentOf, installationId, type PodRecord, readPod, updatePod, writePod } from "./records.ts";
+import { CONTAINERS, jobManifest } from "./manifests.ts";
+import { installationId, type PodRecord, readPod, updatePod, writePod } from "./records.ts";
 import { sendMounts } from "./send.ts";
 import { lostPod, OUT_OF_MEMORY, standingOf, wasKilledForMemory } from "./status.ts";
 import { requireSupported } from "./supported.ts";
@@ -47,9 +47,9 @@ function requirePod(watch: Watch, record: Pick<PodRecord, "name" | "pod">): V1Po
   return pod;
 }
 
-const isOpen = ({ input }: Sandbox) => input.profile.settings.network === "open";
+const isOpen = ({ input }: Planned) => input.profile.settings.network === "open";
 
-async function createJob(context: PodContext, sandbox: Sandbox, record: PodRecord): Promise<V1Pod> {
+async function createJob(context: PodContext, sandbox: Planned, record: PodRecord): Promise<V1Pod> {
   const { plan, session, input } = sandbox;
   const { name, gateway, mounts } = record;
   const image = await publish(sandbox, plan.recipe, context.reporter);
@@ -64,7 +64,7 @@ async function createJob(context: PodContext, sandbox: Sandbox, record: PodRecor
 /** Returns the gateway that the pod has been told of. */
 async function fillPod(
   context: PodContext,
-  sandbox: Sandbox,
+  sandbox: Planned,
   id: string,
   record: PodRecord,
 ): Promise<Gateway> {
@@ -124,7 +124,7 @@ async function stopIfIdle(session: Session): Promise<void> {
 }
 
 /** The pod is recorded before anything is made for it. */
-async function recordPod(sandbox: Sandbox, id: string): Promise<PodRecord> {
+async function recordPod(sandbox: Planned, id: string): Promise<PodRecord> {
   const { session, input, plan } = sandbox;
   const { place } = new Cluster(input.profile.settings.jobs.kubernetes);
   await stopIfIdle(session);
@@ -133,7 +133,7 @@ async function recordPod(sandbox: Sandbox, id: string): Promise<PodRecord> {
 }
 
 /** Gets a sandbox running in a pod, or adopts the one that it has. */
-async function openPod(sandbox: Sandbox, { id, reporter, signal }: PodRequest): Promise<PodRecord> {
+export async function openPod(sandbox: Planned, { id, reporter, signal }: PodRequest): Promise<PodRecord> {
   const { session, input } = sandbox;
   const earlier = readPod(id);
   if (!earlier?.pod) {
@@ -159,28 +159,4 @@ async function openPod(sandbox: Sandbox, { id, reporter, signal }: PodRequest): 
     void keepLinked(context, sandbox, record, granted ?? (await link(context, sandbox, record)));
     return record;
   });
-}
-
-const openings = new Map<string, Promise<unknown>>();
-
-/** A pod is removed only once nothing more is being made for it. */
-export const whenOpened = async (id: string): Promise<unknown> => openings.get(id);
-
-/** A pod as the place where a launch's sandbox runs. */
-export function inPod(request: PodRequest): Remote {
-  let opening: Promise<PodRecord> | undefined;
-  return {
-    user: POD_USER,
-    async connect(sandbox) {
-      if (!opening) {
-        opening = openPod(sandbox, request);
-        openings.set(
-          request.id,
-          Promise.allSettled([opening]).then(() => openings.delete(request.id)),
-        );
-      }
-      const record = await opening;
-      return connectToPod(new Cluster(record.place), agentOf(record), sandbox.session);
-    },
-  };
 }

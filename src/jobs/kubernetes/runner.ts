@@ -1,6 +1,5 @@
 import { OOM_COUNTERS } from "../../sandbox/out-of-memory.ts";
 import { runInSandbox } from "../../sandbox/run.ts";
-import { closeConnection, takeConnection } from "../../sandbox/sandbox.ts";
 import { runSetup } from "../../session/project/setup.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey, surveyIsDue } from "../../session/project/survey.ts";
@@ -10,7 +9,7 @@ import { keepCommits } from "../../work/commit.ts";
 import { execIn, type JobLaunch } from "../attempt/exec.ts";
 import type { Assignment, Runner } from "../attempt/runner.ts";
 import { openJobSandbox, stopJobSandbox } from "../attempt/sandbox.ts";
-import { inPod } from "./pod.ts";
+import { podBackend } from "./backend.ts";
 import { hasSession, isHome, type PodRecord, readPod, updatePod } from "./records.ts";
 import { bringHome, removePod } from "./remove.ts";
 import { lostPod, OUT_OF_MEMORY } from "./status.ts";
@@ -42,13 +41,13 @@ async function start(assignment: Assignment): Promise<JobLaunch> {
   const isDone = Boolean(job.result) && isHome(earlier);
   if (earlier && !isDone && isSpent(earlier, isUnderWay, job.seat)) await removePod(id, reporter);
   if (isUnderWay && !readPod(id)?.pod) throw lostPod("has gone");
-  const launch = await openJobSandbox(assignment, inPod({ id, reporter, signal: linkSignal(signal) }));
+  const backend = await podBackend(job.repo, { id, reporter, signal: linkSignal(signal) });
+  const launch = await openJobSandbox(assignment, backend);
   if (isDone) return launch;
   const { sandbox } = launch;
-  sandbox.connection = await takeConnection(sandbox);
-  signal.addEventListener("abort", () => closeConnection(sandbox));
+  sandbox.keepSpare(await sandbox.connect());
   if (!readPod(id)?.isSetUp) {
-    await runSetup(sandbox, reporter, launch.settle);
+    await runSetup(sandbox, reporter);
     if (surveyIsDue(sandbox, readState(sandbox.session))) await survey(sandbox, reporter);
     updatePod(id, { isSetUp: true });
   }

@@ -1,10 +1,10 @@
 import { OmhError } from "../../core/errors.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Planned } from "../../sandbox/backend.ts";
 import { registryOf } from "./images.ts";
 import { isLocal } from "./link.ts";
 
 /** Refuses a sandbox that works on Docker and could not, or not safely, in a pod. */
-export function requireSupported({ input: { profile, network } }: Sandbox): void {
+export function requireSupported({ input: { profile, network } }: Planned): void {
   const orDocker = "or run this repository's jobs here: omh repo set jobs.runner docker";
   registryOf(profile.settings);
   const local = network.grant.routes.find(({ kind, url }) => kind === "provider" && isLocal(url));

@@ -12,8 +12,8 @@ import { sessionsOf } from "../../home/sessions.ts";
 import { prefetchedIn, SEAT_PROGRAM } from "../../sandbox/plan/seat.ts";
 import { runInSandbox } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { withSandbox } from "../../session/launch/launch.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
-import { withScratchSession } from "../../session/launch/scratch.ts";
 import { readRecord } from "../../session/records.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
 import { leaveSeat } from "./leave.ts";
@@ -69,7 +69,7 @@ async function dropOlder(repo: Repo): Promise<void> {
  * an agent nor the code under review has any part in it, and sessions' own cache is not used: their agents write that.
  */
 export async function prefetch(
-  { repo, harness }: LaunchRequest,
+  { repo, harness }: Pick<LaunchRequest, "repo" | "harness">,
   planned: Sandbox,
   trunk: string,
   reporter: Reporter,
@@ -83,8 +83,8 @@ export async function prefetch(
     if (isThere()) return;
     await dropOlder(repo);
     const seat = { fork: false, prefetched: DRAFT, prefetches: true } as const;
-    await withScratchSession(
-      { repo, harness, base: trunk, standIn: NO_MODEL, seat },
+    await withSandbox(
+      { repo, harness, base: trunk, purpose: { kind: "prefetch", standIn: NO_MODEL, seat } },
       reporter,
       ({ sandbox }) => reporter.progress("Fetching dependencies for reviews", () => download(sandbox)),
     );

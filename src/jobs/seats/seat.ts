@@ -6,16 +6,16 @@ import { EngineUnreachable, reasonOf } from "../../engine/errors.ts";
 import { requireRevision } from "../../git/refs.ts";
 import type { Start } from "../../git/start.ts";
 import { loadProfile } from "../../profile/profile.ts";
-import type { Seat } from "../../sandbox/plan/input.ts";
+import type { Seat } from "../../sandbox/plan/purpose.ts";
 import { EVIDENCE, evidenceOf, GUEST_SEAT } from "../../sandbox/plan/seat.ts";
 import { runInSandbox } from "../../sandbox/run.ts";
-import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
-import { ensureSandboxImage } from "../../session/launch/container.ts";
-import { openSandbox } from "../../session/launch/launch.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { openSandbox, planLaunch } from "../../session/launch/launch.ts";
 import { withheldFrom } from "../../session/launch/narrow.ts";
-import type { Launch, LaunchRequest } from "../../session/launch/request.ts";
+import type { Launch } from "../../session/launch/request.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey } from "../../session/project/survey.ts";
+import type { JobRequest } from "../attempt/request.ts";
 import { writeDiff } from "../diff.ts";
 import { leaveSeat } from "./leave.ts";
 import { prefetch } from "./prefetch.ts";
@@ -39,7 +39,7 @@ export type Emit = (kind: string, message: string) => void;
 
 async function requireImage(planned: Sandbox, reporter: Reporter): Promise<void> {
   requireRoom();
-  await ensureSandboxImage(planned, reporter).catch((cause) => {
+  await planned.backend.ensureImage(planned, reporter).catch((cause) => {
     if (!isOmhError(cause) || cause instanceof EngineUnreachable) throw cause;
     const { evidence, remedy } = cause;
     throw unavailable(`the project's toolchain cannot be had: ${messageOf(cause)}`, {
@@ -52,7 +52,7 @@ async function requireImage(planned: Sandbox, reporter: Reporter): Promise<void>
 
 /** Any command makes the copies first, so a fault there is named before the harness starts. */
 async function requireReady(sandbox: Sandbox): Promise<void> {
-  if (sandbox.remote) await survey(sandbox, silentReporter);
+  if (sandbox.backend.isRemote) await survey(sandbox, silentReporter);
   const { unmet = [] } = readState(sandbox.session);
   if (unmet.length > 0) {
     throw unavailable(`the project's toolchain cannot be had: ${unmet.join("; ")}`, {
@@ -77,16 +77,11 @@ async function unlessItFails<T>(emit: Emit, kind: string, work: () => Promise<T>
   }
 }
 
-async function populate(
-  { sandbox, start, settle }: Launch,
-  trunk: Start,
-  review: Review,
-  emit: Emit,
-): Promise<void> {
+async function populate({ sandbox, start }: Launch, trunk: Start, review: Review, emit: Emit): Promise<void> {
   const { session, input } = sandbox;
   const { repo } = session;
   const { against, fork, scope = repo.key } = review;
-  await settle();
+  await sandbox.finishDeferred();
   await unlessItFails(emit, "prior_verdicts_unavailable", async () =>
     writeVerdicts(session, scope, review.verdicts()),
   );
@@ -111,27 +106,30 @@ async function populate(
 
 /** In the place of `openSandbox`: a new session at `request.base`, which can change nothing. */
 export async function openSeat(
-  request: LaunchRequest,
+  request: JobRequest,
   review: Review,
-  reporter: Reporter,
-  emit: Emit,
+  { reporter, signal, emit }: { reporter: Reporter; signal: AbortSignal; emit: Emit },
 ): Promise<Launch> {
   const seat: Seat = { fork: review.fork, hasDiff: review.against !== undefined, model: review.model };
-  const fresh = { ...request, session: undefined, new: true };
-  const onTrunk = { ...fresh, base: undefined, pr: undefined, dirty: undefined, seat };
-  const { sandbox: planned, start: trunk } = await openSandbox({ ...onTrunk, dryRun: true }, silentReporter);
+  const purpose = { kind: "review", seat, job: request.purpose.job } as const;
+  const fresh = { ...request, purpose, session: undefined, new: true };
+  const onTrunk = { ...fresh, base: undefined, pr: undefined, dirty: undefined };
+  const { sandbox: planned, start: trunk } = await planLaunch(onTrunk, silentReporter);
   if (!trunk) throw new Error("a new session has no start");
   await requireImage(planned, reporter);
   const prefetched = await unlessItFails(emit, "seat_prefetch_failed", () =>
     prefetch(request, planned, trunk.commit, reporter),
   );
-  const launch = await openSandbox({ ...fresh, seat: { ...seat, prefetched } }, reporter);
+  const launch = await openSandbox(
+    { ...fresh, purpose: { ...purpose, seat: { ...seat, prefetched } } },
+    reporter,
+    signal,
+  );
   try {
     await populate(launch, trunk, review, emit);
     return launch;
   } catch (error) {
-    closeConnection(launch.sandbox);
-    await leaveSeat(launch.sandbox.session, request.job);
+    await leaveSeat(launch.sandbox.session, purpose.job);
     throw error;
   }
 }

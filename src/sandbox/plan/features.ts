@@ -4,6 +4,15 @@ import { baseIndexOf, GRAPH_LAYER, GUEST_GRAPH, indexOf } from "../../graph/plan
 import { GUEST_NOTES, layersIn, notesOf } from "../../memory/store/places.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
+import { may } from "./purpose.ts";
+
+/** A sandbox that may not use the graph keeps its layer, since all the layers above would otherwise be built again. */
+export function graphLayerPart({ profile, purpose }: PlanInput): PlanPart {
+  const isOn = may(purpose, "features")
+    ? profile.features.includes("codegraph")
+    : profile.settings.omh.codegraph;
+  return { layers: isOn ? [GRAPH_LAYER] : [] };
+}
 
 export function featuresPart({ profile, session }: PlanInput): PlanPart {
   const [hasGraph, hasMemory] = ["codegraph", "memory"].map((name) => profile.features.includes(name));
@@ -17,7 +26,7 @@ export function featuresPart({ profile, session }: PlanInput): PlanPart {
     { kind: "bind", source: layersIn(notes).local.root, target: layersIn(GUEST_NOTES).local.root },
   ];
   return {
-    ...(hasGraph && { layers: [GRAPH_LAYER], env: { OMH_GRAPH_PROJECT: GUEST.work } }),
+    ...(hasGraph && { env: { OMH_GRAPH_PROJECT: GUEST.work } }),
     mounts: [...(hasGraph ? graphMounts : []), ...(hasMemory ? noteMounts : [])],
   };
 }

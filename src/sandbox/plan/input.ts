@@ -6,17 +6,20 @@ import type { Grant } from "../../gateway/guest/grant.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import type { Profile } from "../../profile/types.ts";
 import type { Toolchain } from "../../toolchain/toolchain.ts";
+import type { Purpose, Seat } from "./purpose.ts";
 
 /** Everything that a plan depends on, already read from the disk and the environment. */
 export interface PlanInput {
   session: Session;
+  purpose: Purpose;
+  /** The profile, the credential and the network have lost what the purpose may not have. */
   profile: Profile;
   /** Undefined for a sandbox that has only a shell. */
   adapter: Adapter | undefined;
   credential: Credential;
   /** Set when the harness is to talk to the scripted model, not to its provider. */
   standIn: { url: string } | undefined;
-  /** Set for a read-only seat, whose profile, credential and network are already narrowed. */
+  /** Set for a read-only seat. */
   seat?: Seat | undefined;
   toolchain: Toolchain;
   network: NetworkInput;
@@ -27,19 +30,6 @@ export interface PlanInput {
   guestDirectory: string;
   /** The environment that omh was started with. */
   hostEnv: Readonly<Record<string, string | undefined>>;
-}
-
-/** What makes a session a read-only seat. It is kept in the session's record, so that no later launch widens it. */
-export interface Seat {
-  /** Whether the code under review comes from somebody who cannot write to the repository. */
-  fork: boolean;
-  hasDiff?: boolean | undefined;
-  /** A `provider/model` leaves the seat with that provider's key alone. */
-  model?: string | undefined;
-  /** The set of prefetched dependencies that its own cache starts from. */
-  prefetched?: string | undefined;
-  /** Set for the one seat that writes that set. It holds trunk, and no agent runs in it. */
-  prefetches?: true;
 }
 
 /** What a session may reach, and how its programs are told so. */

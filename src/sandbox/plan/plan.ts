@@ -3,17 +3,18 @@ import { GUEST } from "../../core/paths.ts";
 import type { Limits, Mount, Recipe } from "../../core/sandbox.ts";
 import { SHELL } from "../../core/session.ts";
 import { credentialPart } from "./credential.ts";
-import { featuresPart } from "./features.ts";
+import { featuresPart, graphLayerPart } from "./features.ts";
 import { harnessPart } from "./harness.ts";
 import type { PlanInput } from "./input.ts";
 import { agentLayer, BASE_LAYER } from "./layers.ts";
 import { networkName, networkPart } from "./network.ts";
 import type { PlanPart, StagedFile } from "./part.ts";
+import { may, type Permission } from "./purpose.ts";
 import { seatMounts, seatPart } from "./seat.ts";
 import { settingsPart } from "./settings.ts";
 import type { Stamp } from "./stamp.ts";
 import { toolchainPart } from "./toolchain.ts";
-import { workspacePart } from "./workspace.ts";
+import { carryPart, workspacePart } from "./workspace.ts";
 
 /** All that a sandbox is made from. `--dry-run` prints it and a launch carries it out. */
 export interface Plan {
@@ -44,23 +45,30 @@ function ownPart({ session, guestDirectory }: PlanInput): PlanPart {
   };
 }
 
-/** In the order of their layers, the most widely shared first. A later part's variable wins. */
-const PARTS = [
-  ownPart,
-  workspacePart,
-  featuresPart,
-  seatPart,
-  harnessPart,
-  toolchainPart,
-  settingsPart,
-  credentialPart,
-  networkPart,
+/**
+ * In the order of their layers, the most widely shared first. A later part's variable wins. A part that gives the
+ * sandbox something of the user's names the permission that it needs, unless a setting's own permission covers it.
+ */
+const PARTS: [part: (input: PlanInput) => PlanPart, needs: Permission | "no permission"][] = [
+  [ownPart, "no permission"],
+  [carryPart, "carried files"],
+  [workspacePart, "no permission"],
+  [graphLayerPart, "no permission"],
+  [featuresPart, "features"],
+  [seatPart, "no permission"],
+  [harnessPart, "no permission"],
+  [toolchainPart, "no permission"],
+  [settingsPart, "no permission"],
+  [credentialPart, "no permission"],
+  [networkPart, "no permission"],
 ];
 
 const fingerprint = (value: unknown) => digest(JSON.stringify(value));
 
 export function planSandbox(input: PlanInput): Plan {
-  const parts = PARTS.map((part) => part(input));
+  const parts = PARTS.flatMap(([part, needs]) =>
+    needs === "no permission" || may(input.purpose, needs) ? [part(input)] : [],
+  );
   const all = <T>(pick: (part: PlanPart) => T[] | undefined): T[] =>
     parts.flatMap((part) => pick(part) ?? []);
   const merged = <T extends object>(pick: (part: PlanPart) => T | undefined): T =>

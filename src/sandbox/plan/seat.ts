@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { GUEST } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Repo, Session } from "../../core/session.ts";
-import { GRAPH_LAYER } from "../../graph/plan/places.ts";
 import { inHome } from "../../home/layout.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
+import { may } from "./purpose.ts";
 
 /** As images/guest/seat knows them. All are read-only. */
 export const GUEST_SEAT = {
@@ -27,12 +27,10 @@ export const evidenceOf = (session: Session, ...name: string[]): string =>
 
 export const prefetchedIn = (repo: Repo, ...name: string[]): string => inHome.prefetched(repo.key, ...name);
 
-/** Its place among the parts is that of the graph, whose layer it keeps: without it, all above would be built again. */
-export function seatPart({ seat, session, profile }: PlanInput): PlanPart {
+export function seatPart({ seat, session }: PlanInput): PlanPart {
   if (!seat) return {};
   const { prefetched, prefetches, hasDiff } = seat;
   return {
-    layers: profile.settings.omh.codegraph ? [GRAPH_LAYER] : [],
     mounts: [{ kind: "bind", source: evidenceOf(session), target: GUEST_SEAT.evidence, readOnly: true }],
     env: {
       TMPDIR: "/tmp",
@@ -64,10 +62,10 @@ function confined(mount: Mount, session: Session): Mount[] {
 }
 
 /** Whatever the parts asked for, a seat can write only what is thrown away with it. */
-export function seatMounts({ seat, session }: PlanInput, mounts: Mount[]): Mount[] {
-  if (!seat) return mounts;
+export function seatMounts({ purpose, seat, session }: PlanInput, mounts: Mount[]): Mount[] {
+  if (may(purpose, "writing")) return mounts;
   const own = mounts.flatMap((mount) => confined(mount, session));
-  if (!seat.prefetched) return own;
+  if (!seat?.prefetched) return own;
   const source = prefetchedIn(session.repo, seat.prefetched);
   return [...own, { kind: "bind", source, target: GUEST_SEAT.prefetched, readOnly: !seat.prefetches }];
 }

@@ -28,7 +28,8 @@ export function stampIn(labels: Record<string, string>): Stamp | undefined {
 export type StampComparison =
   | { action: "reuse" }
   /** `because` finishes a sentence about the sandbox. */
-  | { action: "replace" | "rejoin" | "refuse"; because: string };
+  | { action: "replace" | "rejoin"; because: string }
+  | { action: "refuse"; because: string };
 
 const IDENTITY = ["harness", "account"];
 

@@ -6,6 +6,7 @@ import type { Tool } from "../../toolchain/tools.ts";
 import { boundsOf, covers } from "../../toolchain/versions.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
+import { may } from "./purpose.ts";
 
 /** Where the toolchain layer puts its tools, and its list of the versions that it could not have. */
 export const TOOLS = { bin: "/opt/omh/bin", unmet: "/opt/omh/unmet" } as const;
@@ -59,9 +60,9 @@ function toolchainLayer(repo: Repo, tools: Tool[], packages: string[]): Layer {
 
 const GUEST_CACHE = "/omh/cache";
 
-function cacheMount({ session, seat, profile }: PlanInput): Mount {
+function cacheMount({ session, purpose, profile }: PlanInput): Mount {
   const volume = { kind: "volume", target: GUEST_CACHE } as const;
-  return seat || !profile.settings.cache.enabled
+  return !may(purpose, "shared cache") || !profile.settings.cache.enabled
     ? { ...volume, source: `${session.container}-cache`, owner: "session" }
     : { ...volume, source: `omh-${session.repo.key}-cache`, owner: "repo" };
 }

@@ -7,7 +7,7 @@ import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
 
 /** The copies that images/guest/carry-restore puts back, and the git that keeps `git clean` off them. */
-function carryPart({ session, profile }: PlanInput): PlanPart {
+export function carryPart({ session, profile }: PlanInput): PlanPart {
   const entries = profile.settings.carry_in.map(normalEntry);
   if (entries.length === 0) return {};
   return {
@@ -20,21 +20,17 @@ function carryPart({ session, profile }: PlanInput): PlanPart {
 }
 
 /** The worktree, and the sandbox's own repository in the place of the user's. */
-export function workspacePart(input: PlanInput): PlanPart {
-  const { session } = input;
+export function workspacePart({ session }: PlanInput): PlanPart {
   const mask = join(session.run, "git-mask");
-  const carry = carryPart(input);
   return {
-    ...carry,
     // A git appears there only while a long history is being packed.
-    path: [...(carry.path ?? []), `${GUEST.history}/bin`],
+    path: [`${GUEST.history}/bin`],
     files: [{ path: mask, content: MASK, mode: 0o644 }],
     mounts: [
       { kind: "bind", source: session.worktree, target: GUEST.work },
       { kind: "bind", source: mask, target: `${GUEST.work}/.git`, readOnly: true },
       { kind: "bind", source: session.sandboxRepo, target: GUEST.sandboxRepo },
       { kind: "bind", source: historyOf(session), target: GUEST.history, readOnly: true },
-      ...(carry.mounts ?? []),
     ],
   };
 }

@@ -10,23 +10,21 @@ import { tolerate } from "../../engine/errors.ts";
 import type { BuiltImage } from "../../engine/images/ensure.ts";
 import { sessionLabels } from "../../engine/labels.ts";
 import { removeResources } from "../../engine/resources.ts";
-import { openGateway } from "../../gateway/gateway.ts";
 import { resolveStart, type Start } from "../../git/start.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { newSession, sessionsOf } from "../../home/sessions.ts";
-import { connect } from "../../sandbox/connection.ts";
-import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
+import type { Profile } from "../../profile/types.ts";
+import { isAttended, isThrowaway } from "../../sandbox/plan/purpose.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { fill } from "../../workspace/fill.ts";
 import { announceHistory } from "../../workspace/history/notice.ts";
 import { forgetRemoved, takenSessionIds } from "../../workspace/registration.ts";
 import { discardWorkspace, registerWorkspace } from "../../workspace/workspace.ts";
 import { rememberCheckout } from "../checkout-records.ts";
-import { forgetSession, removeFromEngine } from "../lifecycle.ts";
+import { forgetSession } from "../lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../locks.ts";
-import { lastUsedSession, readRecord, updateRecord, writeRecord } from "../records.ts";
-import { engineFor } from "../state.ts";
-import { ensureSandboxImage, runContainer } from "./container.ts";
-import { plannedSandbox, profileFor } from "./inputs.ts";
+import { lastUsedSession, updateRecord, writeRecord } from "../records.ts";
+import { backendFor, plannedSandbox, trustedProfile } from "./inputs.ts";
 import { requireFreeName } from "./names.ts";
 import { refreshFiles } from "./refresh-files.ts";
 import { type Launch, type LaunchRequest, wantsNewSession } from "./request.ts";
@@ -41,21 +39,18 @@ export async function nextSession(repo: Repo): Promise<Session> {
 }
 
 /** Takes the id. From here on, a launch that is killed leaves a session that the next one finishes. */
-async function claim(
-  { session, input }: Sandbox,
-  start: Start,
-  { name, scratch, job }: LaunchRequest,
-): Promise<void> {
+async function claim({ session, input }: Sandbox, start: Start, name: string | undefined): Promise<void> {
   await registerWorkspace(session, start);
   rememberCheckout(session.repo);
   const now = isoNow();
+  const { purpose } = input;
   const harness = input.adapter?.name ?? SHELL;
   writeRecord(session, {
     repo: session.repo,
     harness,
     name,
-    scratch,
-    job,
+    scratch: isThrowaway(purpose) || undefined,
+    job: "job" in purpose ? purpose.job : undefined,
     seat: input.seat,
     createdAt: now,
     usedAt: now,
@@ -70,43 +65,40 @@ async function populate(
   image: BuiltImage,
   reporter: Reporter,
 ): Promise<Launch> {
-  const { engine, session, input } = sandbox;
+  const { backend, session, input } = sandbox;
   const enter = async () => {
-    await runContainer(sandbox, image).catch(async (error) => {
+    await backend.create(sandbox, image).catch(async (error) => {
       // The name is taken by what an `rm` left, when it could not reach the engine.
       tolerate(409)(error);
-      await removeResources(engine, sessionLabels(session));
-      await runContainer(sandbox, image);
+      await removeResources(backend.engine, sessionLabels(session));
+      await backend.create(sandbox, image);
     });
-    sandbox.connection = await connect(engine, session);
+    if (!backend.isRemote) sandbox.keepSpare(await sandbox.connect());
   };
   const makeFiles = async () => {
     // Starting git holds this process up, so the engine gets its request first.
     await setImmediate();
-    const { scratch, job, seat } = readRecord(session) ?? {};
-    const isAttended = !job && !seat && !sandbox.remote;
-    const settings = { ...input.profile.settings, isAttended, ...(scratch && { history: "none" as const }) };
+    const settings = { ...input.profile.settings, isAttended: isAttended(input.purpose) };
     await fill(session, start, settings, reporter);
     killPoint("workspace-filled");
-    if (isAttended && settings.history === "trunk") announceHistory(session.repo, reporter);
+    if (settings.isAttended && settings.history === "trunk") announceHistory(session.repo, reporter);
     await refreshFiles(sandbox, reporter);
     updateRecord(session, { unfinished: undefined });
   };
-  if (sandbox.remote)
-    return makeFiles().then(() => ({ sandbox, step: { action: "create" }, start, settle: async () => {} }));
-  const [, , settle] = await allDone([
+  const [, , startGateway] = await allDone([
     enter(),
     makeFiles(),
-    setImmediate().then(() => openGateway(engine, input)),
+    setImmediate().then(() => backend.grantNetwork(sandbox)),
   ]);
-  return { sandbox, step: { action: "create" }, start, settle };
+  sandbox.defer(startGateway, reporter);
+  return { sandbox, step: { action: "create" }, start };
 }
 
 /** Undoes a creation, with whatever is in its worktree. */
 export async function abandon(sandbox: Sandbox): Promise<void> {
-  const { engine, session } = sandbox;
-  closeConnection(sandbox);
-  await removeFromEngine(engine, session).catch(ignored);
+  const { backend, session } = sandbox;
+  sandbox.keepSpare(undefined);
+  await backend.discard(session).catch(ignored);
   await discardWorkspace(session);
   await forgetSession(session);
 }
@@ -136,35 +128,55 @@ function afterwards(first: Promise<unknown>, reporter: Reporter): Reporter {
   };
 }
 
+/** The sandbox of the session that the request would most likely get, and what that was planned from. */
+async function draftFor(
+  request: LaunchRequest,
+  adapter: Adapter | undefined,
+  profileOf: () => Promise<Profile>,
+) {
+  const [backend, likely] = await allDone([backendFor(request), nextSession(request.repo)]);
+  const wanted = { ...request, adapter, profile: await profileOf() };
+  return { wanted, draft: plannedSandbox(backend, likely, wanted) };
+}
+
+export async function planSession(
+  request: LaunchRequest,
+  adapter: Adapter | undefined,
+  reporter: Reporter,
+): Promise<Launch> {
+  const { repo, base, pr, dirty, name } = request;
+  requireFreeName(repo, name);
+  const start = await resolveStart(repo, { base, pr, dirty, dryRun: true });
+  const { draft } = await draftFor(request, adapter, () => trustedProfile(repo, reporter, true));
+  return { sandbox: draft, step: { action: "create" }, start };
+}
+
 /** Makes a session, unless it was to be the first and another launch has made that meanwhile. */
 export async function createSession(
   request: LaunchRequest,
   adapter: Adapter | undefined,
   reporter: Reporter,
 ): Promise<Launch | undefined> {
-  const { repo, base, pr, dirty, name, dryRun = false } = request;
+  const { repo, base, pr, dirty, name } = request;
   requireFreeName(repo, name);
-  const starting = resolveStart(repo, { base, pr, dirty, dryRun });
+  const starting = resolveStart(repo, { base, pr, dirty, dryRun: false });
   const patient = afterwards(starting, reporter);
   const drafting = async () => {
-    const [engine, likely] = await allDone([engineFor(repo), nextSession(repo)]);
-    const wanted = { ...request, adapter, profile: await profileFor(request, patient) };
-    const draft = plannedSandbox(engine, likely, wanted);
-    return { wanted, draft, image: dryRun ? undefined : await ensureSandboxImage(draft, patient) };
+    const { wanted, draft } = await draftFor(request, adapter, () => trustedProfile(repo, patient));
+    return { wanted, draft, image: await draft.backend.ensureImage(draft, patient) };
   };
   const [start, { wanted, draft, image }] = await allDone([starting, drafting()]);
-  if (!image) return { sandbox: draft, step: { action: "create" }, start, settle: async () => {} };
 
-  const { engine, session: likely } = draft;
-  rememberEngine(engine, wanted.profile.settings.runtime);
+  const { backend, session: likely } = draft;
+  rememberEngine(backend.engine, wanted.profile.settings.runtime);
   const making = await withIdLock(repo, async () => {
     if (!wantsNewSession(request) && lastUsedSession(repo)) return undefined;
     requireFreeName(repo, name);
     forgetRemoved(repo);
     const session = await nextSession(repo);
-    const sandbox = session.id === likely.id ? draft : plannedSandbox(engine, session, wanted);
+    const sandbox = session.id === likely.id ? draft : plannedSandbox(backend, session, wanted);
     return beginMaking(sandbox, async (claimed) => {
-      await claim(sandbox, start, request);
+      await claim(sandbox, start, name);
       claimed();
       killPoint("session-claimed");
       return populate(sandbox, start, image, reporter);

@@ -1,7 +1,7 @@
 import type { Repo } from "../../core/session.ts";
 import { connectDirectly } from "../../sandbox/direct-socket.ts";
+import type { HeadStart } from "../../sandbox/docker/inspect.ts";
 import { lastUsedSession, sessionCalled } from "../records.ts";
-import type { HeadStart } from "./inspect.ts";
 
 /** Sets the sandbox to work before the rest of omh has even loaded. Nothing is decided or reported here. */
 export async function headStart(
@@ -15,7 +15,10 @@ export async function headStart(
   if (direct) return { id: session.id, connecting: direct };
   const engine = (await import("../../engine/discovery.ts")).knownEngine();
   if (!engine) return undefined;
-  const connecting = (await import("./inspect.ts")).startConnectingIfRunning(engine, session);
+  const connecting = (await import("../../sandbox/docker/inspect.ts")).startConnectingIfRunning(
+    engine,
+    session,
+  );
   await Promise.allSettled([connecting]);
   return { id: session.id, url: engine.address.url, connecting };
 }

@@ -7,9 +7,7 @@ import {
 import { isSubscription } from "../../accounts/keys.ts";
 import { context } from "../../core/context.ts";
 import type { Reporter } from "../../core/reporter.ts";
-import type { User } from "../../core/sandbox.ts";
 import { type Repo, type Session, SHELL } from "../../core/session.ts";
-import type { Engine } from "../../engine/engine.ts";
 import { readGrant } from "../../gateway/grants.ts";
 import { networkInputs, readNetwork } from "../../gateway/reach.ts";
 import { baseUrlsIn } from "../../gateway/trusted-urls.ts";
@@ -18,12 +16,14 @@ import type { TrustInput } from "../../profile/accepted.ts";
 import { loadProfile } from "../../profile/profile.ts";
 import { requireTrust } from "../../profile/trust.ts";
 import type { Profile } from "../../profile/types.ts";
-import { planSandbox } from "../../sandbox/plan/plan.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Backend } from "../../sandbox/backend.ts";
+import { dockerBackend } from "../../sandbox/docker/backend.ts";
+import { may, type Purpose, seatOf, standInOf } from "../../sandbox/plan/purpose.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
 import { detectToolchain, toolchainInputs, withStackHooks } from "../../toolchain/toolchain.ts";
-import { seatCredential, seatNetwork, seatProfile } from "./narrow.ts";
-import type { LaunchRequest, SandboxOptions } from "./request.ts";
-import { guestDirectory } from "./stage.ts";
+import { engineFor } from "../state.ts";
+import { narrowCredential, narrowNetwork, narrowProfile } from "./narrow.ts";
+import type { LaunchRequest } from "./request.ts";
 
 /** The files outside .omh/ that a repository commits and that could widen its sandboxes. */
 export function committedInputs(repo: Repo): TrustInput[] {
@@ -35,21 +35,18 @@ export async function trustedProfile(repo: Repo, reporter: Reporter, dryRun = fa
   return loadProfile(repo);
 }
 
-/** Whoever owns the worktree. A rootless engine maps that user to 0. */
-function agentUser({ facts }: Engine): User {
-  return facts.rootless ? { uid: 0, gid: 0 } : { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+export async function backendFor({ repo, backend, head }: LaunchRequest): Promise<Backend> {
+  return backend ?? dockerBackend(await engineFor(repo), head);
 }
 
-export async function profileFor(
-  { repo, dryRun, adjust }: LaunchRequest,
-  reporter: Reporter,
-): Promise<Profile> {
-  const profile = await trustedProfile(repo, reporter, dryRun);
-  return adjust?.(profile) ?? profile;
+interface Wanted {
+  purpose: Purpose;
+  profile: Profile;
+  adapter?: Adapter | undefined;
+  /** With none, the adapter's harness is not about to start, and so needs no login. */
+  harness?: string;
+  account?: string | undefined;
 }
-
-/** With no `harness`, the adapter's is not about to start, and so needs no login. */
-type Wanted = Partial<SandboxOptions> & { profile: Profile; adapter?: Adapter | undefined };
 
 /** Whether the session is running on a key from the environment of whoever launched it. */
 function runsOnEnvironment(session: Session, { name }: Adapter): boolean {
@@ -57,41 +54,48 @@ function runsOnEnvironment(session: Session, { name }: Adapter): boolean {
   return grant?.harness === name && !grant.account && grant.routes.some(({ kind }) => kind === "provider");
 }
 
-function credentialFor(session: Session, wanted: Wanted): Credential {
-  const { profile, adapter, harness = SHELL, standIn, loggingIn, seat } = wanted;
-  if (!adapter || standIn) return NO_CREDENTIAL;
+function credentialFor(backend: Backend, session: Session, wanted: Wanted): Credential {
+  const { purpose, profile, adapter, harness = SHELL } = wanted;
+  if (!adapter || standInOf(purpose)) return NO_CREDENTIAL;
   const { settings } = profile;
   const named = baseUrlsIn(session.repo, adapter, settings.env);
-  if (loggingIn) return { ...NO_CREDENTIAL, isLoggingIn: true, baseUrls: usualBaseUrls(adapter, named) };
+  if (purpose.kind === "login")
+    return { ...NO_CREDENTIAL, isLoggingIn: true, baseUrls: usualBaseUrls(adapter, named) };
   const required = harness !== SHELL;
   const hasSubscriptionInside = Object.entries(settings.env).some(
     ([variable, value]) =>
       adapter.providers.some(({ keys }) => keys.includes(variable)) && isSubscription({ variable, value }),
   );
+  const remotePlace = backend.isRemote ? "pod" : undefined;
   const credential = chooseCredential(adapter, {
     ...{ account: wanted.account ?? settings.account, required, named, hasSubscriptionInside },
-    place: seat ? "seat" : wanted.remote && "pod",
+    place: may(purpose, "login inside") ? remotePlace : "seat",
     keepsEnvironment: !required && !wanted.account && runsOnEnvironment(session, adapter),
   });
-  return seat ? seatCredential(credential, adapter, required, seat) : credential;
+  return narrowCredential(credential, adapter, required, purpose);
 }
 
 /** Reads all that a plan needs, and makes it. The session need not exist, and nothing is written. */
-export function plannedSandbox(engine: Engine, session: Session, wanted: Wanted): Sandbox {
-  const { adapter, standIn, seat, remote } = wanted;
-  const profile = seat ? seatProfile(session.repo, wanted.profile, seat) : wanted.profile;
+export function plannedSandbox(backend: Backend, session: Session, wanted: Wanted): Sandbox {
+  const { purpose, adapter } = wanted;
+  const whole = ("adjust" in purpose && purpose.adjust?.(wanted.profile)) || wanted.profile;
+  const profile = narrowProfile(session.repo, whole, purpose);
   const toolchain = detectToolchain(session.repo, profile.settings);
   const read = {
-    ...{ session, adapter, standIn, seat, toolchain },
-    profile: withStackHooks(profile, seat ? { ...toolchain, formatHooks: [] } : toolchain),
-    credential: credentialFor(session, wanted),
-    user: remote?.user ?? agentUser(engine),
-    machine: engine.facts,
-    guestDirectory: guestDirectory(),
+    session,
+    purpose,
+    adapter,
+    toolchain,
+    standIn: standInOf(purpose),
+    seat: seatOf(purpose),
+    profile: withStackHooks(profile, may(purpose, "writing") ? toolchain : { ...toolchain, formatHooks: [] }),
+    credential: credentialFor(backend, session, { ...wanted, profile: whole }),
+    user: backend.user,
+    machine: backend.engine.facts,
+    guestDirectory: backend.guestDirectory(),
     hostEnv: context().env,
   };
-  // The gateway still needs the addresses in the `[env]` that a seat itself is not given.
-  const network = readNetwork(read, wanted.profile.settings.env);
-  const input = { ...read, network: seat ? seatNetwork(network, seat) : network };
-  return { engine, session, input, plan: planSandbox(input), remote };
+  // The gateway still needs the addresses in the `[env]` that the sandbox itself is not given.
+  const network = narrowNetwork(readNetwork(read, whole.settings.env), purpose);
+  return new Sandbox(backend, { ...read, network });
 }

@@ -2,81 +2,111 @@ import { allDone } from "../../core/all-done.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { type Session, SHELL } from "../../core/session.ts";
 import { rememberEngine } from "../../engine/discovery.ts";
-import { openGateway } from "../../gateway/gateway.ts";
 import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
-import { closeConnection, type Sandbox } from "../../sandbox/sandbox.ts";
-import { repairWorkspace } from "../../workspace/repair.ts";
+import type { Backend, Inspection } from "../../sandbox/backend.ts";
+import type { Purpose } from "../../sandbox/plan/purpose.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { requireHere } from "../away.ts";
-import { withSandboxLock } from "../locks.ts";
 import { currentLedger, needsUpdate } from "../migrate/current.ts";
 import { MustStop } from "../migrate/format-1.ts";
-import { readRecord, updateRecord } from "../records.ts";
-import { engineFor } from "../state.ts";
-import { stageProfile } from "./container.ts";
-import { plannedSandbox, profileFor } from "./inputs.ts";
-import { inspectSandbox } from "./inspect.ts";
+import { readRecord } from "../records.ts";
+import { backendFor, plannedSandbox, trustedProfile } from "./inputs.ts";
 import { refreshFiles } from "./refresh-files.ts";
 import type { Launch, LaunchRequest } from "./request.ts";
 import { looksReusable, nextStep, reopen } from "./reuse.ts";
 
-async function refresh(sandbox: Sandbox, reporter: Reporter): Promise<Launch["settle"]> {
-  const gateway = openGateway(sandbox.engine, sandbox.input);
-  await allDone([gateway, stageProfile(sandbox), refreshFiles(sandbox, reporter)]);
-  return gateway;
+/** With no adapter named, it keeps the harness that the session has. */
+async function planFor(
+  backend: Backend,
+  session: Session,
+  request: LaunchRequest,
+  named: Adapter | undefined,
+  profiling: ReturnType<typeof trustedProfile>,
+): Promise<Sandbox> {
+  const profile = await profiling;
+  const record = readRecord(session);
+  const adapter = named ?? (record && record.harness !== SHELL ? loadAdapter(record.harness) : undefined);
+  const account = request.account ?? (record?.harness === adapter?.name ? record?.account : undefined);
+  const purpose: Purpose = record?.seat
+    ? { kind: "review", seat: record.seat, job: record.job }
+    : request.purpose;
+  return plannedSandbox(backend, session, { harness: request.harness, purpose, profile, adapter, account });
 }
 
-async function readyFiles(sandbox: Sandbox, reporter: Reporter): Promise<Launch> {
-  const { session, input } = sandbox;
-  await withSandboxLock(session, () => repairWorkspace(session, input.profile.settings, reporter));
-  updateRecord(session, { unfinished: undefined });
-  await refreshFiles(sandbox, reporter);
-  return { sandbox, step: { action: "reuse" }, settle: async () => {} };
+/** Returns what starts the gateway. */
+async function refresh(sandbox: Sandbox, reporter: Reporter): Promise<() => Promise<void>> {
+  const { backend } = sandbox;
+  const [startGateway] = await allDone([
+    backend.grantNetwork(sandbox),
+    backend.refresh(sandbox),
+    refreshFiles(sandbox, reporter),
+  ]);
+  return startGateway;
 }
 
-/** Launches into a session that exists. With no adapter named, it keeps the harness that the session has. */
+async function migrate(session: Session): Promise<void> {
+  if (!needsUpdate(session) || readRecord(session)?.away) return;
+  await currentLedger(session).catch((error) => {
+    // Its agent can still be rejoined, and a restart migrates it.
+    if (!(error instanceof MustStop)) throw error;
+  });
+}
+
+export async function planJoin(
+  session: Session,
+  request: LaunchRequest,
+  named: Adapter | undefined,
+  reporter: Reporter,
+): Promise<Launch> {
+  requireHere(session);
+  const backend = await backendFor(request);
+  const inspection = await backend.inspect(session);
+  try {
+    const sandbox = await planFor(
+      backend,
+      session,
+      request,
+      named,
+      trustedProfile(session.repo, reporter, true),
+    );
+    return { sandbox, step: await nextStep(sandbox, inspection, !named) };
+  } finally {
+    inspection.close();
+  }
+}
+
+async function enter(
+  sandbox: Sandbox,
+  inspection: Inspection,
+  keepsRunning: boolean,
+  reporter: Reporter,
+): Promise<Launch> {
+  // The usual case is dealt with while the engine is still connecting.
+  const early = looksReusable(sandbox, inspection, keepsRunning) && (await refresh(sandbox, reporter));
+  const step = await reopen(sandbox, inspection, keepsRunning, reporter);
+  sandbox.defer((step.action === "reuse" && early) || (await refresh(sandbox, reporter)), reporter);
+  return { sandbox, step };
+}
+
+/** Launches into a session that exists. */
 export async function joinSession(
   session: Session,
   request: LaunchRequest,
   named: Adapter | undefined,
   reporter: Reporter,
 ): Promise<Launch> {
-  if (!request.remote) requireHere(session);
-  if (!request.dryRun && needsUpdate(session) && !readRecord(session)?.away) {
-    await currentLedger(session).catch((error) => {
-      // Its agent can still be rejoined, and a restart migrates it.
-      if (!(error instanceof MustStop)) throw error;
-    });
-  }
-  const engine = await engineFor(request.repo);
-  const first = await inspectSandbox(engine, session, request.head);
+  if (!request.backend?.isRemote) requireHere(session);
+  await migrate(session);
+  const backend = await backendFor(request);
+  const inspection = await backend.inspect(session);
   let sandbox: Sandbox | undefined;
   try {
-    const record = readRecord(session);
-    const adapter = named ?? (record && record.harness !== SHELL ? loadAdapter(record.harness) : undefined);
-    const account = request.account ?? (record?.harness === adapter?.name ? record?.account : undefined);
-    const profile = await profileFor(request, reporter);
-    sandbox = plannedSandbox(engine, session, { ...request, profile, adapter, account, seat: record?.seat });
-    if (request.dryRun) {
-      const step = await nextStep(sandbox, first, !named);
-      closeConnection(sandbox);
-      return { sandbox, step, settle: async () => {} };
-    }
-    rememberEngine(engine, profile.settings.runtime);
-    if (request.remote) {
-      first.exec?.close();
-      return await readyFiles(sandbox, reporter);
-    }
-    // The usual case is dealt with while the engine is still connecting.
-    const early = looksReusable(sandbox, first, !named) ? await refresh(sandbox, reporter) : undefined;
-    const step = await reopen(sandbox, first, !named, reporter);
-    return {
-      sandbox,
-      step,
-      settle: (step.action === "reuse" && early) || (await refresh(sandbox, reporter)),
-    };
+    sandbox = await planFor(backend, session, request, named, trustedProfile(session.repo, reporter));
+    rememberEngine(backend.engine, sandbox.input.profile.settings.runtime);
+    return await enter(sandbox, inspection, !named, reporter);
   } catch (error) {
-    first.exec?.close();
-    if (sandbox) closeConnection(sandbox);
+    inspection.close();
+    await sandbox?.close();
     throw error;
   }
 }

@@ -3,16 +3,19 @@ import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { CAPABILITIES } from "../../profile/capabilities.ts";
+import type { JobSettings } from "../../profile/job-settings.ts";
 import { resolveSettings } from "../../profile/settings.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
 import type { Entry, Profile } from "../../profile/types.ts";
 import { hostVariableOf } from "../../profile/variables.ts";
-import type { NetworkInput, Seat } from "../../sandbox/plan/input.ts";
+import type { NetworkInput } from "../../sandbox/plan/input.ts";
+import { may, type Permission, type Purpose, seatOf } from "../../sandbox/plan/purpose.ts";
 import type { WorkspaceSettings } from "../../workspace/fill.ts";
 
-/** What a read-only seat is given of a profile, a credential and a network. Each keeps what it names, and no more. */
+// These take from a profile, a credential and a network whatever a purpose may not have.
 
-const FEATURES = ["network"];
+/** The feature that every sandbox keeps, because it tells the agent why a host is refused. */
+const GATEWAY_FEATURE = "network";
 const SWITCH = /^(\d{1,3}|true|false)$/;
 const CHOOSES_A_MODEL = /^(?!models$|.*providers$).*(model|effort|reasoning|thinking|verbosity)/i;
 
@@ -29,43 +32,92 @@ function publicVariables(repo: Repo, env: Settings["env"]): Settings["env"] {
   return only(env, (name, value) => !hostVariableOf(value) && isNoSecret(name, value));
 }
 
-function seatSettings(repo: Repo, settings: Settings, { fork }: Seat): Settings & WorkspaceSettings {
-  const harnesses = Object.entries(settings.harness).map(([harness, own]) => [
-    harness,
-    only(own, (key) => CHOOSES_A_MODEL.test(key)),
-  ]);
-  return {
-    ...settings,
-    ...{ carry_in: [], allow_hosts: [], ports: [], mcp: {} },
-    network: settings.network === "none" ? "none" : "listed",
-    // The harness's own sandbox cannot start inside this one, and would refuse every command.
-    approvals: "off",
-    env: publicVariables(repo, settings.env),
-    harness: Object.fromEntries(harnesses),
-    isPublic: fork,
-  };
+function modelChoices(harnesses: Settings["harness"]): Settings["harness"] {
+  return Object.fromEntries(
+    Object.entries(harnesses).map(([name, own]) => [name, only(own, (key) => CHOOSES_A_MODEL.test(key))]),
+  );
 }
 
-/** A fork's code runs beside the profile and could have any of it quoted in the review, so yours stays out. */
-export function seatProfile(repo: Repo, profile: Profile, seat: Seat): Profile {
-  const isKept = ({ origin }: Entry) =>
-    origin.startsWith("feature:")
-      ? FEATURES.includes(origin.slice("feature:".length))
-      : !(seat.fork && origin === "yours");
+type SandboxSetting = Exclude<keyof Settings, keyof JobSettings>;
+
+interface Restriction<T> {
+  needs: Permission;
+  /** What a purpose without that permission gets. */
+  otherwise(value: T, repo: Repo): T;
+}
+
+const emptyWithout = (needs: Permission) => ({ needs, otherwise: () => [] });
+
+/** Every setting is listed, so a new one does not compile until somebody has said who may have it. */
+const SETTINGS: { [Key in SandboxSetting]: Restriction<Settings[Key]> | "any purpose" } = {
+  allow_hosts: emptyWithout("listed hosts"),
+  // A harness's own sandbox cannot start inside this one, and nobody is there to approve a tool.
+  approvals: { needs: "approval prompts", otherwise: () => "off" },
+  carry_in: emptyWithout("carried files"),
+  env: { needs: "private variables", otherwise: (env, repo) => publicVariables(repo, env) },
+  harness: { needs: "harness settings", otherwise: modelChoices },
+  history: { needs: "history", otherwise: () => "none" },
+  mcp: { needs: "MCP servers", otherwise: () => ({}) },
+  network: { needs: "listed hosts", otherwise: (network) => (network === "open" ? "listed" : network) },
+  ports: emptyWithout("ports"),
+
+  account: "any purpose",
+  base_image: "any purpose",
+  ca_cert: "any purpose",
+  checks: "any purpose",
+  devcontainer: "any purpose",
+  dockerfile: "any purpose",
+  idle_timeout: "any purpose",
+  notify: "any purpose",
+  omh: "any purpose",
+  packages: "any purpose",
+  persistence: "any purpose",
+  provision: "any purpose",
+  runtime: "any purpose",
+  sandbox_cpus: "any purpose",
+  sandbox_memory: "any purpose",
+  sandbox_pids: "any purpose",
+  scan_ignore: "any purpose",
+  services: "any purpose",
+  setup: "any purpose",
+  use: "any purpose",
+};
+
+function narrowSettings(repo: Repo, whole: Settings, purpose: Purpose): Settings & WorkspaceSettings {
+  const settings = { ...whole };
+  const restrict = <Key extends SandboxSetting>(key: Key) => {
+    const rule: Restriction<Settings[Key]> | "any purpose" = SETTINGS[key];
+    if (rule !== "any purpose" && !may(purpose, rule.needs)) settings[key] = rule.otherwise(whole[key], repo);
+  };
+  for (const key of Object.keys(SETTINGS)) restrict(key as SandboxSetting);
+  return may(purpose, "user's identity") ? settings : { ...settings, isPublic: true };
+}
+
+function permissionFor({ origin }: Entry): Permission {
+  if (origin === "yours") return "user's entries";
+  return origin.startsWith("feature:") && origin !== `feature:${GATEWAY_FEATURE}`
+    ? "features"
+    : "project's entries";
+}
+
+export function narrowProfile(repo: Repo, profile: Profile, purpose: Purpose): Profile {
+  const isKept = (entry: Entry) => may(purpose, permissionFor(entry));
+  const isServed = (server: Entry) =>
+    may(purpose, "MCP servers") && (!server.origin.startsWith("feature:") || isKept(server));
   return {
-    settings: seatSettings(repo, profile.settings, seat),
-    features: profile.features.filter((name) => FEATURES.includes(name)),
+    settings: narrowSettings(repo, profile.settings, purpose),
+    features: profile.features.filter((name) => name === GATEWAY_FEATURE || may(purpose, "features")),
     rules: profile.rules.filter(isKept),
     skills: profile.skills.filter(isKept),
     commands: profile.commands.filter(isKept),
     subagents: profile.subagents.filter(isKept),
     hooks: profile.hooks.filter(isKept),
-    mcp: [],
-    notices: [],
+    mcp: profile.mcp.filter(isServed),
+    notices: seatOf(purpose) ? [] : profile.notices,
   };
 }
 
-/** What `seatProfile` left out, by name and never by value. */
+/** What `narrowProfile` left out, by name and never by value. */
 export function withheldFrom(whole: Profile, narrow: Profile, harness: string): string[] {
   const [before, after] = [whole.settings, narrow.settings];
   const lost = (label: string, had: string[], has: string[]) =>
@@ -84,18 +136,21 @@ export function withheldFrom(whole: Profile, narrow: Profile, harness: string): 
   ];
 }
 
-/** A model server of the user's own may take no key. A fork is not let near one. */
-function needsKey({ providers }: Adapter, { baseUrls }: Credential, { fork }: Seat): boolean {
-  return providers.length > 0 && (fork || Object.keys(baseUrls).length === 0);
+function needsKey({ providers }: Adapter, { baseUrls }: Credential, purpose: Purpose): boolean {
+  const hasOwnServer = may(purpose, "keyless model server") && Object.keys(baseUrls).length > 0;
+  return providers.length > 0 && !hasOwnServer;
 }
 
-export function seatCredential(
+/** A seat needs a key that stays in the gateway, and gets only that of its model's provider. */
+export function narrowCredential(
   credential: Credential,
   adapter: Adapter,
   needsLogin: boolean,
-  seat: Seat,
+  purpose: Purpose,
 ): Credential {
-  if (needsLogin && !credential.login && !credential.keys?.length && needsKey(adapter, credential, seat)) {
+  const seat = seatOf(purpose);
+  if (!seat) return credential;
+  if (needsLogin && !credential.login && !credential.keys?.length && needsKey(adapter, credential, purpose)) {
     throw new OmhError(
       "no_credential",
       `a seat needs a key or login for ${adapter.name} that stays in the gateway, and there is none`,
@@ -113,9 +168,12 @@ export function seatCredential(
 }
 
 /** With a registry's token, a fork's code could read every private package. */
-export function seatNetwork(network: NetworkInput, { fork }: Seat): NetworkInput {
+export function narrowNetwork(network: NetworkInput, purpose: Purpose): NetworkInput {
   const routes = network.grant.routes.map((route) =>
-    fork && route.kind !== "provider" ? { ...route, authorization: undefined } : route,
+    route.kind === "provider" || may(purpose, "registry tokens")
+      ? route
+      : { ...route, authorization: undefined },
   );
-  return { ...network, grant: { ...network.grant, routes, isSeat: true } };
+  const isSeat = may(purpose, "listed hosts") ? undefined : true;
+  return { ...network, grant: { ...network.grant, routes, isSeat } };
 }

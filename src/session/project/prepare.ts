@@ -9,25 +9,21 @@ import { survey, surveyIsDue } from "./survey.ts";
 const SETUP_WAIT_MS = 3_600_000;
 
 /** Called on every launch, once the sandbox is up. What fails here is reported, and leaves the session usable. */
-export async function prepareProject(
-  sandbox: Sandbox,
-  reporter: Reporter,
-  awaitNetwork: () => Promise<void>,
-): Promise<void> {
+export async function prepareProject(sandbox: Sandbox, reporter: Reporter): Promise<void> {
   const { session } = sandbox;
   const due = async () => {
     const state = readState(session);
     return {
       services: await servicesAreDue(sandbox, state),
       // A setup that ran again now could take node_modules from under a working agent.
-      setup: !sandbox.connection?.live.length && setupIsDue(sandbox, state),
+      setup: sandbox.live.length === 0 && setupIsDue(sandbox, state),
       survey: surveyIsDue(sandbox, state),
     };
   };
   const prepare = async () => {
     const steps = await due();
     if (steps.services) await (await import("./services.ts")).startServices(sandbox, reporter);
-    if (steps.setup) await runSetup(sandbox, reporter, awaitNetwork);
+    if (steps.setup) await runSetup(sandbox, reporter);
     if (steps.survey) await survey(sandbox, reporter);
   };
   if (Object.values(await due()).includes(true)) {

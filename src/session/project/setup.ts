@@ -82,20 +82,16 @@ async function runCommand(sandbox: Sandbox, command: string, reporter: Reporter)
   return false;
 }
 
-export async function runSetup(
-  sandbox: Sandbox,
-  reporter: Reporter,
-  awaitNetwork: () => Promise<void>,
-): Promise<void> {
+export async function runSetup(sandbox: Sandbox, reporter: Reporter): Promise<void> {
   const commands = commandsFor(sandbox);
   const runAll = async () => {
-    if (commands.length > 0) await awaitNetwork();
+    if (commands.length > 0) await sandbox.finishDeferred();
     for (const command of commands) {
       if (!(await runCommand(sandbox, command, reporter))) return;
     }
     updateState(sandbox.session, { setup: markOf(sandbox) });
   };
   // A pod and a seat run it on a copy of the files.
-  if (commands.length === 0 || sandbox.remote || sandbox.input.seat) return runAll();
+  if (commands.length === 0 || sandbox.backend.isRemote || sandbox.input.seat) return runAll();
   await (await import("../../work/capture/setup-output.ts")).notingOutput(sandbox.session, runAll);
 }

@@ -3,13 +3,11 @@ import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { needsOf } from "../../core/shell-needs.ts";
 import { printableLine } from "../../core/text.ts";
-import { inspectContainer } from "../../engine/containers.ts";
 import { guardFilesOf, STAGED_GUARD_FILES } from "../../harness/guard-files.ts";
 import { scriptOf } from "../../harness/guest/native-hooks.ts";
 import { GUEST_PROFILE, stagedName } from "../../harness/places.ts";
 import { nativeGuards } from "../../harness/render/guards.ts";
 import { targetsOf } from "../../harness/render/profile.ts";
-import { stampIn } from "../../sandbox/plan/stamp.ts";
 import { TOOLS } from "../../sandbox/plan/toolchain.ts";
 import { runInSandbox } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -68,13 +66,10 @@ function remedyFor(missing: string): string {
 
 /** Says where the sandbox falls short of what the project and the profile ask for. */
 export async function survey(sandbox: Sandbox, reporter: Reporter): Promise<void> {
-  const { engine, session } = sandbox;
+  const { session } = sandbox;
   const { hooks, needsProbe, notices } = questionsFor(sandbox);
   const probe = ["bash", "-c", PROBE, "probe", ...hooks.map(({ need }) => need)];
-  const [container, outcome] = await Promise.all([
-    inspectContainer(engine, session.container),
-    needsProbe ? runInSandbox(sandbox, probe) : undefined,
-  ]);
+  const outcome = needsProbe ? await runInSandbox(sandbox, probe) : undefined;
   const lines = (outcome?.stdout ?? "").split("\n");
   const unmet = lines.slice(0, lines.indexOf(""));
   const answers = lines.slice(unmet.length + 1);
@@ -91,6 +86,6 @@ export async function survey(sandbox: Sandbox, reporter: Reporter): Promise<void
     else reporter.notice(`dropped ${name}: the sandbox has no ${missing}. ${remedy}`);
   }
   // A sandbox that waits for a restart still has its old image, and is looked over again once it has the new.
-  const image = container && stampIn(container.labels)?.facts.image;
+  const image = sandbox.stamp?.facts.image;
   updateState(session, { surveyed: markOf(sandbox, image), unmet, refusing: [...refusing] });
 }

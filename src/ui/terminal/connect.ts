@@ -16,8 +16,6 @@ import { TerminalModes } from "./modes.ts";
 export interface ConnectOptions {
   /** Ctrl-C leaves the program. Not every login listens for it. */
   interruptible?: boolean;
-  /** Called when the program first shows something. */
-  onShown?: () => void;
 }
 
 export interface Ending {
@@ -83,10 +81,7 @@ export async function connectTerminal(
   stdin.on("data", onKeys).on("end", onClosed).on("error", onClosed).resume();
   try {
     if (attachment.rejoined) show(Buffer.from(savedModes.read(modesFile)?.setting ?? ""));
-    attachment.output
-      .on("data", show)
-      .once("data", () => options.onShown?.())
-      .resume();
+    attachment.output.on("data", show).resume();
     if (!attachment.output.readableEnded) await once(attachment.output, "end");
     const code = leftWith ?? (await attachment.exitCode());
     return { exited: leftWith === undefined, code, rejoined: attachment.rejoined };

@@ -6,11 +6,7 @@ import type { Sandbox } from "../../sandbox/sandbox.ts";
 const FORWARDED_SIGNALS = ["SIGHUP", "SIGTERM", "SIGINT", "SIGQUIT"] as const;
 
 /** Runs a program with omh's own input and outputs, byte for byte, and returns its exit code. */
-export async function passThrough(
-  sandbox: Sandbox,
-  program: Program,
-  onStarted: () => void,
-): Promise<number> {
+export async function passThrough(sandbox: Sandbox, program: Program): Promise<number> {
   const running = await startProgram(sandbox, program);
   const forward = (signal: NodeJS.Signals) => void running.kill(signal).catch(running.close);
   for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
@@ -27,7 +23,6 @@ export async function passThrough(
       forward("SIGPIPE");
     });
   }
-  onStarted();
   try {
     await Promise.all(outputs.map(([from]) => finished(from)));
     return await running.exitCode();

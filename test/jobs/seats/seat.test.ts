@@ -6,7 +6,6 @@ import { findRepo } from "../../../src/git/repo.ts";
 import { leaveSeat } from "../../../src/jobs/seats/leave.ts";
 import { requireRoom } from "../../../src/jobs/seats/room.ts";
 import { openSeat, type Review, seatPreamble } from "../../../src/jobs/seats/seat.ts";
-import { closeConnection } from "../../../src/sandbox/sandbox.ts";
 import { newWorld, type World } from "../../support/world.ts";
 import { projectToReview } from "./project.ts";
 
@@ -17,12 +16,19 @@ async function takeSeat(world: World, review: Partial<Review> = {}, events: Reco
     if (/^(npm_|ANTHROPIC|CLAUDE)/i.test(name)) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(world.env)) vi.stubEnv(name, value);
   const { sandbox } = await openSeat(
-    { repo: findRepo(world.repo), harness: "claude", base: "topic" },
+    {
+      repo: findRepo(world.repo),
+      harness: "claude",
+      base: "topic",
+      purpose: { kind: "job", job: undefined },
+    },
     { fork: false, against: "main", verdicts: () => [], ...review },
-    { ...silentReporter, warn: (text) => (events.warning = text) },
-    (kind, message) => (events[kind] = message),
+    {
+      reporter: { ...silentReporter, warn: (text) => (events.warning = text) },
+      signal: AbortSignal.abort(),
+      emit: (kind, message) => (events[kind] = message),
+    },
   );
-  closeConnection(sandbox);
   // Each of these is a later launch, which must find the seat as narrow as it was made.
   const sh = (script: string) => world.sh(script, [sandbox.session.id]);
   return { ...sandbox, events, sh, preamble: seatPreamble(sandbox) };

@@ -10,11 +10,13 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { makeDirectory, readText, writeAtomic } from "../../core/files.ts";
-import { shipped } from "../../core/paths.ts";
-import type { Mount } from "../../core/sandbox.ts";
-import { inHome } from "../../home/layout.ts";
-import type { StagedFile } from "../../sandbox/plan/part.ts";
+import { makeDirectory, readText, writeAtomic } from "../core/files.ts";
+import { shipped } from "../core/paths.ts";
+import type { Mount } from "../core/sandbox.ts";
+import { prepareHome } from "../harness/home.ts";
+import { inHome } from "../home/layout.ts";
+import type { Planned } from "./backend.ts";
+import type { StagedFile } from "./plan/part.ts";
 
 type Bind = Mount & { kind: "bind" };
 
@@ -23,7 +25,7 @@ export function guestDirectory(): string {
 }
 
 /** A copy, because the package may be where the engine cannot mount it, and an upgrade replaces it. */
-export function stageGuest(): void {
+function stageGuest(): void {
   const directory = guestDirectory();
   if (existsSync(directory)) return;
   const draft = `${directory}.${process.pid}.tmp`;
@@ -41,6 +43,15 @@ export function stageFiles(files: StagedFile[]): void {
   for (const { path, content, mode } of files) {
     if (readText(path) !== content) writeAtomic(path, content, mode);
   }
+}
+
+/** Brings the host's side of the mounts up to date. Safe while the sandbox runs. */
+export async function stageProfile({ session, plan, input }: Planned): Promise<void> {
+  stageGuest();
+  stageFiles(plan.files);
+  const { env: keys, login } = input.credential;
+  const hasLoginOutside = login?.kept.inside === false;
+  await prepareHome(session, input.adapter, input.profile, { keys, hasLoginOutside }, input.standIn);
 }
 
 /** Whatever is in the way is moved aside and never followed: a sandbox may have put it there. */

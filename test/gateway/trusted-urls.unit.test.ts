@@ -1,12 +1,10 @@
 import { expect, test, vi } from "vitest";
-import { Engine, type EngineFacts } from "../../src/engine/engine.ts";
 import { newSession } from "../../src/home/sessions.ts";
 import { editSettings } from "../../src/profile/edit.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
 import { plannedSandbox } from "../../src/session/launch/inputs.ts";
 import { checkout } from "../profile/fixture.ts";
-
-const engine = new Engine({ url: "unix:///unused", source: "" }, { memoryBytes: 1 << 30 } as EngineFacts);
+import { MemoryBackend } from "../support/memory-backend.ts";
 
 test("a variable that came with the repository cannot choose a registry, or the token that it is sent", async () => {
   const { world, repo, at, write } = checkout({
@@ -18,7 +16,11 @@ test("a variable that came with the repository cannot choose a registry, or the 
     .stubEnv("NPM_CONFIG_REGISTRY", "");
   const setting = `[env]\nnpm_config_userconfig = "${at("rc")}"\n`;
   const isReached = (seat?: { fork: boolean }) => {
-    const { input } = plannedSandbox(engine, newSession(repo, "s01"), { profile: loadProfile(repo), seat });
+    const purpose = seat ? { kind: "review", seat } : { kind: "interactive" };
+    const { input } = plannedSandbox(new MemoryBackend(), newSession(repo, "s01"), {
+      profile: loadProfile(repo),
+      purpose,
+    });
     return input.network.grant.routes.some(({ url }) => url.includes("theirs.test"));
   };
 
