@@ -7,12 +7,11 @@ import { type Agent, listAgents, requireRuntime, templateOf } from "../jobs/agen
 import { blockedJobs } from "../jobs/control.ts";
 import { countCleanups } from "../jobs/reclaim/survey.ts";
 import { requireRoom } from "../jobs/seats/room.ts";
-import { runningDaemon } from "../jobs/store/daemon.ts";
 import { openStore, type Store, storePath } from "../jobs/store/database.ts";
 import { countJobs } from "../jobs/store/jobs.ts";
 import { namedRepos } from "../jobs/store/repos.ts";
 import { watchedApis } from "../pulls/watching.ts";
-import { logWarning } from "./log.ts";
+import { daemonStatus } from "./control.ts";
 
 const MONTH_MS = 30 * 86_400_000;
 
@@ -22,11 +21,9 @@ const warn = (name: string, detail: string) => pass(name, `warning: ${detail}`);
 const watchedIn = (store: Store) => namedRepos(store).flatMap(({ name, enabled }) => (enabled ? name : []));
 
 function daemon(store: Store): Check {
-  const running = runningDaemon(store);
-  if (running) {
-    const warning = logWarning(running.started_at);
-    return warning ? warn("daemon", warning) : pass("daemon", `running with pid ${running.pid}`);
-  }
+  const { pid, warning } = daemonStatus(store);
+  if (warning) return warn("daemon", warning);
+  if (pid) return pass("daemon", `running with pid ${pid}`);
   const [queued, watched] = [countJobs(store, "queued"), watchedIn(store)];
   if (queued + watched.length === 0) return skip("daemon", "not running, and nothing waits for it");
   const waiting = queued > 0 ? plural(queued, "queued job") : `${watched.join(", ")} to watch`;

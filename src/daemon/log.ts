@@ -28,10 +28,10 @@ export function readLog(): string[] {
   return `${readText(`${logFile()}.1`) ?? ""}${readText(logFile()) ?? ""}`.split("\n").filter(Boolean);
 }
 
-export function logWarning(startedAt: number): string | undefined {
+export function logWarning(startedAt: number, outputCommand?: string): string | undefined {
   const written = statSync(logFile(), { throwIfNoEntry: false })?.mtimeMs;
   // A file's times are coarser than the clock.
   if (written !== undefined && written >= startedAt - 2000) return undefined;
   const fault = written === undefined ? "is missing" : "is older than the running daemon";
-  return `${logFile()} ${fault}. Under systemd, see: journalctl --user -u omh`;
+  return `${logFile()} ${fault}. ${outputCommand ? `See: ${outputCommand}` : "Under systemd, see: journalctl --user -u omh"}`;
 }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
-import { dateNow } from "../core/context.ts";
+import { context, dateNow } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { thisProcess } from "../jobs/owner.ts";
@@ -14,7 +14,8 @@ import { DUTIES } from "./duties.ts";
 import { every } from "./duty.ts";
 import { writeLog } from "./log.ts";
 import type { DaemonOptions } from "./options.ts";
-import { systemdRestart } from "./systemd.ts";
+import { SERVICE_VARIABLE } from "./service/variables.ts";
+import { systemdRestart } from "./supervised.ts";
 
 const RESTART_DUTY_MS = 5000;
 
@@ -64,6 +65,7 @@ export async function runDaemon(
     started_at: dateNow(),
     args,
     restart: systemdRestart(),
+    service: context().env[SERVICE_VARIABLE],
   };
 
   process.on("SIGHUP", () => {

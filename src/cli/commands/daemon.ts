@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { plural } from "../../core/text.ts";
+import { plural, printableLine } from "../../core/text.ts";
 import { daemonStatus, restartDaemon, type Started, startDaemon, stopDaemon } from "../../daemon/control.ts";
 import { readLog } from "../../daemon/log.ts";
 import type { ManifestOptions } from "../../daemon/manifests.ts";
@@ -40,15 +40,16 @@ async function parse(cli: Cli, { repo, ...flags }: Flags) {
 }
 
 function printStart({ out }: Cli, outcome: Started): void {
-  const { started, pid, args = [] } = outcome;
+  const { started, pid, args = [], service } = outcome;
   out.answer(outcome, () => {
+    if (pid === undefined && service) return `Would start the service ${service}`;
     if (pid === undefined) return ["Would run: omh daemon run", ...args].join(" ");
     return started ? `daemon started with pid ${pid}` : new AlreadyRunning(pid).message;
   });
 }
 
 function printStatus({ out, reporter }: Cli, status: ReturnType<typeof daemonStatus>): void {
-  const { pid, started_at, scope, args, jobs, log, warning } = status;
+  const { pid, started_at, scope, args, jobs, service, log, warning } = status;
   out.answer(status, () =>
     labelled(out, [
       [
@@ -58,6 +59,7 @@ function printStatus({ out, reporter }: Cli, status: ReturnType<typeof daemonSta
           : "not running. Start it: omh daemon start",
       ],
       ["flags", args?.join(" ")],
+      ["service", service && `${service.manager}, ${service.file}`],
       ["jobs", `${jobs.running} running, ${jobs.queued} queued`],
       ["log", log],
     ]),
@@ -70,6 +72,7 @@ const daemonCommand: DefineCommand = (command, cli) => {
     command,
     "Run queued jobs and watch pull requests in the background",
     "omh daemon start --workers 4",
+    "omh daemon install",
     "omh daemon logs",
   );
   const verb = (name: string, summary: string) =>
@@ -80,17 +83,19 @@ const daemonCommand: DefineCommand = (command, cli) => {
     printStart(cli, await startDaemon(store, options.args, cli.dryRun));
   });
 
-  withFlags(verb("run", "Run the daemon in the foreground, as systemd does")).action(async (flags: Flags) => {
-    const { store, options } = await parse(cli, flags);
-    if (cli.dryRun) return printStart(cli, { started: false, args: options.args });
-    const { out } = cli;
-    await runDaemon(store, options, {
-      onReady: () => process.send?.("ready", () => {}),
-      onLog: (line) => out.line(line),
-    });
-    // Its connections to running sandboxes would keep it alive.
-    process.exit(0);
-  });
+  withFlags(verb("run", "Run the daemon in the foreground, as a service does")).action(
+    async (flags: Flags) => {
+      const { store, options } = await parse(cli, flags);
+      if (cli.dryRun) return printStart(cli, { started: false, args: options.args });
+      const { out } = cli;
+      await runDaemon(store, options, {
+        onReady: () => process.send?.("ready", () => {}),
+        onLog: (line) => out.line(line),
+      });
+      // Its connections to running sandboxes would keep it alive.
+      process.exit(0);
+    },
+  );
 
   verb("stop", "Stop the daemon. Running jobs go on, and the next daemon adopts them").action(async () => {
     const store = await storeToRead();
@@ -112,6 +117,30 @@ const daemonCommand: DefineCommand = (command, cli) => {
   ).action(async (flags: Flags) => {
     const { store, options } = await parse(cli, flags);
     printStart(cli, await restartDaemon(store, options.args, cli.dryRun));
+  });
+
+  withFlags(
+    verb("install", "Have systemd or launchd run the daemon, now and after each login or boot"),
+  ).action(async (flags: Flags) => {
+    const { installService } = await import("../../daemon/service/install.ts");
+    const { store, options } = await parse(cli, flags);
+    const outcome = await installService(store, options.args, { dryRun: cli.dryRun }, cli.reporter);
+    const { installed, manager, file, text, pid } = outcome;
+    cli.out.answer(outcome, () =>
+      installed
+        ? [`wrote ${printableLine(file)}`, `daemon started under ${manager} with pid ${pid}`]
+        : [`Would write ${printableLine(file)}, and start it:`, "", text.trimEnd()],
+    );
+  });
+
+  verb("uninstall", "Stop the daemon's service and remove it. Running jobs go on").action(async () => {
+    const { uninstallService } = await import("../../daemon/service/install.ts");
+    const file = (await uninstallService({ dryRun: cli.dryRun }))?.file;
+    cli.out.answer({ removed: Boolean(file) && !cli.dryRun, file }, () =>
+      file
+        ? `${cli.dryRun ? "would stop the service and remove" : "stopped the service and removed"} ${printableLine(file)}`
+        : "omh has installed no service for this home",
+    );
   });
 
   verb("status", "Say whether the daemon is running").action(async () =>

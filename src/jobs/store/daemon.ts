@@ -11,6 +11,8 @@ export interface DaemonRecord {
   args: string[];
   /** The command that restarts it, where that is not omh's to do. */
   restart?: string | undefined;
+  /** The installed service that started it. */
+  service?: string | undefined;
 }
 
 export function runningDaemon(store: Store): DaemonRecord | undefined {
