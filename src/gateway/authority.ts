@@ -1,14 +1,12 @@
-import { statSync } from "node:fs";
-import { context } from "../core/context.ts";
+import { certificatesStamp, hostCertificates } from "../core/certificates.ts";
+import { ignored } from "../core/debug.ts";
 import { readText, writeAtomic } from "../core/files.ts";
+import { readKeychain } from "../core/keychain.ts";
+import { withLock } from "../home/lock.ts";
 import { certificatesIn, unwrapped } from "../core/pem.ts";
 import type { Repo } from "../core/session.ts";
-import { hostCertificates } from "../engine/images/build-environment.ts";
-import { withLock } from "../home/lock.ts";
 import { inGatewayHome, TRUST_FILES } from "../sandbox/plan/network.ts";
 import { AUTHORITY_FILE, ROOTS_FILE } from "./guest/grant.ts";
-
-const SYSTEM_BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
 
 async function writeTrust(repo: Repo, caFiles: string[]): Promise<void> {
   const { authorityCertificate, newKey } = await import("./guest/certificates.ts");
@@ -28,15 +26,17 @@ async function writeTrust(repo: Repo, caFiles: string[]): Promise<void> {
 
 /** The repository's own certificate authority, and the host's, for the gateway and the sandboxes. */
 export async function ensureTrust(repo: Repo, caFiles: string[]): Promise<void> {
-  const { NODE_EXTRA_CA_CERTS = [], SSL_CERT_FILE = [] } = context().env;
-  const sources = [NODE_EXTRA_CA_CERTS, SSL_CERT_FILE, SYSTEM_BUNDLE, ...caFiles].flat();
-  const stamp = sources
-    .map((path) => `${statSync(path, { throwIfNoEntry: false })?.mtimeMs} ${path}\n`)
-    .join("");
+  await readKeychain("if-unread").catch(ignored);
+  const stamp = certificatesStamp(caFiles);
   const stampFile = inGatewayHome(repo, "trust-sources");
   if (readText(stampFile) === stamp) return;
   await withLock(`authority-${repo.key}`, async () => {
     await writeTrust(repo, caFiles);
     writeAtomic(stampFile, stamp);
   });
+}
+
+/** For when the agent has started, since reading a Mac's Keychain can take seconds. */
+export async function refreshTrust(repo: Repo, caFiles: string[]): Promise<void> {
+  if (await readKeychain("if-stale").catch(ignored)) await ensureTrust(repo, caFiles);
 }

@@ -5,7 +5,7 @@ import { tolerate } from "../engine/errors.ts";
 import { removeVolume } from "../engine/volumes.ts";
 import type { PlanInput } from "../sandbox/plan/input.ts";
 import { gatewayName } from "../sandbox/plan/network.ts";
-import { ensureTrust } from "./authority.ts";
+import { ensureTrust, refreshTrust } from "./authority.ts";
 import { isCurrent, removeGateways, runGateway } from "./container.ts";
 import { grantedSessions, readGrant, revokeGrant, withGatewayLock, writeGrant } from "./grants.ts";
 import { rememberNpmDefaults } from "./registries/npm-default.ts";
@@ -33,7 +33,7 @@ export async function openGateway(engine: Engine, input: PlanInput): Promise<() 
       if (readGrant(session)) ensureKeeper(engine, repo, await runGateway(engine, input));
     });
   };
-  return start;
+  return () => start().then(() => refreshTrust(repo, network.caFiles));
 }
 
 /** Called when a session's sandbox has been stopped or removed. The gateway goes with the last that runs. */

@@ -1,6 +1,6 @@
-import { Agent, EnvHttpProxyAgent, fetch } from "undici";
+import { fetch } from "undici";
 import { maskedJson } from "../secrets/masking/mask.ts";
-import { isLoopback } from "./hosts.ts";
+import { dispatcherFor } from "./dispatcher.ts";
 import type { Limits } from "./limits.ts";
 import type { Login } from "./login.ts";
 
@@ -63,7 +63,7 @@ export function transport(
   limits: Limits,
 ): (url: string, request: Request) => Promise<Response> {
   const api = new URL(login.baseUrl);
-  const dispatcher = isLoopback(api) ? new Agent() : new EnvHttpProxyAgent();
+  const dispatcher = dispatcherFor(api);
   const answers = new Answers();
   return async (url, { method, headers, body: unmasked }) => {
     const body = unmasked && maskedJson(JSON.parse(unmasked), { fields: PROSE_FIELDS });
@@ -75,7 +75,7 @@ export function transport(
       body: login.token.length < SHORTEST_TOKEN ? body : body?.replaceAll(login.token, "[secret]"),
       headers: known?.headers.etag ? { ...headers, "if-none-match": known.headers.etag } : headers,
       signal: AbortSignal.timeout(TIMEOUT_MS),
-      dispatcher,
+      dispatcher: await dispatcher(),
     });
     // Read here, because Octokit takes a body that breaks off for an empty one.
     const fresh = { body: await response.text(), headers: Object.fromEntries(response.headers) };

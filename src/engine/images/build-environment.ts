@@ -1,28 +1,12 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
 import { promisify } from "node:util";
+import { hostCertificates } from "../../core/certificates.ts";
 import { context, userHome } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
-import { readText } from "../../core/files.ts";
-import { certificatesIn, unwrapped } from "../../core/pem.ts";
+import { readKeychain } from "../../core/keychain.ts";
 import type { Engine } from "../engine.ts";
 
-const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
-const SYSTEM_BUNDLES = [
-  "/etc/ssl/certs/ca-certificates.crt",
-  "/etc/pki/tls/certs/ca-bundle.crt",
-  "/etc/ssl/cert.pem",
-];
 const LOOPBACK = /(?<=\/\/|@|^)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)/;
-
-/** Every certificate that the host trusts. */
-export function hostCertificates(extraFiles: string[] = []): string {
-  const files = [...CA_VARIABLES.map((name) => context().env[name] ?? ""), ...SYSTEM_BUNDLES, ...extraFiles];
-  const { rootCertificates } = process.getBuiltinModule("node:tls");
-  const texts = [...rootCertificates, ...files.filter(existsSync).map(readText)];
-  const certificates = new Map(certificatesIn(texts.join("\n")).map((each) => [unwrapped(each), each]));
-  return `${[...certificates.values()].join("\n")}\n`;
-}
 
 /** In both letter cases, since apt reads one and other tools the other. */
 export function proxyVariables(): Record<string, string> {
@@ -55,6 +39,7 @@ export async function buildEnvironment(
   { facts }: Engine,
   caFile: string | undefined,
 ): Promise<BuildEnvironment> {
+  await readKeychain("now").catch(ignored);
   const args = { ...proxyVariables(), ...(await npmRegistry()) };
   const onLoopback = Object.keys(args).filter(
     (name) => !/^no_/i.test(name) && LOOPBACK.test(args[name] ?? ""),
