@@ -2,6 +2,7 @@ import type { Reporter } from "../core/reporter.ts";
 import type { Checkout } from "../core/session.ts";
 import { uncommittedIn } from "../git/checkout.ts";
 import type { GitConfig } from "../git/config.ts";
+import { settingsOfCheckout } from "../git/file-system.ts";
 import { hostViewOf } from "../git/layout.ts";
 import { isUnder, listed } from "../git/raw.ts";
 import { git } from "../git/run.ts";
@@ -24,8 +25,6 @@ export async function withChangesOf(
   const paths = changed.filter((path) => ![...repositories, ...carried].some((left) => isUnder(path, left)));
   const place = { ...hostViewOf(scratch.session), workTree: checkout.workTree, index: scratch.path() };
   await git(place, ["read-tree", tree]);
-  const settings = ["core.autocrlf", "core.filemode"].flatMap((key) =>
-    config.get(key) ? `${key}=${config.get(key)}` : [],
-  );
-  return stageFiles(place, paths, settings);
+  const lineEnds = `core.autocrlf=${config.get("core.autocrlf") ?? "false"}`;
+  return stageFiles(place, paths, [lineEnds, ...settingsOfCheckout(config)]);
 }

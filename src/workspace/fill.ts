@@ -5,6 +5,7 @@ import { killPoint } from "../core/kill-point.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import type { GitConfig } from "../git/config.ts";
+import { settingsOfWorktree } from "../git/file-system.ts";
 import { hasFilters } from "../git/filters/table.ts";
 import { hasPersonalFilters } from "../git/filters/user-filters.ts";
 import { branchRef, copyIndex, hostViewOf, registrationOf, WORK_DIR, writeFiles } from "../git/layout.ts";
@@ -117,7 +118,7 @@ export async function fill(
   const { repo, base, dirtyFrom, ignoreFiles, follows } = requireLedger(session);
   const { commit } = base;
   const sparse = sparsePatterns(session, config);
-  const shape = { config, sparse, likeId: commit, isPublic };
+  const shape = { config, sparse, likeId: commit, isPublic, fileSystem: settingsOfWorktree(session) };
   const preparation = { config, sparse, reporter };
   rmSync(hostViewOf(session).gitDir, { recursive: true, force: true });
   makeHostView(session, shape);

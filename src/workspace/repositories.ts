@@ -27,13 +27,9 @@ export interface Shape {
   sparse: string | undefined;
   /** Any id of the user's repository. */
   likeId: string;
+  /** From `settingsOfWorktree`. */
+  fileSystem: GitSettings;
   isPublic?: boolean | undefined;
-}
-
-/** What the file system under the checkout does to names, which holds for omh's home too. */
-function fileSystemSettings(config: GitConfig): GitSettings {
-  const keys = ["core.ignorecase", "core.precomposeunicode"];
-  return Object.fromEntries(keys.map((key) => [key, config.get(key)]));
 }
 
 /** A remote that never answers, for git to believe has the objects that a partial clone lacks. */
@@ -51,7 +47,7 @@ export function linkHostView(session: Session): void {
 }
 
 /** It keeps the objects and the index of a host view that is there. */
-export function makeHostView(session: Session, { config, sparse, likeId }: Shape): void {
+export function makeHostView(session: Session, { sparse, likeId, fileSystem }: Shape): void {
   const { gitDir } = hostViewOf(session);
   writeFiles(historyOf(session), { "objects/pack/": "" });
   writeFiles(gitDir, {
@@ -63,7 +59,7 @@ export function makeHostView(session: Session, { config, sparse, likeId }: Shape
     ...(sparse !== undefined && { "info/sparse-checkout": sparse }),
     config: configText({
       ...formatSettings(likeId),
-      ...fileSystemSettings(config),
+      ...fileSystem,
       "core.logAllRefUpdates": "false",
       "core.quotePath": "false",
       "core.safecrlf": "false",
@@ -100,11 +96,12 @@ export function copyHookHelpers(session: Session, config: GitConfig): string | u
 }
 
 /** What makes the sandbox's git behave as the user's does. A stranger's code is not told who the user is. */
-export function usersSettings({ config, sparse, isPublic }: Shape): GitSettings {
+export function usersSettings({ config, sparse, isPublic, fileSystem }: Shape): GitSettings {
   const [name, email] = ["name", "email"].map(
     (key) => config.get(`author.${key}`) ?? config.get(`user.${key}`),
   );
   return {
+    ...fileSystem,
     ...(name && email && !isPublic && { "user.name": name, "user.email": email }),
     ...(sparse !== undefined && {
       "core.sparseCheckout": "true",
@@ -132,7 +129,6 @@ export function makeSandboxRepo(session: Session, shape: Shape): void {
     ...(sparse !== undefined && { [`${WORK_DIR}/info/sparse-checkout`]: sparse }),
     config: configText({
       ...formatSettings(likeId),
-      ...fileSystemSettings(config),
       "core.bare": "true",
       "core.logAllRefUpdates": "true",
       // The index was written on the host, where inode numbers and owners may differ.

@@ -170,7 +170,10 @@ export async function stageFiles(
   const files = new Set(paths.filter((path) => kindAt(place.workTree as string, path) === "file"));
   const gone = paths.filter((path) => !files.has(path));
   if (gone.length > 0) {
-    await git(place, ["update-index", "-z", "--force-remove", "--stdin"], { input: nulSeparated(gone) });
+    await git(place, ["update-index", "-z", "--force-remove", "--stdin"], {
+      input: nulSeparated(gone),
+      config,
+    });
   }
   await git(place, ["update-index", "-z", "--add", "--replace", "--remove", "--stdin"], {
     input: nulSeparated([...files]),

@@ -3,6 +3,7 @@ import { isOmhError, OmhError } from "../../core/errors.ts";
 import { silentReporter } from "../../core/reporter.ts";
 import { IF_PRESENT, listCommits, mergeBase, readCommits, subjectOf, treeOf } from "../../git/commits.ts";
 import { type GitConfig, readConfig } from "../../git/config.ts";
+import { settingsOfWorktree } from "../../git/file-system.ts";
 import { hasFilters } from "../../git/filters/table.ts";
 import { type Ledger, NEW_LEDGER, requireLedger, union, writeLedger } from "../../git/ledger.ts";
 import { type Refs, readRefs, refNamed, trunkName } from "../../git/refs.ts";
@@ -109,7 +110,7 @@ export async function migrate(scratch: Scratch, isRunning: boolean): Promise<voi
   if (!branch) throw branchIsGone(session, stored.tip.commit);
   const { sparse, ignoreFiles, hookHelpers, pushed } = stored;
   const isPublic = readRecord(session)?.seat?.fork;
-  const shape = { config, sparse, likeId: branch, isPublic };
+  const shape = { config, sparse, likeId: branch, isPublic, fileSystem: settingsOfWorktree(session) };
   makeHostView(session, shape);
   const users = scratch.store();
   const old = await withIntent(users, stored, branch);
