@@ -8,6 +8,7 @@ export interface KubernetesSettings {
   registry?: string;
   cpu_request: string;
   memory_request: string;
+  storage_request: string;
   cpu_limit?: string;
   memory_limit?: string;
   node_selector: Record<string, string>;
@@ -41,7 +42,7 @@ const timeText = is.text(`${TIMES}, or off`, new RegExp(`^0$|${DURATION.source}`
 const timeOrOff = { ...timeText, read: (value: unknown) => timeText.read(value === 0 ? "0" : value) };
 const objectName = is.text("a Kubernetes name", /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/);
 const cores = is.text('cores in quotes, such as "500m" or "2"', /^\d+(\.\d+|m)?$/);
-const memory = is.text("a size, such as 512Mi or 4Gi", /^\d+[KMGT]i?$/);
+const size = is.text("a size, such as 512Mi or 4Gi", /^\d+[KMGT]i?$/);
 
 /** What a repository commits here could spend, merge or send its code elsewhere, so all of it needs a yes. */
 const entries: Record<string, Definition> = {
@@ -81,8 +82,14 @@ const entries: Record<string, Definition> = {
   },
   "jobs.kubernetes.memory_request": {
     about: "The memory that a job's pod asks for.",
-    type: memory,
+    type: size,
     fallback: "512Mi",
+  },
+  "jobs.kubernetes.storage_request": {
+    about:
+      "The disk that a job's pod asks for. GKE Autopilot evicts a pod that uses more, and allows up to 10Gi.",
+    type: size,
+    fallback: "8Gi",
   },
   "jobs.kubernetes.cpu_limit": {
     about: "The most cores that a job's pod may use.",
@@ -91,7 +98,7 @@ const entries: Record<string, Definition> = {
   },
   "jobs.kubernetes.memory_limit": {
     about: "The most memory that a job's pod may use.",
-    type: memory,
+    type: size,
     unset: "sandbox_memory",
   },
   "jobs.kubernetes.node_selector": {

@@ -13,6 +13,8 @@ export interface ImageDetails {
   id: string;
   labels: Labels;
   env: Record<string, string>;
+  /** As Go and Kubernetes name it, such as `arm64`. */
+  architecture: string;
 }
 
 export async function inspectImage(engine: Engine, reference: string): Promise<ImageDetails | undefined> {
@@ -20,7 +22,7 @@ export async function inspectImage(engine: Engine, reference: string): Promise<I
     .ask(`describe ${reference}`, (client) => client.getImage(reference).inspect())
     .catch(tolerate(404));
   const env = Object.fromEntries((found?.Config?.Env ?? []).map((entry) => entry.split(/=(.*)/s)));
-  return found && { id: found.Id, labels: found.Config?.Labels ?? {}, env };
+  return found && { id: found.Id, labels: found.Config?.Labels ?? {}, env, architecture: found.Architecture };
 }
 
 export async function listImages(engine: Engine, labels: Labels): Promise<Image[]> {

@@ -51,8 +51,12 @@ export async function ensurePolicies(cluster: Cluster, name: string): Promise<vo
 /** On omh's own image: a project's has run the project's code, and the gateway holds keys. */
 async function create(context: PodContext, sandbox: Planned, name: string): Promise<void> {
   const layers = [BASE_LAYER, agentLayer(POD_USER, [])];
-  const { tag: image } = await publish(sandbox, { root: { kind: "debian" }, layers }, context.reporter);
-  const shape = { name, image, installation: installationId() };
+  const { tag: image, architecture } = await publish(
+    sandbox,
+    { root: { kind: "debian" }, layers },
+    context.reporter,
+  );
+  const shape = { name, image, architecture, installation: installationId() };
   const pod = gatewayManifest(shape, sandbox.input.profile.settings.jobs.kubernetes);
   await admit(context, () => context.cluster.create("pods", pod));
 }

@@ -10,6 +10,7 @@ import { inHome } from "../../home/layout.ts";
 import { withLock } from "../../home/lock.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
 import type { Planned } from "../../sandbox/backend.ts";
+import { requireSelectable } from "./architecture.ts";
 
 const PUSH_WAIT_MS = 3_600_000;
 const receipts = jsonStore<{ reference: string }>(1);
@@ -35,6 +36,7 @@ export async function publish(
   const { settings } = input.profile;
   const registry = registryOf(settings);
   const image = await ensureImage(engine, recipe, { reporter, caFile: settings.ca_cert });
+  requireSelectable(image.architecture, settings.jobs.kubernetes);
   const reference = image.tag.replace(/^omh/, registry);
   const isPushed = () => Boolean(receipts.read(receiptOf(reference)));
   const push = async () => {

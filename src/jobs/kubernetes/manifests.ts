@@ -4,6 +4,7 @@ import type { Limits, Mount, User } from "../../core/sandbox.ts";
 import { GATEWAY } from "../../gateway/guest/grant.ts";
 import { POD } from "../../guest/pod/places.ts";
 import type { KubernetesSettings } from "../../profile/job-settings.ts";
+import { affinityFor } from "./architecture.ts";
 
 /** The same whoever runs omh, because no file is shared with the host. */
 export const POD_USER: User = { uid: 1000, gid: 1000 };
@@ -22,6 +23,8 @@ export const CONTAINERS = { load: "load", agent: "agent", gateway: "gateway" } a
 /** The Job controller deletes a pod, and the work in it, once it has restarted this often. */
 const MOST_RESTARTS = 1000;
 const GATEWAY_RESOURCES = { requests: { cpu: "50m", memory: "64Mi" }, limits: { cpu: "1", memory: "1Gi" } };
+/** Puts the end of a failed container's output in its status, since omh has no right to read logs. */
+const LAST_WORDS = "FallbackToLogsOnError";
 
 type Labels = Record<string, string>;
 
@@ -43,8 +46,9 @@ export const UNPRIVILEGED = {
   seccompProfile: { type: "RuntimeDefault" },
 };
 
-function restricted(settings: KubernetesSettings): Omit<V1PodSpec, "containers"> {
+function restricted(settings: KubernetesSettings, architecture: string): Omit<V1PodSpec, "containers"> {
   return {
+    affinity: affinityFor(architecture),
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     securityContext: UNPRIVILEGED,
@@ -63,7 +67,11 @@ function amountOf(quantity: string): number {
 }
 
 /** A limit below its request would make the pod invalid, so the request gives way. */
-function resourcesOf(settings: KubernetesSettings, { cpus, memoryBytes }: Limits): V1Container["resources"] {
+function resourcesOf(
+  settings: KubernetesSettings,
+  { cpus, memoryBytes }: Limits,
+  storage?: string,
+): V1Container["resources"] {
   const cpu = settings.cpu_limit ?? cpus?.toString();
   const memory = settings.memory_limit ?? memoryBytes?.toString();
   const within = (request: string, limit = request) =>
@@ -76,6 +84,8 @@ function resourcesOf(settings: KubernetesSettings, { cpus, memoryBytes }: Limits
     requests: given({
       cpu: within(settings.cpu_request, cpu),
       memory: within(settings.memory_request, memory),
+      // It has no limit, since a pod that passes one is evicted with its work.
+      "ephemeral-storage": storage,
     }),
     limits: given({ cpu, memory }),
   };
@@ -94,6 +104,7 @@ export interface JobShape {
   gateway: string;
   isOpen: boolean;
   image: string;
+  architecture: string;
   hostname: string;
   command: string[];
   env: Record<string, string>;
@@ -111,7 +122,7 @@ export function jobManifest(shape: JobShape, settings: KubernetesSettings): V1Jo
     [LABELS.gateway]: shape.gateway,
     [LABELS.network]: shape.isOpen ? "open" : "closed",
   };
-  const common = { image, securityContext: CONFINED, resources: resourcesOf(settings, limits) };
+  const common = { image, securityContext: CONFINED };
   const planned = mounts.map((mount, index) => ({
     ...{ name: "files", subPath: `${index}`, mountPath: mount.target },
     readOnly: mount.kind === "bind" && Boolean(mount.readOnly),
@@ -119,12 +130,15 @@ export function jobManifest(shape: JobShape, settings: KubernetesSettings): V1Jo
   const load = {
     ...common,
     name: CONTAINERS.load,
+    resources: resourcesOf(settings, limits),
+    terminationMessagePolicy: LAST_WORDS,
     command: awaiting(`${POD.files}/loaded`, "exit 0"),
     volumeMounts: [{ name: "files", mountPath: POD.files }],
   };
   const agent = {
     ...common,
     name: CONTAINERS.agent,
+    resources: resourcesOf(settings, limits, settings.storage_request),
     command: shape.command.map(literal),
     env: Object.entries(shape.env).map(([key, value]) => ({ name: key, value: literal(value) })),
     volumeMounts: [
@@ -134,7 +148,7 @@ export function jobManifest(shape: JobShape, settings: KubernetesSettings): V1Jo
     ],
   };
   const spec: V1PodSpec = {
-    ...restricted(settings),
+    ...restricted(settings, shape.architecture),
     // A container that is killed for its memory comes back to the same files, so the work can still be fetched.
     restartPolicy: "OnFailure",
     hostname: shape.hostname,
@@ -166,7 +180,7 @@ const gatewayLabels = ({ name, installation }: GatewayShape): Labels => ({
 
 /** Its keys are in memory only: they are in no Secret, and on no node's disk. */
 export function gatewayManifest(
-  shape: GatewayShape & { image: string },
+  shape: GatewayShape & { image: string; architecture: string },
   settings: KubernetesSettings,
 ): V1Pod {
   const folders = [GUEST.bin, GATEWAY.grants, GATEWAY.traffic, GATEWAY.volume];
@@ -176,12 +190,13 @@ export function gatewayManifest(
     command: awaiting(POD.gatewayLoaded, `exec /usr/bin/node ${GUEST.bin}/pod-gateway.mjs`),
     securityContext: { ...CONFINED, readOnlyRootFilesystem: true },
     resources: GATEWAY_RESOURCES,
+    terminationMessagePolicy: LAST_WORDS,
     volumeMounts: folders.map((mountPath, index) => ({ name: `memory-${index}`, mountPath })),
   };
   const volumes = gateway.volumeMounts.map(({ name }) => ({ name, emptyDir: { medium: "Memory" } }));
   return {
     metadata: { name: shape.name, labels: gatewayLabels(shape) },
-    spec: { ...restricted(settings), containers: [gateway], volumes },
+    spec: { ...restricted(settings, shape.architecture), containers: [gateway], volumes },
   };
 }
 

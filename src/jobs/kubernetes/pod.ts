@@ -3,7 +3,7 @@ import { allDone } from "../../core/all-done.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import { ensureTrust } from "../../gateway/authority.ts";
+import { ensureTrust, refreshTrust } from "../../gateway/authority.ts";
 import { writeGrant } from "../../gateway/grants.ts";
 import { POD } from "../../guest/pod/places.ts";
 import type { Planned } from "../../sandbox/backend.ts";
@@ -56,6 +56,7 @@ async function createJob(context: PodContext, sandbox: Planned, record: PodRecor
   const shape = {
     ...{ name, gateway, mounts, installation: installationId(), isOpen: isOpen(sandbox) },
     ...{ image: image.tag, hostname: session.id, env: containerEnv(plan, image), limits: plan.limits },
+    architecture: image.architecture,
     command: [`${GUEST.bin}/pod`, "keep", ...bootArguments(plan)],
   };
   return admitJob(context, gateway, name, jobManifest(shape, input.profile.settings.jobs.kubernetes));
@@ -141,6 +142,7 @@ export async function openPod(sandbox: Planned, { id, reporter, signal }: PodReq
     await stageProfile(sandbox);
   }
   await ensureTrust(session.repo, input.network.caFiles);
+  await refreshTrust(session.repo, input.network.caFiles);
   const record = earlier ?? (await recordPod(sandbox, id));
   const cluster = new Cluster(record.place);
   signal.throwIfAborted();

@@ -1,6 +1,8 @@
 import type { V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { OmhError } from "../../core/errors.ts";
+import { lastLines } from "../../core/text.ts";
 import { Deferral, JobFault } from "../faults.ts";
+import { architectureFault } from "./architecture.ts";
 
 /** What a pod's status means for whoever needs one of its containers. */
 export type Standing =
@@ -9,6 +11,8 @@ export type Standing =
 export const IMAGE_PULL_FAILED = "image_pull_failed";
 const PULL_FAULTS = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
 const START_FAULTS = ["CreateContainerConfigError", "StartError", "RunContainerError"];
+/** The kubelet's words for a pod's or a container's own limit. Another attempt would pass it again. */
+const OVER_STORAGE_LIMIT = /ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit/;
 const TRANSIENT_PULL =
   /timeout|timed out|too many requests|toomanyrequests|QPS|connection reset|\b50[234]\b/i;
 
@@ -23,12 +27,20 @@ export const lostPod = (why: string, evidence?: string): Deferral =>
 export const hasEnded = ({ status }: V1Pod): boolean =>
   status?.phase === "Failed" || status?.phase === "Succeeded";
 
-function lossOf(pod: V1Pod): Deferral | undefined {
+function outOfStorage(evidence: string): JobFault {
+  return new JobFault("failed", "out_of_storage", "its pod was evicted for using more disk than it may", {
+    evidence,
+    remedy: "Give it more: omh repo set jobs.kubernetes.storage_request <size>",
+  });
+}
+
+function lossOf(pod: V1Pod): OmhError | undefined {
   const { metadata, status } = pod;
   const disruption = status?.conditions?.find(
     (each) => each.type === "DisruptionTarget" && each.status === "True",
   );
   if (!hasEnded(pod) && !metadata?.deletionTimestamp) return undefined;
+  if (status?.message && OVER_STORAGE_LIMIT.test(status.message)) return outOfStorage(status.message);
   if (disruption || status?.reason === "Evicted")
     return lostPod("was evicted", status?.message ?? disruption?.message);
   return metadata?.deletionTimestamp
@@ -50,14 +62,19 @@ export function standingOf(pod: V1Pod, container: string): Standing {
   if (status?.state?.running) return { is: "running" };
   const { reason = "", message: evidence } = status?.state?.waiting ?? status?.state?.terminated ?? {};
   if (status && PULL_FAULTS.includes(reason)) return { is: "failed", error: pullFailure(status) };
+  const unplaced = pod.status?.conditions?.find(
+    (each) => each.type === "PodScheduled" && each.status === "False",
+  );
+  const lastWords = status?.lastState?.terminated?.message;
+  const misfit = architectureFault(pod, { scheduler: unplaced?.message, container: lastWords ?? evidence });
+  if (misfit) return { is: "failed", error: misfit };
   if (START_FAULTS.includes(reason))
     return {
       is: "failed",
       error: new JobFault("failed", "pod_failed", "its pod could not start", { evidence }),
     };
-  const unplaced = pod.status?.conditions?.find(
-    (each) => each.type === "PodScheduled" && each.status === "False",
-  );
+  if (reason === "CrashLoopBackOff" && lastWords)
+    return { is: "waiting", reason: `its pod keeps stopping: ${lastLines(lastWords, 1)}` };
   return { is: "waiting", reason: unplaced && `unschedulable: ${unplaced.message ?? unplaced.reason}` };
 }
 

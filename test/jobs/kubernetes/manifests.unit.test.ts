@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { requireSelectable } from "../../../src/jobs/kubernetes/architecture.ts";
 import { jobManifest, tolerationOf } from "../../../src/jobs/kubernetes/manifests.ts";
 import { reasonToWait, standingOf, wasKilledForMemory } from "../../../src/jobs/kubernetes/status.ts";
 import { defaultSettings } from "../../../src/profile/settings.ts";
@@ -12,6 +13,7 @@ function podSpec(settings = {}, shape = {}) {
       isOpen: false,
       image: "r/sandbox:1",
       hostname: "s01",
+      architecture: "arm64",
     },
     ...{ command: ["boot"], env: {}, mounts: [], limits: {} },
   };
@@ -46,7 +48,7 @@ test("limits fall back to the sandbox's, and a request never exceeds its limit",
   const { resources } = podSpec({ cpu_limit: "100m" }, { limits: { memoryBytes: 2 ** 30, cpus: 2 } })
     .containers[0];
   expect(resources).toEqual({
-    requests: { cpu: "100m", memory: "512Mi" },
+    requests: { cpu: "100m", memory: "512Mi", "ephemeral-storage": "8Gi" },
     limits: { cpu: "100m", memory: "1073741824" },
   });
 });
@@ -68,6 +70,44 @@ const waiting = (reason: string, message = "") => ({
   containerStatuses: [{ name: "agent", image: "r/sandbox:1", state: { waiting: { reason, message } } }],
 });
 
+const crashing = (message: string) => ({
+  containerStatuses: [
+    { ...waiting("CrashLoopBackOff").containerStatuses[0], lastState: { terminated: { message } } },
+  ],
+});
+
+const NOT_SELECTED = "2 node(s) didn't match Pod's node affinity/selector";
+const PREEMPTION =
+  "preemption: 0/3 nodes are available: 1 No preemption victims found, 2 Preemption is not helpful.";
+
+test.each([
+  [NOT_SELECTED, {}, "failed"],
+  [
+    `1 node(s) had untolerated taint {node-role.kubernetes.io/control-plane: }, ${NOT_SELECTED}`,
+    {},
+    "failed",
+  ],
+  [`1 node(s) had untolerated taint {node.kubernetes.io/not-ready: }, ${NOT_SELECTED}`, {}, "waiting"],
+  [`1 Insufficient cpu, ${NOT_SELECTED}`, {}, "waiting"],
+  ["3 node(s) had untolerated taint {spot: }", {}, "waiting"],
+  [NOT_SELECTED, { node_selector: { "kubernetes.io/arch": "arm64" } }, "waiting"],
+])("a pod fails at once only if no node has its processor: %s", (reasons, settings, is) => {
+  const message = `0/3 nodes are available: ${reasons}. ${PREEMPTION}`;
+  const status = { conditions: [{ type: "PodScheduled", status: "False", message }] };
+  const error = { code: "wrong_architecture", message: expect.stringContaining("its image is for arm64") };
+  expect(standingOf({ spec: podSpec(settings), status }, "load")).toMatchObject(
+    is === "failed" ? { error } : { is },
+  );
+});
+
+test("a selector for another processor is refused", () => {
+  const settings = { ...defaultSettings().jobs.kubernetes, node_selector: { "kubernetes.io/arch": "amd64" } };
+  expect(() => requireSelectable("arm64", settings)).toThrow(
+    "its image is for arm64, and jobs.kubernetes.node_selector",
+  );
+  expect(() => requireSelectable("amd64", settings)).not.toThrow();
+});
+
 test.each([
   [{ containerStatuses: [{ name: "agent", state: { running: {} } }] }, { is: "running" }],
   [waiting("CrashLoopBackOff"), { is: "waiting" }],
@@ -77,6 +117,28 @@ test.each([
   ],
   [waiting("ErrImagePull", "not found"), { error: { state: "failed", code: "image_pull_failed" } }],
   [waiting("ErrImagePull", "i/o timeout"), { error: { blocker: "network_outage" } }],
+  [
+    {
+      phase: "Failed",
+      reason: "Evicted",
+      message: "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. ",
+    },
+    {
+      error: { state: "failed", code: "out_of_storage", remedy: expect.stringContaining("storage_request") },
+    },
+  ],
+  [
+    { phase: "Failed", reason: "Evicted", message: "The node was low on resource: ephemeral-storage." },
+    { error: { blocker: "sandbox_lost" } },
+  ],
+  [
+    crashing("exec /usr/bin/sh: exec format error\n"),
+    { is: "failed", error: { code: "wrong_architecture" } },
+  ],
+  [
+    crashing("one\nIllegal instruction\n"),
+    { is: "waiting", reason: "its pod keeps stopping: Illegal instruction" },
+  ],
   [
     { phase: "Failed", reason: "Evicted" },
     { is: "lost", error: { blocker: "sandbox_lost", message: "its pod was evicted" } },
