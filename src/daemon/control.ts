@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OmhError } from "../core/errors.ts";
-import { startInBackground } from "../home/background.ts";
 import { shellCommand } from "../core/text.ts";
+import { startInBackground } from "../home/background.ts";
 import { isLive } from "../jobs/owner.ts";
 import { type DaemonRecord, runningDaemon } from "../jobs/store/daemon.ts";
 import type { Store } from "../jobs/store/database.ts";

@@ -1,10 +1,10 @@
-import { certificatesStamp, hostCertificates } from "../core/certificates.ts";
 import { ignored } from "../core/debug.ts";
 import { readText, writeAtomic } from "../core/files.ts";
-import { readKeychain } from "../core/keychain.ts";
-import { withLock } from "../home/lock.ts";
 import { certificatesIn, unwrapped } from "../core/pem.ts";
 import type { Repo } from "../core/session.ts";
+import { withLock } from "../home/lock.ts";
+import { certificatesStamp, hostCertificates } from "../host/certificates.ts";
+import { readKeychain } from "../host/keychain.ts";
 import { inGatewayHome, TRUST_FILES } from "../sandbox/plan/network.ts";
 import { AUTHORITY_FILE, ROOTS_FILE } from "./guest/grant.ts";
 

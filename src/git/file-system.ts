@@ -1,5 +1,5 @@
-import { probeFileSystem } from "../core/file-system.ts";
 import type { Session } from "../core/session.ts";
+import { probeFileSystem } from "../host/file-system.ts";
 import type { GitConfig } from "./config.ts";
 import type { GitSettings } from "./layout.ts";
 

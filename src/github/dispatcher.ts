@@ -1,8 +1,8 @@
 import { createSecureContext } from "node:tls";
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
-import { certificatesStamp, hostCertificates } from "../core/certificates.ts";
 import { ignored } from "../core/debug.ts";
-import { readKeychain } from "../core/keychain.ts";
+import { certificatesStamp, hostCertificates } from "../host/certificates.ts";
+import { readKeychain } from "../host/keychain.ts";
 import { isLoopback } from "./hosts.ts";
 
 function newDispatcher(api: URL): Dispatcher {

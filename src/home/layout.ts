@@ -19,6 +19,7 @@ export const LAYOUT = {
   base: "base",
   templates: "templates",
   accounts: "creds",
+  serviceSecrets: "daemon.env",
 
   // A folder for each checkout, which has entries for each session.
   records: "sessions",
@@ -43,6 +44,8 @@ export const LAYOUT = {
   jobOutput: "jobs/output",
   conversations: "jobs/conversations",
   daemonLog: "jobs/daemon.log",
+  serviceRecord: "jobs/service.json",
+  launchdLog: "jobs/launchd.log",
   plugins: "plugins",
   pods: "kubernetes/pods",
   sentToPods: "kubernetes/sent",
@@ -54,6 +57,8 @@ export const LAYOUT = {
   guestPrograms: "guest",
   loginRepository: "login",
   bytecode: "cache/bytecode",
+  keychain: "cache/keychain.pem",
+  keychainAskedAt: "cache/keychain-tried",
   engine: "engine.json",
   npmDefaults: "npm.json",
   costs: "costs.json",

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { context, userHome } from "../../core/context.ts";
 import { digest } from "../../core/digest.ts";
-import { inHome } from "../../core/paths.ts";
 import { jsonStore } from "../../core/store.ts";
+import { inHome, omhHome } from "../../home/layout.ts";
 import { launchdService } from "./launchd.ts";
 import type { Service } from "./manager.ts";
 import { systemdService } from "./systemd.ts";
@@ -18,11 +18,11 @@ interface ServiceRecord {
 export type InstalledService = Service & ServiceRecord;
 
 export const serviceRecords = jsonStore<ServiceRecord>(1);
-export const serviceRecordPath = (): string => inHome("jobs", "service.json");
+export const serviceRecordPath = (): string => inHome.serviceRecord();
 
 /** Each home has a service of its own. */
 export function serviceOfHome(): Service {
-  const name = inHome() === join(userHome(), ".omh") ? "omh" : `omh-${digest(inHome(), 8)}`;
+  const name = omhHome() === join(userHome(), ".omh") ? "omh" : `omh-${digest(omhHome(), 8)}`;
   const uid = process.getuid?.() ?? 0;
   return context().platform === "darwin" ? launchdService(name, uid) : systemdService(name, uid);
 }

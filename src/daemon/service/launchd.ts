@@ -3,15 +3,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { userHome } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
-import { runHostProgram } from "../../core/host-program.ts";
-import { inHome } from "../../core/paths.ts";
 import { shellCommand } from "../../core/text.ts";
+import { inHome } from "../../home/layout.ts";
+import { runHostProgram } from "../../host/program.ts";
 import { type Service, type ServiceProgram, tellManager, WRITTEN_BY_OMH } from "./manager.ts";
 
 const EXIT_SECONDS = 15;
 const ASK_AGAIN_MS = 100;
-
-const errorLog = () => inHome("jobs", "launchd.log");
 
 const string = (text: string) =>
   `<string>${text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")}</string>`;
@@ -37,7 +35,7 @@ function plistText(label: string, { command, variables }: ServiceProgram): strin
     `  <key>ExitTimeOut</key><integer>${EXIT_SECONDS}</integer>`,
     "  <!-- Running jobs, and the helpers that their gateway needs, outlive a restart. -->",
     "  <key>AbandonProcessGroup</key><true/>",
-    `  <key>StandardErrorPath</key>${string(errorLog())}`,
+    `  <key>StandardErrorPath</key>${string(inHome.launchdLog())}`,
     "</dict>",
     "</plist>",
     "",
@@ -56,7 +54,7 @@ export function launchdService(name: string, uid: number): Service {
     manager: "launchd",
     name,
     file,
-    outputCommand: shellCommand(["tail", errorLog()]),
+    outputCommand: shellCommand(["tail", inHome.launchdLog()]),
     fileText: (program) => plistText(name, program),
     requireManager: () =>
       tellManager(
@@ -67,7 +65,7 @@ export function launchdService(name: string, uid: number): Service {
     enable: () => launchctl("enable", target),
     remove: async () => rmSync(file, { force: true }),
     async start() {
-      rmSync(errorLog(), { force: true });
+      rmSync(inHome.launchdLog(), { force: true });
       await ((await isLoaded()) ? launchctl("kickstart", target) : launchctl("bootstrap", domain, file));
     },
     async stop() {

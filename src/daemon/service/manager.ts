@@ -1,6 +1,6 @@
 import { OmhError } from "../../core/errors.ts";
-import { runHostProgram } from "../../core/host-program.ts";
 import { shellCommand } from "../../core/text.ts";
+import { runHostProgram } from "../../host/program.ts";
 
 /** The first comment of each file that omh writes for a manager. A file without it is the user's own. */
 export const WRITTEN_BY_OMH = "Written by `omh daemon install`, which replaces it.";

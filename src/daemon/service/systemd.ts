@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { context, userHome } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
-import { runHostProgram } from "../../core/host-program.ts";
+import { runHostProgram } from "../../host/program.ts";
 import { type Service, type ServiceProgram, tellManager, WRITTEN_BY_OMH } from "./manager.ts";
 
 /** systemd reads C's escapes inside quotes, and expands `%` everywhere. */

@@ -1,7 +1,7 @@
 import { parseEnv } from "node:util";
 import { context, userHome } from "../../core/context.ts";
 import { readText, writeAtomic } from "../../core/files.ts";
-import { inHome } from "../../core/paths.ts";
+import { inHome, omhHome } from "../../home/layout.ts";
 
 /** Tells the daemon that the service started it. */
 export const SERVICE_VARIABLE = "OMH_SERVICE";
@@ -24,7 +24,7 @@ const shellVariables = () =>
   Object.entries(context().env).flatMap(([name, value]) => (value ? [[name, value] as const] : []));
 
 /** The user's file of the service's secrets. Node reads it as the daemon starts. */
-export const secretsFile = (): string => inHome("daemon.env");
+export const secretsFile = (): string => inHome.serviceSecrets();
 
 const namesInSecretsFile = () => Object.keys(parseEnv(readText(secretsFile()) ?? ""));
 
@@ -43,7 +43,7 @@ export function serviceVariables(name: string): Record<string, string> {
   const copied = shellVariables().filter(
     ([key, value]) => isCopied(key) && !mayHoldLogin(key, value) && !own.includes(key),
   );
-  return { ...Object.fromEntries(copied), HOME: userHome(), OMH_HOME: inHome(), [SERVICE_VARIABLE]: name };
+  return { ...Object.fromEntries(copied), HOME: userHome(), OMH_HOME: omhHome(), [SERVICE_VARIABLE]: name };
 }
 
 /** The shell's variables that the service will lack, and may need. */

@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { hostCertificates } from "../../core/certificates.ts";
 import { context, userHome } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
-import { readKeychain } from "../../core/keychain.ts";
+import { hostCertificates } from "../../host/certificates.ts";
+import { readKeychain } from "../../host/keychain.ts";
 import type { Engine } from "../engine.ts";
 
 const LOOPBACK = /(?<=\/\/|@|^)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)/;

@@ -1,7 +1,7 @@
-import { context } from "./context.ts";
-import { debugTimer } from "./debug.ts";
-import { OmhError } from "./errors.ts";
-import { shellCommand } from "./text.ts";
+import { context } from "../core/context.ts";
+import { debugTimer } from "../core/debug.ts";
+import { OmhError } from "../core/errors.ts";
+import { shellCommand } from "../core/text.ts";
 
 const PATIENCE_MS = 60_000;
 

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, lstatSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "./errors.ts";
-import { makeDirectory } from "./files.ts";
+import { codeOf } from "../core/errors.ts";
+import { makeDirectory } from "../core/files.ts";
 
 /** What a file system does to names, modes and links. */
 export interface FileSystemTraits {

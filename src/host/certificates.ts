@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
-import { context } from "./context.ts";
-import { readText } from "./files.ts";
+import { context } from "../core/context.ts";
+import { readText } from "../core/files.ts";
+import { certificatesIn, unwrapped } from "../core/pem.ts";
 import { keychainFile } from "./keychain.ts";
-import { certificatesIn, unwrapped } from "./pem.ts";
 
 const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
 const SYSTEM_BUNDLES = [

@@ -6,15 +6,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fetch } from "undici";
 import { expect, onTestFinished, test } from "vitest";
-import { hostCertificates } from "../../src/core/certificates.ts";
 import { withContext } from "../../src/core/context.ts";
-import { readKeychain } from "../../src/core/keychain.ts";
 import type { Engine } from "../../src/engine/engine.ts";
 import { buildEnvironment } from "../../src/engine/images/build-environment.ts";
 import { ensureTrust, refreshTrust } from "../../src/gateway/authority.ts";
 import { authorityCertificate, newKey, serverIdentity } from "../../src/gateway/guest/certificates.ts";
 import { ROOTS_FILE } from "../../src/gateway/guest/grant.ts";
 import { dispatcherFor } from "../../src/github/dispatcher.ts";
+import { hostCertificates } from "../../src/host/certificates.ts";
+import { readKeychain } from "../../src/host/keychain.ts";
 import { inGatewayHome } from "../../src/sandbox/plan/network.ts";
 import { standInPrograms } from "../support/host-programs.ts";
 

@@ -1,12 +1,12 @@
 import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { context } from "./context.ts";
-import { OmhError } from "./errors.ts";
-import { readText, writeAtomic } from "./files.ts";
-import { runHostProgram } from "./host-program.ts";
-import { inHome } from "./paths.ts";
-import { certificatesIn } from "./pem.ts";
+import { context } from "../core/context.ts";
+import { OmhError, unlessThrown } from "../core/errors.ts";
+import { readText, writeAtomic } from "../core/files.ts";
+import { certificatesIn } from "../core/pem.ts";
+import { inHome } from "../home/layout.ts";
+import { runHostProgram } from "./program.ts";
 
 // Node's own reader of the Keychain is absent from Node 20, and can block for ten seconds on a company's Mac.
 
@@ -15,20 +15,17 @@ const FRESH_MS = 3_600_000;
 const SYSTEM_KEYCHAIN = "/Library/Keychains/System.keychain";
 
 /** A copy of the certificate authorities in a Mac's keychains that it trusts for TLS. */
-export const keychainFile = (): string => inHome("cache", "keychain.pem");
-const triedFile = () => inHome("cache", "keychain-tried");
+export const keychainFile = (): string => inHome.keychain();
 
 const modifiedAt = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs;
 
 /** Mail collects hundreds of people's certificates, which could vouch for no server. */
 function couldBeRoot(pem: string): boolean {
   const { X509Certificate } = process.getBuiltinModule("node:crypto");
-  try {
-    const { ca, issuer, subject, validTo } = new X509Certificate(pem);
-    return (ca || issuer === subject) && Date.parse(validTo) > Date.now();
-  } catch {
-    return false;
-  }
+  const certificate = unlessThrown(() => new X509Certificate(pem));
+  if (!certificate) return false;
+  const { ca, issuer, subject, validTo } = certificate;
+  return (ca || issuer === subject) && Date.parse(validTo) > Date.now();
 }
 
 /** A keychain also holds certificates that nobody trusts, so macOS is asked about each. `-L` keeps it off the network. */
@@ -63,7 +60,7 @@ function isStale(triedAt: number): boolean {
 /** Brings the copy up to date on a Mac, and returns whether it changed. After a failure it stays as it was. */
 export async function readKeychain(when: "now" | "if-stale" | "if-unread"): Promise<boolean> {
   if (context().platform !== "darwin") return false;
-  const triedAt = modifiedAt(triedFile());
+  const triedAt = modifiedAt(inHome.keychainAskedAt());
   const isDue = when === "now" || triedAt === undefined || (when === "if-stale" && isStale(triedAt));
   if (!isDue) return false;
   try {
@@ -73,6 +70,6 @@ export async function readKeychain(when: "now" | "if-stale" | "if-unread"): Prom
     return true;
   } finally {
     // A failure counts too, or each launch would wait for the next.
-    writeAtomic(triedFile(), "");
+    writeAtomic(inHome.keychainAskedAt(), "");
   }
 }
