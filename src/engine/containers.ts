@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
-import { ignored } from "../core/debug.ts";
+import { ignoredAs } from "../core/debug.ts";
 import type { Limits, Mount, User } from "../core/sandbox.ts";
 import { requireLocal } from "./addresses.ts";
 import type { Engine } from "./engine.ts";
@@ -49,6 +49,7 @@ export const HOSTS_FILE = "/etc/hosts";
 export const HEADER_BYTES = 8;
 const LIST_PATIENCE_MS = 30_000;
 const STOP_GRACE_SECONDS = 5;
+const RECHECK_MS = 10_000;
 const CONFLICT = { tries: 300, pauseMs: 100 };
 
 export const variableList = (env: Record<string, string>): string[] =>
@@ -211,12 +212,26 @@ export async function removeContainer(engine: Engine, name: string): Promise<voi
   await pastConflict(remove).catch(tolerate(404));
 }
 
-/** Resolves when the container stops. It may be days, and a sleeping laptop is no failure, so there is no watchdog. */
-export async function untilStopped(engine: Engine, container: string): Promise<void> {
+/** The engine's word that the container has stopped. It never comes if its virtual machine went away first. */
+async function waitForExit(engine: Engine, container: string, abortSignal: AbortSignal): Promise<void> {
   const { stopped } = await engine.ask(`watch ${container}`, async (client) => ({
-    stopped: client.getContainer(container).wait(),
+    stopped: client.getContainer(container).wait({ abortSignal }),
   }));
-  await stopped.catch(ignored);
+  await stopped;
+}
+
+/** Resolves when the container's present run is over. That may be days, and an engine that is away is waited for. */
+export async function untilStopped(engine: Engine, name: string, startedAt?: string): Promise<void> {
+  const isOver = (found: ContainerDetails | undefined) =>
+    !found?.running || found.startedAt !== (startedAt ?? found.startedAt);
+  do {
+    const round = new AbortController();
+    const { signal } = round;
+    const pause = sleep(RECHECK_MS, undefined, { signal });
+    const exited = waitForExit(engine, name, signal).then(() => true, ignoredAs(false));
+    await Promise.race([pause, exited.then((hasExited) => hasExited || pause)]);
+    round.abort();
+  } while (!(await inspectContainer(engine, name).then(isOver, ignoredAs(false))));
 }
 
 export async function pauseContainer(engine: Engine, name: string): Promise<void> {

@@ -22,13 +22,16 @@ interface Remembered {
   urls?: Partial<Record<Runtime, string>>;
 }
 
+/** Raise this when `probeEngine` learns something new, so that engines are asked again. */
+const PROBE_VERSION = 2;
+
 const store = jsonStore<Remembered>(1);
 const storePath = () => inHome.engine();
 
 function socketIdentity(address: EngineAddress): string | undefined {
   try {
     const { ino, ctimeMs } = statSync(socketPathOf(address) ?? "");
-    return `${ino}@${ctimeMs}`;
+    return `${ino}@${ctimeMs}@${PROBE_VERSION}`;
   } catch (error) {
     ignored(error);
     return undefined;

@@ -7,12 +7,13 @@ import { OmhError } from "../core/errors.ts";
 import { afterSilence } from "../core/patience.ts";
 import { type EngineAddress, PRIVATE_ENGINE, socketPathOf } from "./addresses.ts";
 import { EngineRefusal, EngineUnreachable } from "./errors.ts";
+import { isInVirtualMachine, maySleep, thisMachine } from "./virtual-machine.ts";
 
 /** The newest API that omh's requests were written for. */
 const NEWEST_API = "1.47";
 const FIRST_PING_MS = 500;
-/** An engine that has answered this process before is more likely busy than hung. */
-const PING_PATIENCE_MS = { unheard: 3000, heard: 15_000 };
+/** An engine that has answered this process before is more likely busy than hung, and one that sleeps may be waking. */
+const PING_PATIENCE_MS = { short: 3000, long: 15_000 };
 const DEFAULT_PATIENCE_MS = 120_000;
 
 export interface EngineFacts {
@@ -54,8 +55,9 @@ const heard = new Set<string>();
 async function ping(address: EngineAddress): Promise<void> {
   const silent = new AbortController();
   const abortSignal = silent.signal;
-  const answered = afterSilence(PING_PATIENCE_MS[heard.has(address.url) ? "heard" : "unheard"], () =>
-    silent.abort(),
+  const answered = afterSilence(
+    PING_PATIENCE_MS[heard.has(address.url) || maySleep(address) ? "long" : "short"],
+    () => silent.abort(),
   );
   const client = clientFor(address) as unknown as { ping(options: object): Promise<unknown> };
   await client
@@ -155,7 +157,7 @@ export async function probeEngine(address: EngineAddress): Promise<Engine> {
     isPodman,
     rootless,
     selinux: security.includes("name=selinux"),
-    inVirtualMachine: context().platform !== "linux" || info.OperatingSystem === "Docker Desktop",
+    inVirtualMachine: isInVirtualMachine(info, thisMachine()),
     bridgeReachesOut: address.url !== PRIVATE_ENGINE.url && (rootless || info.IPv4Forwarding !== false),
     limitsMemory: info.MemoryLimit !== false,
     limitsPids: info.PidsLimit !== false,

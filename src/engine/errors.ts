@@ -17,6 +17,9 @@ export class EngineUnreachable extends OmhError {
   }
 }
 
+export const SHARE_THE_HOME =
+  "The engine cannot see omh's home. Share that folder with its virtual machine, writable, or set OMH_HOME to one that is shared.";
+
 // The API has one status, 500, for all of these, so only its words tell them apart.
 const REMEDIES: [RegExp, string][] = [
   [/no space left on device/i, "The engine's disk is full. Free some space: omh prune, or docker system df"],
@@ -27,7 +30,7 @@ const REMEDIES: [RegExp, string][] = [
   ],
   [
     /mounts denied|not shared from the host|bind source path does not exist|statfs .*no such file/i,
-    "The engine cannot see omh's home. Share that folder with its virtual machine, or set OMH_HOME to one that is shared.",
+    SHARE_THE_HOME,
   ],
 ];
 

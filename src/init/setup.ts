@@ -6,6 +6,7 @@ import { ensureImage, presentImages } from "../engine/images/ensure.ts";
 import { startPrivateEngine } from "../engine/private-engine.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { BASE_LAYER } from "../sandbox/plan/layers.ts";
+import { requireSharedHome } from "./share.ts";
 
 export interface SetupResult {
   engine: { url: string; source: string; description: string };
@@ -31,5 +32,6 @@ export async function setUp(dryRun: boolean, reporter: Reporter): Promise<SetupR
   if (dryRun) return { engine: described, baseImage: (await presentImages(engine, recipe))[1] };
   rememberEngine(engine, runtime);
   const { tag } = await ensureImage(engine, recipe, { reporter, caFile });
+  await requireSharedHome(engine, tag);
   return { engine: described, baseImage: tag };
 }

@@ -20,6 +20,7 @@ import { withChangesOf } from "./dirty.ts";
 import { branchNames, commitsIn } from "./history/names.ts";
 import { giveRange, shareFirst } from "./history/share.ts";
 import { fetchShown, type Preparation, smudgeFiles } from "./prepare-files.ts";
+import { backdateFiles } from "./racy-index.ts";
 import { copyHookHelpers, makeHostView, makeSandboxRepo } from "./repositories.ts";
 import { START_REF } from "./sandbox-repo/refs.ts";
 import { indexOf, markHostView } from "./snapshot.ts";
@@ -33,6 +34,8 @@ export interface WorkspaceSettings {
   isPublic?: boolean;
   /** Whether somebody is waiting for a prompt. */
   isAttended?: boolean;
+  /** Whether the sandbox reads the worktree through a virtual machine's shared folder. */
+  isOnShare?: boolean;
 }
 
 function checkOut({ worktree }: Session, place: GitLocation, tree: string): Promise<string> {
@@ -112,7 +115,7 @@ async function placeIndexes(scratch: Scratch, { base, sparse, submodules }: Ledg
 export async function fill(
   session: Session,
   { config, refs }: { config: GitConfig; refs: Refs },
-  { carry_in = [], history = "trunk", isPublic, isAttended = false }: WorkspaceSettings,
+  { carry_in = [], history = "trunk", isPublic, isAttended = false, isOnShare }: WorkspaceSettings,
   reporter: Reporter,
 ): Promise<void> {
   const { repo, base, dirtyFrom, ignoreFiles, follows } = requireLedger(session);
@@ -140,6 +143,7 @@ export async function fill(
       bases: [commit],
       tip: commit,
     };
+    if (isOnShare) await backdateFiles(session);
     await placeIndexes(scratch, ledger);
     killPoint("files-placed");
     const start = await placeChanges(scratch, ledger, preparation, carry_in);

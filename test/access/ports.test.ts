@@ -4,6 +4,9 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { hostPortChoices } from "../../src/access/ports/keeper.ts";
+import { startContainer, stopContainer } from "../../src/engine/containers.ts";
+import { engineRelay } from "../support/engine-relay.ts";
+import { holdings, testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
 
 const DEV_SERVER = `
@@ -60,6 +63,33 @@ test("two sessions' dev servers, both on port 3000, answer on the host until the
   expect([await forwarded("s01"), await forwarded("s02")]).toEqual([[], []]);
   expect(await w.json(["--dry-run", "s02", "port", "3000"])).toEqual({ wouldForward: [3000] });
   expect((await w.json(["s02"])).sessions[0].state).toBe("stopped");
+});
+
+test("a keeper whose engine went away without a word gives its port up, asked or not", async () => {
+  const w = newWorld();
+  const relay = await engineRelay(join(w.dir, "engine.sock"));
+  w.env.DOCKER_HOST = relay.url;
+  await w.sh("true");
+  const [{ worktree }] = (await w.json(["s"])).sessions;
+  const record = join(worktree.replace("/worktrees/", "/run/"), "ports/4310.json");
+  const [{ id }] = (await holdings(w.home)).containers.filter(
+    ({ labels }) => labels["omh.kind"] === "sandbox",
+  );
+  const restartUnseen = async () => {
+    const { pid } = JSON.parse(readFileSync(record, "utf8"));
+    await expect.poll(() => relay.requests.findLast((line) => line.includes("/wait"))).toBeDefined();
+    relay.forgetConnections();
+    relay.requests.length = 0;
+    await stopContainer(await testEngine(), id);
+    await startContainer(await testEngine(), id);
+    return pid;
+  };
+  const url = await w.ok(["s01", "port", "4310"]);
+  const first = await restartUnseen();
+  expect(await w.ok(["s01", "port", "4310"])).toBe(url);
+  expect(isRunning(first)).toBe(false);
+  const second = await restartUnseen();
+  await expect.poll(() => isRunning(second)).toBe(false);
 });
 
 test.each(["0", "65536", "http", "3000:3000"])("%s is refused as a port", async (word) => {

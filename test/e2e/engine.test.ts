@@ -57,6 +57,27 @@ test("an engine that is down or silent is up?, and nothing is done on a guess", 
   expect(await sandboxIds(world.home)).toEqual(before);
 });
 
+test("setup is not ready while the engine lacks omh's home, has another folder there, or may not write it", async () => {
+  const { world, relay } = await worldBehindRelay();
+  expect(await world.ok(["setup"])).toContain("Ready");
+  const elsewhere = (to: string) => (text: string) =>
+    text.replace(/(?<="Source":")[^"]+/, (path) => to.padEnd(path.length, "/"));
+  const readOnly = (text: string) => text.replace('"ReadOnly":false', '"ReadOnly": true');
+  for (const rewrite of [elsewhere("/nonexistent"), elsewhere(world.repo), readOnly]) {
+    relay.rewrite = rewrite;
+    const { code, stdout, stderr } = await world.omh(["setup"]);
+    expect([code, stdout]).toEqual([1, ""]);
+    expect(stderr).toMatch(/a container cannot read and write.*Share that folder/s);
+  }
+  expect((await holdings(world.home)).containers).toEqual([]);
+});
+
+test("an engine that takes seconds to wake is waited for, where Docker Desktop may be", async () => {
+  const { world, relay } = await worldBehindRelay();
+  relay.awake = new Promise((resolve) => setTimeout(resolve, 6000));
+  expect(await world.ok(["--dry-run", "setup"], { env: { WSL_DISTRO_NAME: "Ubuntu" } })).toContain(relay.url);
+});
+
 test("a launch that the engine refuses names the fix and leaves no half-made session", async () => {
   const { world, relay } = await worldBehindRelay();
   relay.fail = (request) =>

@@ -17,11 +17,19 @@ export async function engineRelay(path: string) {
     /** The request lines that have passed. */
     requests: [] as string[],
     silent: false,
+    /** Requests are held until this resolves. */
+    awake: undefined as Promise<unknown> | undefined,
+    /** Changes the first part of each request on its way. */
+    rewrite: (text: string) => text,
     /** Answers the requests that it returns words for with an error of the engine's kind. */
     fail: (_request: string): string | undefined => undefined,
     async start() {
       await once(server.listen(path), "listening");
       chmodSync(path, 0o666);
+    },
+    /** As when a virtual machine is killed: the open connections stay open, and nothing more arrives on them. */
+    forgetConnections() {
+      for (const socket of open) socket.unpipe();
     },
     stop() {
       server.close();
@@ -31,7 +39,9 @@ export async function engineRelay(path: string) {
   const server = createServer({ allowHalfOpen: true }, (client) => {
     open.add(client.on("error", () => {}));
     if (relay.silent) return;
-    client.once("data", (first) => {
+    client.once("data", async (first) => {
+      client.pause();
+      await relay.awake;
       const request = first.toString().split(" HTTP/")[0];
       relay.requests.push(request);
       const message = relay.fail(request);
@@ -39,7 +49,7 @@ export async function engineRelay(path: string) {
         return client.end(`HTTP/1.1 500 Error\r\nConnection: close\r\n\r\n${JSON.stringify({ message })}`);
       const engine = connect({ ...upstream, allowHalfOpen: true }).on("error", () => client.destroy());
       open.add(engine);
-      engine.write(first);
+      engine.write(relay.rewrite(first.toString("latin1")), "latin1");
       client
         .on("close", () => engine.destroy())
         .pipe(engine)

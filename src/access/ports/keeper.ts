@@ -77,6 +77,6 @@ export async function keepPorts({ session, ports, at }: PortTask, onListening: (
     });
   });
   onListening();
-  await Promise.race([allClosed, untilStopped(engine, container.id)]);
+  await Promise.race([allClosed, untilStopped(engine, container.id, container.startedAt)]);
   for (const port of ports.filter(isOurs)) rmSync(portFile(session, port), { force: true });
 }

@@ -1,6 +1,7 @@
 import { rmSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OmhError } from "../../core/errors.ts";
+import { isAlive } from "../../core/processes.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { inspectContainer } from "../../engine/containers.ts";
@@ -18,6 +19,7 @@ export interface OpenPort {
 }
 
 const OPENING_WAIT_MS = 15_000;
+const CLOSING_WAIT_MS = 2000;
 
 async function runningSince(session: Session): Promise<string | undefined> {
   const container = await inspectContainer(await engineFor(session.repo), session.container);
@@ -43,9 +45,19 @@ export async function openDeclaredPorts(session: Session, ports: number[]): Prom
   await openPorts(session, ports, undefined).finally(() => rmSync(openingMark(session), { force: true }));
 }
 
+/** Ends the keepers of an earlier run of the sandbox that have not noticed its end, since they hold its ports. */
+async function closeEarlier(session: Session): Promise<void> {
+  const since = await runningSince(session);
+  const earlier = recordedPorts(session).filter(({ sandboxStartedAt }) => sandboxStartedAt !== since);
+  for (const { port } of earlier) rmSync(portFile(session, port), { force: true });
+  const deadline = performance.now() + CLOSING_WAIT_MS;
+  while (earlier.some(({ pid }) => isAlive(pid)) && performance.now() < deadline) await sleep(25);
+}
+
 /** Forwards the ports that are not forwarded yet. The sandbox must be running. */
 async function openPorts(session: Session, ports: number[], at: number | undefined): Promise<OpenPort[]> {
   return withLock(`ports-${session.repo.key}-${session.id}`, async () => {
+    await closeEarlier(session);
     const open = (await listPorts(session)).filter(({ hostPort }) => hostPort === (at ?? hostPort));
     const missing = ports.filter((wanted) => !open.some(({ port }) => port === wanted));
     const task: PortTask = { session, ports: missing, at };

@@ -18,6 +18,7 @@ import { isAttended, isThrowaway } from "../../sandbox/plan/purpose.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { fill } from "../../workspace/fill.ts";
 import { announceHistory } from "../../workspace/history/notice.ts";
+import { refreshIndexSoon } from "../../workspace/racy-index.ts";
 import { forgetRemoved, takenSessionIds } from "../../workspace/registration.ts";
 import { discardWorkspace, registerWorkspace } from "../../workspace/workspace.ts";
 import { rememberCheckout } from "../checkout-records.ts";
@@ -78,10 +79,15 @@ async function populate(
   const makeFiles = async () => {
     // Starting git holds this process up, so the engine gets its request first.
     await setImmediate();
-    const settings = { ...input.profile.settings, isAttended: isAttended(input.purpose) };
+    const settings = {
+      ...input.profile.settings,
+      isAttended: isAttended(input.purpose),
+      isOnShare: input.machine.inVirtualMachine && !backend.isRemote,
+    };
     await fill(session, start, settings, reporter);
     killPoint("workspace-filled");
     if (settings.isAttended && settings.history === "trunk") announceHistory(session.repo, reporter);
+    if (settings.isAttended) refreshIndexSoon(session);
     await refreshFiles(sandbox, reporter);
     updateRecord(session, { unfinished: undefined });
   };
