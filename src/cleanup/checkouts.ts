@@ -1,16 +1,13 @@
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ignored } from "../core/debug.ts";
 import { messageOf } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
-import type { Repo, Session } from "../core/session.ts";
+import type { Repo } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { LABEL, type Labels } from "../engine/labels.ts";
 import { findRepo } from "../git/repo.ts";
-import { CHECKOUT_PLACES, inHome, type Place } from "../home/layout.ts";
-import { sessionsOf } from "../home/sessions.ts";
-import { rememberedCheckout } from "../session/checkout-records.ts";
-import { readRecord } from "../session/records.ts";
+import { isCheckoutKey, keysIn, registeredCheckout, unplacedCheckout } from "../home/checkouts.ts";
+import { CHECKOUT_PLACES, inHome } from "../home/layout.ts";
 
 /** A checkout that this home holds something for. Only `gone` is proof that it will not be back. */
 export interface Checkout {
@@ -19,37 +16,16 @@ export interface Checkout {
   reason: string;
 }
 
-const KEY = /^[a-z0-9-]+-[0-9a-f]{8}$/;
-const unplaced = (key: string): Repo => ({ key, root: "", commonDir: "" });
-const keysIn = (folder: Place) =>
-  listNames(inHome[folder]())
-    .map((name) => name.replace(/\.json$/, ""))
-    .filter((name) => KEY.test(name));
-
-function recordedPlace(session: Session): Repo | undefined {
-  try {
-    return readRecord(session)?.repo;
-  } catch (error) {
-    ignored(error);
-    return undefined;
-  }
+/** Format 1 registered only a checkout that had a session, and kept the path of any other with its settings. */
+function rootInFormat1(key: string): string | undefined {
+  const stores = jsonStore<{ root?: string }>(1);
+  return (stores.read(inHome.trust(`${key}.json`)) ?? stores.read(inHome.initialised(`${key}.json`)))?.root;
 }
 
-/** The sessions of all checkouts whose records can be read. */
-export function recordedSessions(): Session[] {
-  return keysIn("records")
-    .flatMap((key) => sessionsOf(unplaced(key)))
-    .flatMap((session) => {
-      const repo = recordedPlace(session);
-      return repo ? { ...session, repo } : [];
-    });
-}
-
+/** A label says where a checkout was when the container was made, which is all that is left if the registry is lost. */
 function lastKnownRoot(key: string, labelled: Labels[]): string | undefined {
-  const recorded = sessionsOf(unplaced(key)).map((session) => readRecord(session)?.repo.root);
-  const stored = (folder: Place) => jsonStore<{ root?: string }>(1).read(inHome[folder](`${key}.json`))?.root;
   const label = labelled.find((labels) => labels[LABEL.repo] === key)?.[LABEL.checkout];
-  return rememberedCheckout(key)?.root ?? recorded[0] ?? label ?? stored("trust") ?? stored("initialised");
+  return registeredCheckout(key)?.root ?? label ?? rootInFormat1(key);
 }
 
 /** The checkout, if it has only been given another name in the same folder. */
@@ -64,7 +40,8 @@ function renamedTo(root: string, key: string): Repo | undefined {
 
 function locate(key: string, labelled: Labels[]): Checkout {
   const root = lastKnownRoot(key, labelled);
-  if (!root) return { repo: unplaced(key), state: "unattributed", reason: "nothing says whose it is" };
+  if (!root)
+    return { repo: unplacedCheckout(key), state: "unattributed", reason: "nothing says whose it is" };
   const repo = { key, root, commonDir: join(root, ".git") };
   if (!lstatSync(root, { throwIfNoEntry: false })) {
     const renamed = renamedTo(root, key);
@@ -79,12 +56,18 @@ function locate(key: string, labelled: Labels[]): Checkout {
 
 /** `labelled` are the labels of what the engine holds for this home. */
 export function knownCheckouts(labelled: Labels[]): Checkout[] {
-  const keys = [...CHECKOUT_PLACES.flatMap(keysIn), ...labelled.map((labels) => labels[LABEL.repo] ?? "")];
-  return [...new Set(keys.filter((key) => KEY.test(key)))].sort().map((key) => {
+  const withState = new Set([
+    ...CHECKOUT_PLACES.filter((place) => place !== "checkouts").flatMap(keysIn),
+    ...labelled.map((labels) => labels[LABEL.repo] ?? "").filter(isCheckoutKey),
+  ]);
+  const checkouts = [...new Set([...withState, ...keysIn("checkouts")])].sort().map((key): Checkout => {
     try {
       return locate(key, labelled);
     } catch (error) {
-      return { repo: unplaced(key), state: "unreadable", reason: messageOf(error) };
+      return { repo: unplacedCheckout(key), state: "unreadable", reason: messageOf(error) };
     }
   });
+  // One that has been pruned stays in the registry for its jobs' sake, and has nothing left to judge.
+  const hasJobs = existsSync(inHome.jobDatabase());
+  return checkouts.filter(({ repo, state }) => state === "live" || !hasJobs || withState.has(repo.key));
 }

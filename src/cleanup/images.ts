@@ -9,6 +9,7 @@ import { LABEL } from "../engine/labels.ts";
 import { lineageOf } from "../engine/usage.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
+import { isPlaced } from "../home/checkouts.ts";
 import { newSession } from "../home/sessions.ts";
 import { loadProfile } from "../profile/profile.ts";
 import { dockerBackend } from "../sandbox/docker/backend.ts";
@@ -76,7 +77,9 @@ export async function imageFindings(
   const used = images.filter(({ id }) => usedIds.includes(id));
   const isUnsure =
     chains.some(({ status }) => status === "rejected") ||
-    checkouts.some(({ state, repo }) => state === "unreadable" || (state === "unattributed" && repo.root));
+    checkouts.some(
+      ({ state, repo }) => state === "unreadable" || (state === "unattributed" && isPlaced(repo)),
+    );
   const context: ImageContext = {
     needed: new Set([
       ...chains.flatMap((chain) => (chain.status === "fulfilled" ? chain.value : [])),

@@ -8,12 +8,12 @@ import type { Engine } from "../engine/engine.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { finish, startExec } from "../engine/exec.ts";
 import { readActivity } from "../harness/activity.ts";
+import { allSessions } from "../home/sessions.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { durationMs } from "../profile/quantities.ts";
 import { stopSandbox, withdrawKeysIfStopped } from "../session/lifecycle.ts";
 import { readRecord } from "../session/records.ts";
 import { engineFor, liveHarnesses } from "../session/state.ts";
-import { recordedSessions } from "./checkouts.ts";
 
 export interface Reaping {
   container: string;
@@ -65,7 +65,7 @@ async function reap(session: Session, dryRun: boolean): Promise<Omit<Reaping, "c
 
 /** Stops this home's idle sandboxes, each by its own checkout's `idle_timeout`. It removes no work. */
 export async function reapIdle(dryRun: boolean): Promise<Reaping[]> {
-  const reapings = recordedSessions().map(async (session): Promise<Reaping[]> => {
+  const reapings = allSessions().map(async (session): Promise<Reaping[]> => {
     const result = await reap(session, dryRun).catch(
       (error) => ({ outcome: "could not be asked", reason: reasonOf(error) }) as const,
     );

@@ -6,13 +6,12 @@ import { isSessionId } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
 import { LABEL } from "../engine/labels.ts";
 import { mountedSources } from "../engine/usage.ts";
-import { unpinCheckout } from "../git/moved.ts";
 import { CHECKOUT_PLACES, inHome, omhHome, SESSION_PLACES } from "../home/layout.ts";
-import { isReplaced, newSession, sessionsWithTraces } from "../home/sessions.ts";
+import { allSessions, isReplaced, newSession, sessionsWithTraces } from "../home/sessions.ts";
 import { withIdLock } from "../session/locks.ts";
 import { replaceAliases } from "../session/ssh-aliases.ts";
 import { engineFor } from "../session/state.ts";
-import { type Checkout, knownCheckouts, recordedSessions } from "./checkouts.ts";
+import { type Checkout, knownCheckouts } from "./checkouts.ts";
 import { type EngineResources, type JobWorktree, readResources } from "./engine-resources.ts";
 import { bytesOnDisk, type Finding, filesFinding, inUse, type Judgement, removable } from "./finding.ts";
 import { imageFindings } from "./images.ts";
@@ -33,8 +32,11 @@ async function stateFindings(checkout: Checkout, fate: Judgement): Promise<Findi
   const { key } = checkout.repo;
   const notes = inHome.notes(key);
   const hasNotes = listNames(inHome.notes(key, "local")).length > 0;
-  // Notes that stay need the record of whose they are.
-  const folders = CHECKOUT_PLACES.filter((folder) => !(hasNotes && ["notes", "checkouts"].includes(folder)));
+  // Notes that stay need the registry to say whose they are, and so may the jobs that have run.
+  const isNamed = hasNotes || existsSync(inHome.jobDatabase());
+  const folders = CHECKOUT_PLACES.filter(
+    (folder) => !(folder === "notes" && hasNotes) && !(folder === "checkouts" && isNamed),
+  );
   const paths = folders
     .flatMap((folder) => [inHome[folder](key), inHome[folder](`${key}.json`)])
     .filter(existsSync);
@@ -42,7 +44,6 @@ async function stateFindings(checkout: Checkout, fate: Judgement): Promise<Findi
     requireNoSessions(checkout);
     await replaceAliases(checkout.repo, undefined);
     for (const path of paths) await removeTree(path);
-    if (!hasNotes) unpinCheckout(key);
   };
   // Its sessions are measured in rows of their own.
   const bytes = await bytesOnDisk(
@@ -118,8 +119,7 @@ async function checkoutFindings(checkout: Checkout, holdings: EngineResources): 
 /** Undefined if a session has no container on this engine, since it may have one on another. */
 async function allMounts({ engine, containers }: EngineResources): Promise<string[] | undefined> {
   const own = containers.filter(({ labels }) => labels[LABEL.home] === omhHome());
-  if (!recordedSessions().every(({ container }) => own.some(({ name }) => name === container)))
-    return undefined;
+  if (!allSessions().every(({ container }) => own.some(({ name }) => name === container))) return undefined;
   return mountedSources(
     engine,
     own.map(({ id }) => id),

@@ -1,13 +1,11 @@
 import { dropOldOutput } from "../jobs/output.ts";
 import { RETRY_MS, reclaimPass } from "../jobs/reclaim/pass.ts";
 import { expire } from "../jobs/scheduler/expiry.ts";
-import { followMoves } from "../jobs/store/moves.ts";
 import { endLostTasks } from "../jobs/stranded.ts";
 import { type Duty, every } from "./duty.ts";
 
 /** All that the daemon does besides running jobs. */
 export const DUTIES: Duty[] = [
-  every(10_000, ({ store }) => followMoves(store)),
   every(10_000, ({ store }) => expire(store)),
   every(3_600_000, dropOldOutput),
   every(3_600_000, ({ store }) => endLostTasks(store)),

@@ -1,12 +1,12 @@
+import { relative, resolve } from "node:path";
 import { OmhError } from "../core/errors.ts";
-import type { Checkout, Repo, Session } from "../core/session.ts";
+import type { Checkout, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import type { Revision } from "./refs.ts";
 
 /** What a ledger of any format holds. */
 export interface AnyLedger {
   format: number;
-  repo: Repo;
   /** What the session started from, or was last synced with. */
   base: Revision;
   /** What `sync` merges: `trunk`, or a ref's full name. A session from a commit or a pull request has none. */
@@ -62,12 +62,35 @@ export const NEW_LEDGER = {
   submodules: {},
 } satisfies Partial<Ledger>;
 
-const ledgers = jsonStore<AnyLedger>(NEW_LEDGER.format);
+/** Format 1 has `repo`, and whole paths. */
+const ledgers = jsonStore<AnyLedger & { repo?: { root: string } }>(NEW_LEDGER.format);
 
-export const findLedger = (session: Session): AnyLedger | undefined => ledgers.readWithFormat(session.ledger);
+/** A ledger with each of its paths replaced. */
+function withPaths<T extends AnyLedger>(ledger: T, replace: (path: string) => string): T {
+  const { ignoreFiles, dirtyFrom } = ledger;
+  return {
+    ...ledger,
+    ignoreFiles: ignoreFiles.map(replace),
+    ...(dirtyFrom && {
+      dirtyFrom: { workTree: replace(dirtyFrom.workTree), gitDir: replace(dirtyFrom.gitDir) },
+    }),
+  };
+}
+
+/** A path in the checkout is stored relative to that, since it can move. */
+const relativeTo = (root: string) => (path: string) =>
+  `${path}/`.startsWith(`${root}/`) ? relative(root, path) : path;
+
+export function findLedger(session: Session): AnyLedger | undefined {
+  const stored = ledgers.readWithFormat(session.ledger);
+  if (!stored) return undefined;
+  const { repo: writtenAt, ...ledger } = stored;
+  const { root } = session.repo;
+  return withPaths(ledger, (path) => resolve(root, relativeTo(writtenAt?.root ?? root)(path)));
+}
 
 export function writeLedger<T extends AnyLedger>(session: Session, ledger: T): void {
-  ledgers.write(session.ledger, ledger);
+  ledgers.write(session.ledger, withPaths(ledger, relativeTo(session.repo.root)));
 }
 
 export function requireLedger(session: Session): AnyLedger {

@@ -4,10 +4,10 @@ import { digest } from "../core/digest.ts";
 import { OmhError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import type { Repo } from "../core/session.ts";
+import { registeredCheckout, unplacedCheckout } from "../home/checkouts.ts";
 import { inHome } from "../home/layout.ts";
 import { sessionAt } from "../home/sessions.ts";
-import { requireLedger } from "./ledger.ts";
-import { type FoundRepo, identify } from "./moved.ts";
+import { type FoundRepo, identify } from "./identify.ts";
 
 function repoKey(root: string): string {
   const words = basename(root)
@@ -43,8 +43,12 @@ function repoOfSessionAt(directory: string): Repo | undefined {
   const worktrees = inHome.worktrees();
   if (!existsSync(worktrees)) return undefined;
   const [key = "", folderName = ""] = relative(realpathSync(worktrees), directory).split(sep);
-  const session = key === ".." ? undefined : sessionAt({ root: "", commonDir: "", key }, folderName);
-  return session && requireLedger(session).repo;
+  if (key === ".." || !sessionAt(unplacedCheckout(key), folderName)) return undefined;
+  const repo = registeredCheckout(key);
+  if (repo) return repo;
+  throw new OmhError("store_damaged", `omh has no record of the checkout that ${directory} belongs to`, {
+    remedy: "Run this in the checkout itself, and then try again: omh s",
+  });
 }
 
 /** The main checkout, where the repository tells: beside `.git` or `.bare`, or named by a submodule's config. */

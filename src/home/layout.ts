@@ -65,7 +65,6 @@ export const LAYOUT = {
   installed: "installed.json",
   importOffer: "import.json",
   reapedAt: "reaped-at",
-  moved: "moved.json",
   locks: "locks",
   logs: "logs",
   temporary: "tmp",

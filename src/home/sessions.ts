@@ -4,6 +4,7 @@ import { digest } from "../core/digest.ts";
 import { OmhError } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
 import type { Repo, Session } from "../core/session.ts";
+import { checkoutWithKey, isPlaced, keysIn } from "./checkouts.ts";
 import { inHome, SESSION_PLACES } from "./layout.ts";
 
 /**
@@ -53,6 +54,10 @@ export function sessionsListedIn(repo: Repo, ...folders: string[]): Session[] {
 
 /** A checkout's sessions, in the order of their ids. */
 export const sessionsOf = (repo: Repo): Session[] => sessionsListedIn(repo, inHome.records(repo.key));
+
+/** The sessions of every checkout whose place is known. */
+export const allSessions = (): Session[] =>
+  keysIn("records").map(checkoutWithKey).filter(isPlaced).flatMap(sessionsOf);
 
 /** Every session that the home holds anything for, with a record or not. */
 export const sessionsWithTraces = (repo: Repo): Session[] =>

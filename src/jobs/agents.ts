@@ -67,7 +67,7 @@ export function requireAgent(store: Store, name: string): Agent {
 
 export function saveAgent(store: Store, given: Agent): Agent {
   const agent = { ...given, repos: [...new Map(given.repos.map((repo) => [repo.key, repo])).values()] };
-  store.run("INSERT OR REPLACE INTO agents VALUES (?, ?)", agent.name, JSON.stringify(agent));
+  store.run("INSERT OR REPLACE INTO agents VALUES (?, ?)", agent.name, store.encode(agent));
   return agent;
 }
 

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
-import { recordedSessions } from "../cleanup/checkouts.ts";
 import type { Repo, Session } from "../core/session.ts";
-import { sessionsOf, sessionsWithTraces } from "../home/sessions.ts";
+import { allSessions, sessionsOf, sessionsWithTraces } from "../home/sessions.ts";
 import { type Agent, readAgent } from "./agent.ts";
 import { type Overlap, overlapsOf } from "./overlaps.ts";
 import { describeSessions, type SessionRow } from "./sessions.ts";
@@ -19,8 +18,7 @@ export interface Listing {
 }
 
 /** With no checkout, the sessions of all. */
-export const sessionsIn = (repo: Repo | undefined): Session[] =>
-  repo ? sessionsOf(repo) : recordedSessions();
+export const sessionsIn = (repo: Repo | undefined): Session[] => (repo ? sessionsOf(repo) : allSessions());
 
 async function listCheckout(repo: Repo): Promise<Listing> {
   const sessions = sessionsOf(repo);
@@ -38,7 +36,7 @@ async function listCheckout(repo: Repo): Promise<Listing> {
 /** It reads no transcript, so it costs little more than a `git status` a session. */
 export async function listSessions(repo: Repo | undefined): Promise<Listing> {
   if (repo) return listCheckout(repo);
-  const checkouts = new Map(recordedSessions().map((session) => [session.repo.key, session.repo]));
+  const checkouts = new Map(allSessions().map((session) => [session.repo.key, session.repo]));
   const all: Listing = { sessions: [], leftovers: [] };
   for (const checkout of checkouts.values()) {
     const { sessions, leftovers } = await listCheckout(checkout);

@@ -1,6 +1,7 @@
 import { digest } from "../core/digest.ts";
 import type { Repo } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { registerCheckout } from "../home/checkouts.ts";
 import { inHome } from "../home/layout.ts";
 import { withLock } from "../home/lock.ts";
 
@@ -10,7 +11,7 @@ export interface TrustInput {
   content: string;
 }
 
-const store = jsonStore<{ root: string; accepted: Record<string, string> }>(1);
+const store = jsonStore<{ accepted: Record<string, string> }>(1);
 const pathOf = (repo: Repo) => inHome.trust(`${repo.key}.json`);
 const digestOf = ({ content }: TrustInput) => digest(content, 64);
 
@@ -32,9 +33,9 @@ export function unaccepted(repo: Repo, inputs: TrustInput[]): TrustInput[] {
 export async function accept(repo: Repo, inputs: TrustInput[]): Promise<void> {
   if (unaccepted(repo, inputs).length === 0) return;
   await withLock(`trust-${repo.key}`, async () => {
+    registerCheckout(repo);
     const added = Object.fromEntries(inputs.map((input) => [input.name, digestOf(input)]));
     store.write(pathOf(repo), {
-      root: repo.root,
       accepted: { ...store.read(pathOf(repo))?.accepted, ...added },
     });
   });
@@ -42,6 +43,8 @@ export async function accept(repo: Repo, inputs: TrustInput[]): Promise<void> {
 
 export async function forgetAccepted(repo: Repo): Promise<void> {
   await withLock(`trust-${repo.key}`, async () => {
-    if (store.read(pathOf(repo))) store.write(pathOf(repo), { root: repo.root, accepted: {} });
+    if (!store.read(pathOf(repo))) return;
+    registerCheckout(repo);
+    store.write(pathOf(repo), { accepted: {} });
   });
 }

@@ -1,17 +1,19 @@
 import { digest } from "../core/digest.ts";
 import type { Repo } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
+import { registerCheckout } from "../home/checkouts.ts";
 import { inHome } from "../home/layout.ts";
 
 /** A digest of each setting that `omh init` wrote in a checkout, by its key. */
-const store = jsonStore<{ root: string; wrote: Record<string, string> }>(1);
+const store = jsonStore<{ wrote: Record<string, string> }>(1);
 const pathOf = (repo: Repo) => inHome.initialised(`${repo.key}.json`);
 
 export function recordInitWrote(repo: Repo, contents: Record<string, string>): void {
   const digests = Object.fromEntries(
     Object.entries(contents).map(([name, content]) => [name, digest(content)]),
   );
-  store.write(pathOf(repo), { root: repo.root, wrote: { ...store.read(pathOf(repo))?.wrote, ...digests } });
+  registerCheckout(repo);
+  store.write(pathOf(repo), { wrote: { ...store.read(pathOf(repo))?.wrote, ...digests } });
 }
 
 /** Whether `omh init` wrote `name` here, and if `content` is given, exactly that. */

@@ -18,7 +18,7 @@ export function waitingIn<T>({ store, slug }: Watch, table: "inbox" | "outbox"):
   const sql = `SELECT id, data, tries, due FROM ${table} WHERE slug = ? AND data IS NOT NULL ORDER BY id`;
   return store
     .all<Omit<Waiting<T>, "item"> & { data: string }>(sql, slug)
-    .map(({ data, ...row }) => ({ ...row, item: JSON.parse(data) }));
+    .map(({ data, ...row }) => ({ ...row, item: store.decode<T>(data) }));
 }
 
 /**

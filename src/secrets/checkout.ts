@@ -23,12 +23,12 @@ const MOST_OF_A_VARIABLE = 50;
 const idOf = (source: Source) => digest(`${source.name} ${source.digest}`);
 
 export function updateCheckoutRecord(
-  { key, root }: Repo,
+  { key }: Repo,
   change: (record: CheckoutRecord) => Partial<CheckoutRecord>,
 ): Promise<void> {
   return withLock(`secrets-${key}`, async () => {
-    const record = readCheckoutRecord(key) ?? { root, values: [], seen: [], cleared: [], marks: [] };
-    writeCheckoutRecord(key, { ...record, root, ...change(record) });
+    const record = readCheckoutRecord(key) ?? { values: [], seen: [], cleared: [], marks: [] };
+    writeCheckoutRecord(key, { ...record, ...change(record) });
   });
 }
 

@@ -1,23 +1,21 @@
 import { closeSync, constants, existsSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { context } from "../core/context.ts";
+import { context, isoNow } from "../core/context.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { kindAt } from "../core/untrusted.ts";
+import type { FoundRepo } from "../git/identify.ts";
 import { hostViewOf, registrationOf } from "../git/layout.ts";
-import { findLedger, writeLedger } from "../git/ledger.ts";
-import { type FoundRepo, pinCheckout } from "../git/moved.ts";
 import { findRepo } from "../git/repo.ts";
+import { registerCheckout, registeredCheckout, registerMove } from "../home/checkouts.ts";
 import { sessionsOf } from "../home/sessions.ts";
 import { forgetRemoved } from "../workspace/registration.ts";
 import { linkHostView } from "../workspace/repositories.ts";
-import { rememberCheckout } from "./checkout-records.ts";
-import { readRecord, updateRecord } from "./records.ts";
 
 const { O_WRONLY, O_TRUNC, O_NOFOLLOW, O_NONBLOCK } = constants;
 
-function repoint(session: Session, before: Repo): void {
-  const { root } = session.repo;
+/** Git's own pointers to the checkout, which have to be paths. */
+function repoint(session: Session): void {
   if (existsSync(hostViewOf(session).gitDir)) linkHostView(session);
   // In place: a running sandbox's mask is mounted on this file, and would fall off a new one.
   if (existsSync(session.worktree) && kindAt(session.worktree, ".git") === "file") {
@@ -25,23 +23,13 @@ function repoint(session: Session, before: Repo): void {
     writeFileSync(pointer, `gitdir: ${registrationOf(session)}\n`);
     closeSync(pointer);
   }
-  const ledger = findLedger(session);
-  const follow = (path: string) =>
-    path.startsWith(`${before.root}/`) ? root + path.slice(before.root.length) : path;
-  if (ledger)
-    writeLedger(session, { ...ledger, repo: session.repo, ignoreFiles: ledger.ignoreFiles.map(follow) });
 }
 
-/** Points a moved checkout's sessions at its new place. The pin comes last, so a killed omh's successor finishes. */
-function followMove({ movedFrom, ...repo }: FoundRepo, reporter: Reporter): Repo {
-  for (const session of sessionsOf(repo)) {
-    const before = readRecord(session)?.repo;
-    if (before) repoint(session, before);
-    updateRecord(session, { repo });
-  }
+/** The registry comes last, so a killed omh's successor finishes. */
+export function followMove({ movedFrom, ...repo }: FoundRepo, reporter: Reporter): Repo {
+  for (const session of sessionsOf(repo)) repoint(session);
   forgetRemoved(repo);
-  rememberCheckout(repo);
-  pinCheckout(repo);
+  registerMove(repo, isoNow());
   reporter.notice(`this checkout has moved from ${movedFrom}, and its sessions have followed`);
   return repo;
 }
@@ -49,5 +37,11 @@ function followMove({ movedFrom, ...repo }: FoundRepo, reporter: Reporter): Repo
 /** The checkout that the current folder is in. If it has moved, its sessions follow, unless this is a dry run. */
 export function openCheckout(reporter: Reporter, dryRun = false): Repo {
   const repo = findRepo(context().cwd);
-  return repo.movedFrom && !dryRun ? followMove(repo, reporter) : repo;
+  if (dryRun) return repo;
+  if (repo.movedFrom) return followMove(repo, reporter);
+  // Without its entry, nothing says whether it has moved.
+  const unregistered = registeredCheckout(repo.key) ? [] : sessionsOf(repo);
+  for (const session of unregistered) repoint(session);
+  if (unregistered.length > 0) registerCheckout(repo);
+  return repo;
 }

@@ -5,7 +5,6 @@ import { sessionsOf } from "../home/sessions.ts";
 import type { Seat } from "../sandbox/plan/purpose.ts";
 
 export interface SessionRecord {
-  repo: Repo;
   /** The harness that the sandbox was last made for, or `shell`. */
   harness: string;
   account?: string;

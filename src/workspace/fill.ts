@@ -118,7 +118,7 @@ export async function fill(
   { carry_in = [], history = "trunk", isPublic, isAttended = false, isOnShare }: WorkspaceSettings,
   reporter: Reporter,
 ): Promise<void> {
-  const { repo, base, dirtyFrom, ignoreFiles, follows } = requireLedger(session);
+  const { base, dirtyFrom, ignoreFiles, follows } = requireLedger(session);
   const { commit } = base;
   const sparse = sparsePatterns(session, config);
   const shape = { config, sparse, likeId: commit, isPublic, fileSystem: settingsOfWorktree(session) };
@@ -139,7 +139,7 @@ export async function fill(
     const upstream = union(commitsIn(names), follows ? [commit] : []);
     const ledger: Ledger = {
       ...NEW_LEDGER,
-      ...{ repo, base, dirtyFrom, ignoreFiles, follows, sparse, submodules, upstream },
+      ...{ base, dirtyFrom, ignoreFiles, follows, sparse, submodules, upstream },
       bases: [commit],
       tip: commit,
     };

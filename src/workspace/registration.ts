@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, writeFileSync }
 import { basename, dirname, join } from "node:path";
 import { listNames, makeDirectory, readText } from "../core/files.ts";
 import { isSessionId, type Repo, type Session } from "../core/session.ts";
+import { registeredSessions } from "../git/identify.ts";
 import { branchRef, registrationOf, writeFiles } from "../git/layout.ts";
-import { registeredSessions } from "../git/moved.ts";
 import { type GitLocation, git, gitLines, usersRepo } from "../git/run.ts";
 import { inHome } from "../home/layout.ts";
 import { sessionsListedIn } from "../home/sessions.ts";

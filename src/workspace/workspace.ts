@@ -7,6 +7,7 @@ import { branchRef, hostViewOf } from "../git/layout.ts";
 import { findLedger, NEW_LEDGER, requireLedger, writeLedger } from "../git/ledger.ts";
 import { git, usersRepo } from "../git/run.ts";
 import type { Start } from "../git/start.ts";
+import { registerCheckout } from "../home/checkouts.ts";
 import { discardTree } from "../home/trash.ts";
 import { recordCargo } from "../secrets/carry.ts";
 import { nothingCarried, writeCarried } from "../secrets/record.ts";
@@ -18,11 +19,11 @@ import { register, unregister } from "./registration.ts";
 /** The least that must exist before the container can start. It starts no process. */
 export async function registerWorkspace(session: Session, start: Start): Promise<void> {
   const { name, commit, tree, dirtyFrom, follows, config } = start;
+  registerCheckout(session.repo);
   makeDirectory(dirname(session.sandboxRepo));
   mkdirSync(session.sandboxRepo);
   writeLedger(session, {
     format: NEW_LEDGER.format,
-    repo: session.repo,
     base: { name, commit, tree },
     follows,
     dirtyFrom,

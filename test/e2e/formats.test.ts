@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
@@ -30,6 +30,20 @@ test("what format 1 stored opens whole", async () => {
   await w.sh("rm copy");
   await w.ok(["s", "commit", "--keep"]);
   expect(w.git(["log", "--format=%s", "main..omh/s01"])).toBe("Work in progress\nPending\nLanded");
+});
+
+test("a checkout that moves with format 1's session and jobs is followed", async () => {
+  const w = sample(1);
+  const cwd = join(w.dir, "moved");
+  renameSync(w.repo, cwd);
+  expect((await w.json(["s"], { cwd })).sessions).toMatchObject([
+    { id: "s01", uid: expect.stringMatching(/^[0-9a-f]{12}$/), checkout: cwd, work: { pending: 1 } },
+  ]);
+  expect(await w.json(["job", "show", "j2"], { cwd })).toMatchObject({ repo: { root: cwd } });
+  expect(await w.ok(["memory", "recall", "why do tests hang?"], { cwd })).toContain("The tests need Redis.");
+  await w.sh("git status", ["sample"], { cwd });
+  await w.ok(["s", "commit", "--keep"], { cwd });
+  expect(w.git(["log", "--format=%s", "main..omh/s01"], cwd)).toBe("Work in progress\nPending\nLanded");
 });
 
 test("what a newer release stored is refused, and left as it is", async () => {

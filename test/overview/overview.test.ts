@@ -21,7 +21,6 @@ function sampleSession() {
   onTestFinished(() => void vi.unstubAllEnvs());
   const session = newSession(findRepo(world.repo), "s01");
   writeRecord(session, {
-    repo: session.repo,
     harness: "claude",
     name: "fix-login",
     createdAt: "",

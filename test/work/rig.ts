@@ -50,7 +50,7 @@ export class Rig {
     this.session = await nextSession(repo);
     await registerWorkspace(this.session, start);
     const now = new Date().toISOString();
-    writeRecord(this.session, { repo, harness: "shell", createdAt: now, usedAt: now });
+    writeRecord(this.session, { harness: "shell", createdAt: now, usedAt: now });
     await fill(this.session, start, { ...loadSettings(repo), ...settings }, this.reporter);
     await this.relaunch(variables);
     return this;

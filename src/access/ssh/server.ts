@@ -4,6 +4,7 @@ import { readText } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
+import { checkoutWithKey } from "../../home/checkouts.ts";
 import { sessionsOf } from "../../home/sessions.ts";
 import { type Running, startProgram } from "../../sandbox/run.ts";
 import { startSandbox } from "../../session/launch/launch.ts";
@@ -13,16 +14,15 @@ import { ensureKeys } from "./keys.ts";
 /** ssh runs its proxy in any folder, so the alias alone must lead to the session. */
 export function sessionOfAlias(alias: string): Session {
   const key = /^omh-([a-z0-9-]+)-s\d{2,}$/.exec(alias)?.[1];
-  const session =
-    key && sessionsOf({ key, root: "", commonDir: "" }).find(({ container }) => container === alias);
+  const session = key && sessionsOf(checkoutWithKey(key)).find(({ container }) => container === alias);
   const record = session && readRecord(session);
   if (!session || !record) {
     throw new OmhError("not_found", `no session has the alias ${alias}`, {
       remedy: "In its checkout, print a session's alias: omh s attach",
     });
   }
-  if (existsSync(record.repo.commonDir)) return { ...session, repo: record.repo };
-  throw new OmhError("not_found", `${alias} belongs to ${record.repo.root}, which is no longer there`, {
+  if (existsSync(session.repo.commonDir)) return session;
+  throw new OmhError("not_found", `${alias} belongs to ${session.repo.root}, which is no longer there`, {
     remedy: "If you moved it, run this in its new place: omh s",
   });
 }

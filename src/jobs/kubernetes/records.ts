@@ -6,6 +6,7 @@ import { listNames, readText, writeAtomic } from "../../core/files.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
+import { checkoutWithKey } from "../../home/checkouts.ts";
 import { inHome } from "../../home/layout.ts";
 import { sessionAt } from "../../home/sessions.ts";
 import { readRecord } from "../../session/records.ts";
@@ -33,12 +34,16 @@ export interface PodRecord {
   wasCutShort?: boolean;
 }
 
-const store = jsonStore<PodRecord>(1);
+/** Format 1 has the whole session, and this much of it names one. */
+type StoredPod = Omit<PodRecord, "session"> & { session: { repo: { key: string }; worktree: string } };
+
+const store = jsonStore<StoredPod>(2);
 const pathOf = (id: string) => inHome.pods(`${id}.json`);
 
 export function readPod(id: string): PodRecord | undefined {
   const record = store.read(pathOf(id));
-  const session = record && sessionAt(record.session.repo, basename(record.session.worktree));
+  const session =
+    record && sessionAt(checkoutWithKey(record.session.repo.key), basename(record.session.worktree));
   return session && { ...record, session };
 }
 
@@ -54,7 +59,8 @@ export function forgetPod(id: string): void {
 }
 
 export function writePod(id: string, record: PodRecord): PodRecord {
-  store.write(pathOf(id), record);
+  const { repo, worktree } = record.session;
+  store.write(pathOf(id), { ...record, session: { repo: { key: repo.key }, worktree } });
   return record;
 }
 

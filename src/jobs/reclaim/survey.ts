@@ -1,10 +1,8 @@
 import { dateNow } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
 import { messageOf } from "../../core/errors.ts";
-import { listNames } from "../../core/files.ts";
 import type { Repo, Session } from "../../core/session.ts";
-import { inHome } from "../../home/layout.ts";
-import { sessionsOf } from "../../home/sessions.ts";
+import { allSessions } from "../../home/sessions.ts";
 import { durationMs } from "../../profile/quantities.ts";
 import { readRecord, type SessionRecord } from "../../session/records.ts";
 import { detailsOf, IN_FLIGHT, isOpen } from "../model/job.ts";
@@ -35,19 +33,16 @@ const pinned = (reason: string): Standing => ({ state: "pinned", reason });
 
 /** From the disk, so that the cost follows the worktrees that exist and not the jobs that have ever run. */
 function jobSessions(): { session: Session; record: SessionRecord; id: string }[] {
-  return listNames(inHome.records())
-    .filter((key) => !key.startsWith("."))
-    .flatMap((key) => sessionsOf({ key, root: "", commonDir: "" }))
-    .flatMap((session) => {
-      try {
-        const record = readRecord(session);
-        return record?.job ? { session: { ...session, repo: record.repo }, record, id: record.job } : [];
-      } catch (error) {
-        // A record that cannot be read names no job, so it is never removed from here.
-        ignored(error);
-        return [];
-      }
-    });
+  return allSessions().flatMap((session) => {
+    try {
+      const record = readRecord(session);
+      return record?.job ? { session, record, id: record.job } : [];
+    } catch (error) {
+      // A record that cannot be read names no job, so it is never removed from here.
+      ignored(error);
+      return [];
+    }
+  });
 }
 
 /** Nothing says which worktree such a job is using, so it could be any. */

@@ -5,7 +5,7 @@ import { isOmhError, messageOf, OmhError } from "../../core/errors.ts";
 import { makeDirectory } from "../../core/files.ts";
 import { requireKnownFormat } from "../../core/store.ts";
 import { inHome } from "../../home/layout.ts";
-import { followMoves } from "./moves.ts";
+import { CheckoutKeys } from "./checkouts.ts";
 import { MIGRATIONS } from "./schema.ts";
 
 /** No booleans: the driver aborts the process on one. */
@@ -17,6 +17,7 @@ const bellFolder = () => inHome.jobBell();
 /** The SQLite database that every omh of one home shares. All of it is synchronous. */
 export class Store {
   private readonly statements = new Map<string, Database.Statement>();
+  private readonly checkouts = new CheckoutKeys();
   private depth = 0;
   private committed: (() => void)[] = [];
 
@@ -37,7 +38,24 @@ export class Store {
 
   /** The parsed `data` column of each row. */
   documents<T>(sql: string, ...parameters: Parameter[]): T[] {
-    return this.all<{ data: string }>(sql, ...parameters).map(({ data }) => JSON.parse(data));
+    const rows = this.all<{ data: string }>(sql, ...parameters);
+    return this.checkouts.decode(rows.map(({ data }) => data)) as T[];
+  }
+
+  /** For a `data` column that was selected with others. */
+  decode<T>(text: string): T {
+    return this.checkouts.decode([text])[0] as T;
+  }
+
+  /** The text for a `data` column of a document that names a checkout. */
+  encode(document: object): string {
+    const text = this.checkouts.encode(document);
+    if (this.depth === 0) this.registerCheckouts();
+    return text;
+  }
+
+  private registerCheckouts(): void {
+    if (this.isOnDisk) this.checkouts.registerPending();
   }
 
   /** How many rows it changed. */
@@ -61,6 +79,7 @@ export class Store {
     let value: T;
     try {
       value = work();
+      if (!dryRun && this.depth === 1) this.registerCheckouts();
       if (dryRun) rollBack();
       else this.database.exec(commit);
     } catch (error) {
@@ -123,7 +142,6 @@ export async function openStore({ create = true } = {}): Promise<Store> {
       CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL)`);
     const store = new Store(database, isOnDisk);
     store.migrate("jobs", MIGRATIONS);
-    followMoves(store);
     return store;
   } catch (error) {
     if (isOmhError(error)) throw error;

@@ -72,7 +72,7 @@ export type NewJob = Omit<JobSpec & JobProgress, "id" | "created_at" | "turns" |
 /** A job is never written without the events that tell of the change. */
 function save(store: Store, { job, log }: Step): Job {
   const sql = "INSERT INTO jobs (number, data) VALUES (?1, ?2) ON CONFLICT (number) DO UPDATE SET data = ?2";
-  store.run(sql, numberOf(job.id), JSON.stringify(recordOf(job)));
+  store.run(sql, numberOf(job.id), store.encode(recordOf(job)));
   for (const [kind, message] of log) recordEvent(store, job, kind, message);
   return job;
 }

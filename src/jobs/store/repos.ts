@@ -19,7 +19,7 @@ export function namedRepos(store: Store): NamedRepo[] {
 }
 
 export function saveNamedRepo(store: Store, named: NamedRepo): void {
-  store.run("INSERT OR REPLACE INTO repos VALUES (?, ?)", named.name, JSON.stringify(named));
+  store.run("INSERT OR REPLACE INTO repos VALUES (?, ?)", named.name, store.encode(named));
   store.afterCommit(store.ring);
 }
 
@@ -49,5 +49,5 @@ export async function resolveRepo(store: Store, word: string, cwd: string): Prom
 
 /** The repository of a lock, which holds only its key. Every lock was taken for a job. */
 export function repoWithKey(store: Store, key: string): Repo | undefined {
-  return store.documents<Repo>("SELECT data -> '$.repo' AS data FROM jobs WHERE repo = ? LIMIT 1", key)[0];
+  return store.documents<{ repo: Repo }>("SELECT data FROM jobs WHERE repo = ? LIMIT 1", key)[0]?.repo;
 }

@@ -50,7 +50,7 @@ export function listTasks(
 export function createTask(store: Store, draft: TaskDraft): Task {
   const task = newTask(draft, dateNow());
   store.transaction(() => {
-    store.run("INSERT INTO tasks (data) VALUES (?)", JSON.stringify(task));
+    store.run("INSERT INTO tasks (data) VALUES (?)", store.encode(task));
     recordEvent(store, { repo: task.repo }, `task.${task.state}`, task.id);
   });
   return task;
@@ -63,7 +63,7 @@ function rewrite(store: Store, { repo, id }: TaskName, change: (task: Task) => T
     const before = requireTask(store, repo, id);
     const task = change(before);
     if (!task) return before;
-    store.run("UPDATE tasks SET data = ? WHERE repo = ? AND id = ?", JSON.stringify(task), repo.key, id);
+    store.run("UPDATE tasks SET data = ? WHERE repo = ? AND id = ?", store.encode(task), repo.key, id);
     if (task.state !== before.state) recordEvent(store, { repo }, `task.${task.state}`, id);
     return task;
   });

@@ -24,7 +24,7 @@ export function enqueueRequest(
   request: OutboxRequest,
 ): void {
   const entry: OutboxEntry = { ...request, thread, key: randomBytes(9).toString("hex") };
-  store.run("INSERT INTO outbox (slug, data) VALUES (?, ?)", slug, JSON.stringify(entry));
+  store.run("INSERT INTO outbox (slug, data) VALUES (?, ?)", slug, store.encode(entry));
   store.afterCommit(store.ring);
 }
 

@@ -48,8 +48,7 @@ async function carryOut(watch: Watch, entry: OutboxEntry, isRepeat: boolean): Pr
       await postFindings(watch, thread, jobFrom(entry.job), key);
       return;
     case "push":
-      // The checkout may have moved since the entry was written.
-      return deliver(watch, { ...jobFrom(entry.job), repo: watch.repo });
+      return deliver(watch, jobFrom(entry.job));
     case "pause":
       await showPause(watch, jobFrom(entry.job));
       return;

@@ -1,8 +1,8 @@
 /** All text that leaves omh, for a terminal, a log, a store or GitHub, goes through `mask`. */
 import { statSync } from "node:fs";
-import { basename } from "node:path";
 import { digest } from "../../core/digest.ts";
 import { listNames } from "../../core/files.ts";
+import { checkoutWithKey } from "../../home/checkouts.ts";
 import { omhHome } from "../../home/layout.ts";
 import { isWord } from "./forms.ts";
 import { type Mask, withNames } from "./marks.ts";
@@ -15,10 +15,10 @@ const SETTLED_MS = 50;
 let loaded: { version: string; isSettled: boolean; masker: Masker } | undefined;
 
 function load(): Masker {
-  const names = listNames(recordsFolder()).filter((name) => name.endsWith(".json"));
-  const records = names.flatMap((name) => readCheckoutRecord(basename(name, ".json")) ?? []);
+  const keys = listNames(recordsFolder()).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
+  const records = keys.flatMap((key) => readCheckoutRecord(key) ?? []);
   // A password that is also the project's name, or a word in its code, must not spoil paths and ordinary prose.
-  const places = [omhHome(), ...records.map(({ root }) => root)].join("\n").toLowerCase();
+  const places = [omhHome(), ...keys.map((key) => checkoutWithKey(key).root)].join("\n").toLowerCase();
   const committed = new Set(records.flatMap(({ base }) => base?.held ?? []));
   const isCommon = ({ text }: Mask) =>
     places.includes(text.toLowerCase()) || (isWord(text) && committed.has(digest(text)));

@@ -15,7 +15,6 @@ export interface Value {
 
 /** What any session of a checkout was ever given. It outlives the sessions, and no sandbox can reach it. */
 export interface CheckoutRecord {
-  root: string;
   /** The newest first. */
   values: Value[];
   /** The digests of the files and variables that `values` came from. */

@@ -21,7 +21,6 @@ import { announceHistory } from "../../workspace/history/notice.ts";
 import { refreshIndexSoon } from "../../workspace/racy-index.ts";
 import { forgetRemoved, takenSessionIds } from "../../workspace/registration.ts";
 import { discardWorkspace, registerWorkspace } from "../../workspace/workspace.ts";
-import { rememberCheckout } from "../checkout-records.ts";
 import { forgetSession } from "../lifecycle.ts";
 import { withIdLock, withSandboxLock } from "../locks.ts";
 import { lastUsedSession, updateRecord, writeRecord } from "../records.ts";
@@ -42,12 +41,10 @@ export async function nextSession(repo: Repo): Promise<Session> {
 /** Takes the id. From here on, a launch that is killed leaves a session that the next one finishes. */
 async function claim({ session, input }: Sandbox, start: Start, name: string | undefined): Promise<void> {
   await registerWorkspace(session, start);
-  rememberCheckout(session.repo);
   const now = isoNow();
   const { purpose } = input;
   const harness = input.adapter?.name ?? SHELL;
   writeRecord(session, {
-    repo: session.repo,
     harness,
     name,
     scratch: isThrowaway(purpose) || undefined,

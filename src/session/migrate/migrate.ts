@@ -1,6 +1,7 @@
 import { ignored } from "../../core/debug.ts";
 import { isOmhError, OmhError } from "../../core/errors.ts";
 import { silentReporter } from "../../core/reporter.ts";
+import type { Repo } from "../../core/session.ts";
 import { IF_PRESENT, listCommits, mergeBase, readCommits, subjectOf, treeOf } from "../../git/commits.ts";
 import { type GitConfig, readConfig } from "../../git/config.ts";
 import { settingsOfWorktree } from "../../git/file-system.ts";
@@ -65,11 +66,16 @@ async function startOf(
   );
 }
 
-async function followedBy(old: OldLedger, refs: Refs, config: GitConfig): Promise<string | undefined> {
+async function followedBy(
+  repo: Repo,
+  old: OldLedger,
+  refs: Refs,
+  config: GitConfig,
+): Promise<string | undefined> {
   const trunk = trunkName(refs, config);
   return [trunk, `${config.remote}/${trunk}`].includes(old.base.name)
     ? "trunk"
-    : refNamed(old.repo, old.base.name);
+    : refNamed(repo, old.base.name);
 }
 
 /** Any commit on the branch that omh cannot tell that it made is taken for somebody else's. */
@@ -116,7 +122,7 @@ export async function migrate(scratch: Scratch, isRunning: boolean): Promise<voi
   const old = await withIntent(users, stored, branch);
   const [start, follows] = await Promise.all([
     startOf(scratch, users, old, branch),
-    followedBy(old, refs, config),
+    followedBy(repo, old, refs, config),
   ]);
   const present = await typesOf(users, [old.tip.commit, ...(old.syncs ?? []).map(({ to }) => to.commit)]);
   const bases = union(
@@ -147,7 +153,6 @@ export async function migrate(scratch: Scratch, isRunning: boolean): Promise<voi
   const ledger: Ledger = {
     ...NEW_LEDGER,
     ...{
-      repo,
       follows,
       sparse,
       ignoreFiles,

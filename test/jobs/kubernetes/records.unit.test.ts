@@ -11,7 +11,10 @@ test.each([
   const world = newWorld();
   vi.stubEnv("OMH_HOME", world.home);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const record = { format: 1, name: "omh-1-j1", pod: { name: "p", uid: "u" }, isSetUp: true, ...state };
+  const repo = { root: "/app", commonDir: "/app/.git", key: "app-01234567" };
+  const session = { repo, id: "s01", worktree: join(world.home, "worktrees", repo.key, "s01") };
+  const pod = { name: "p", uid: "u" };
+  const record = { format: 1, name: "omh-1-j1", session, pod, isSetUp: true, ...state };
   world.write(join(world.home, "kubernetes/pods/j1.json"), JSON.stringify(record));
   expect(isHome(readPod("j1"))).toBe(lands);
   expect(readSent("j1")).toEqual({});
