@@ -30,7 +30,7 @@ export class MemoryBackend implements Backend {
   }
 
   async ensureImage() {
-    return { tag: "omh/sandbox:memory", id: "sha256:memory", env: {} };
+    return { tag: "omh/sandbox:memory", id: "sha256:memory", toolchainId: "memory", env: {} };
   }
 
   async inspect(session: Session) {

@@ -10,7 +10,13 @@ import type { ImageOptions } from "./make.ts";
 import { type ImageDetails, inspectImage } from "./store.ts";
 import { layerClass, layerTag, rootClass, rootReference } from "./tags.ts";
 
-export type BuiltImage = ImageDetails & { tag: string };
+export interface BuiltImage extends ImageDetails {
+  tag: string;
+  /** Stands for what the project runs on: it changes with each new root, base, toolchain or packages image. */
+  toolchainId: string;
+}
+
+const TOOLCHAIN_KINDS = ["base", "toolchain", "packages"];
 
 const BUILD_WAIT_MS = 3_600_000;
 
@@ -45,19 +51,21 @@ export async function ensureImage(
   { root, layers }: Recipe,
   options: ImageOptions,
 ): Promise<BuiltImage> {
-  const obtain = async (tag: string, make: (maker: Maker) => Promise<void>): Promise<BuiltImage> => ({
+  const obtain = async (tag: string, make: (maker: Maker) => Promise<void>) => ({
     ...((await inspectImage(engine, tag)) ?? (await makeOnce(engine, tag, options.reporter, make))),
     tag,
   });
   let image = await obtain(rootReference(root), (maker) => maker.makeRoot(engine, root, options));
   let imageClass = rootClass(root);
+  let toolchainId = digest(image.id);
   for (const layer of layers) {
     const parentId = image.id;
     imageClass = layerClass(layer, imageClass);
     const target = { tag: layerTag(layer, parentId), class: imageClass };
     image = await obtain(target.tag, (maker) => maker.makeLayer(engine, layer, parentId, target, options));
+    if (TOOLCHAIN_KINDS.includes(layer.kind)) toolchainId = digest(image.id);
   }
-  return image;
+  return { ...image, toolchainId };
 }
 
 /** The tags of a recipe's images that exist now, root first. It is complete if it has one more than the layers. */
