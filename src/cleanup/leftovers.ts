@@ -2,9 +2,10 @@ import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { listNames } from "../core/files.ts";
-import { isAlive } from "../core/processes.ts";
+import { pidExists } from "../core/processes.ts";
 import { plural } from "../core/text.ts";
 import { inHome, LAYOUT, omhHome } from "../home/layout.ts";
+import { isHeld } from "../home/lock.ts";
 import { trashed } from "../home/trash.ts";
 import { guestDirectory } from "../sandbox/stage.ts";
 import { type Finding, filesFinding, removable } from "./finding.ts";
@@ -23,9 +24,15 @@ function abandonedDrafts(): string[] {
   const folders = [omhHome(), inHome.guestPrograms(), inHome.trust(), inHome.initialised(), ...perCheckout];
   return folders.flatMap(entriesOf).filter((path) => {
     const writer = /\.(\d+)\.tmp$/.exec(path)?.[1];
-    return writer !== undefined && !isAlive(Number(writer));
+    return writer !== undefined && !pidExists(Number(writer));
   });
 }
+
+/** A suspended holder sends no heartbeat, so age alone proves nothing. */
+const abandonedLocks = (): string[] =>
+  entriesOf(inHome.locks())
+    .filter(olderThan(24 * HOUR_MS))
+    .filter((path) => !statOf(path)?.isDirectory() || !isHeld(path));
 
 function abandonedBuilds(): string[] {
   const names = listNames(tmpdir()).filter((name) => /^omh-(build|prune)-\w{6}$/.test(name));
@@ -47,7 +54,7 @@ export function leftoverFindings(mounted: string[] | undefined): Promise<Finding
   const groups: [noun: string, reason: string, paths: string[]][] = [
     ["temporary file", "left by an omh that was killed", [...abandonedDrafts(), ...abandonedBuilds()]],
     ["discarded folder", "of a session that was removed", trashed()],
-    ["lock", "left by an omh that was killed", entriesOf(inHome.locks()).filter(olderThan(24 * HOUR_MS))],
+    ["lock", "left by an omh that was killed", abandonedLocks()],
     ["log", "over a week old", entriesOf(inHome.logs()).filter(olderThan(WEEK_MS))],
     ["start-up cache", "over a week old", entriesOf(inHome.bytecode()).filter(olderThan(WEEK_MS))],
     [

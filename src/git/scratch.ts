@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { listNames, readText } from "../core/files.ts";
-import { isAlive } from "../core/processes.ts";
+import { pidExists } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { alternatesText, historyOf, hostViewOf, writeFiles } from "./layout.ts";
 import type { GitLocation } from "./run.ts";
@@ -71,7 +71,7 @@ export class Scratch {
 export async function withScratch<T>(session: Session, work: (scratch: Scratch) => Promise<T>): Promise<T> {
   const parent = join(hostViewOf(session).gitDir, "scratch");
   mkdirSync(parent, { recursive: true });
-  for (const name of listNames(parent).filter((each) => !isAlive(Number.parseInt(each, 10)))) {
+  for (const name of listNames(parent).filter((each) => !pidExists(Number.parseInt(each, 10)))) {
     rmSync(join(parent, name), { recursive: true, force: true });
   }
   const root = mkdtempSync(join(parent, `${process.pid}-`));

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ignored } from "../core/debug.ts";
-import { isAlive } from "../core/processes.ts";
+import { identityOf, isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -9,13 +9,14 @@ import type { PlanInput } from "../sandbox/plan/input.ts";
 import { startReader } from "./reader.ts";
 import { servePage } from "./server.ts";
 
-const records = jsonStore<{ url: string; pid: number }>(1);
+/** Format 1 has no `identity`. */
+const records = jsonStore<{ url: string; pid: number; identity?: string }>(1);
 const recordOf = (session: Session) => join(session.run, "graph-viewer.json");
 
 /** The viewer's address, if it is running and accepts the request. Only the right one knows the secret path. */
 async function request(session: Session, route: string, method = "GET"): Promise<string | undefined> {
   const record = records.read(recordOf(session));
-  if (!record || !isAlive(record.pid)) return undefined;
+  if (!record || !isAlive(record.identity ?? `${record.pid}`)) return undefined;
   const answer = await fetch(record.url + route, { method, signal: AbortSignal.timeout(10_000) }).catch(
     ignored,
   );
@@ -37,7 +38,7 @@ export async function runViewer(
   const reader = await startReader(engine, input);
   try {
     const page = await servePage(reader, `${basename(session.repo.root)} ${session.id}`);
-    records.write(recordOf(session), { url: page.url, pid: process.pid });
+    records.write(recordOf(session), { url: page.url, pid: process.pid, identity: identityOf(process.pid) });
     onReady(page.url);
     await Promise.race([page.finished, reader.gone]);
     if (records.read(recordOf(session))?.url === page.url) rmSync(recordOf(session), { force: true });

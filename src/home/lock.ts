@@ -3,10 +3,9 @@ import { mkdirSync, renameSync, rmdirSync, rmSync, statSync, utimes } from "node
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { debugTimer, ignored } from "../core/debug.ts";
-import { digest } from "../core/digest.ts";
 import { codeOf, OmhError } from "../core/errors.ts";
 import { listNames } from "../core/files.ts";
-import { describeProcess, isAlive, pidSpace } from "../core/processes.ts";
+import { identityOf, pidExists, pidOf, stateOf } from "../core/processes.ts";
 import { inHome } from "./layout.ts";
 
 // A lock is a folder with one entry, named for its holder. A rename takes it only while it is absent or empty,
@@ -47,21 +46,26 @@ function release(lock: string, holder: string): void {
   }
 }
 
-/** Where the kernel cannot say, as of a holder in a container, ten seconds without a heartbeat decide. */
+/** A holder that lives keeps its lock. Only for one that cannot be seen do ten seconds without a heartbeat decide. */
 function standingOf(lock: string, holder: string): "working" | "suspended" | "gone" {
-  const [pid, birth, space] = holder.split("-");
   const isSilent = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? 0) > SILENCE_MS;
-  if (space === digest(pidSpace())) {
-    const found = describeProcess(Number(pid));
-    if (found && found.birth === birth) return found.isSuspended && isSilent ? "suspended" : "working";
-    // A git that it started may still be writing.
-    if (!isAlive(Number(pid)) && !isAlive(-Number(pid))) return "gone";
-  }
-  return isSilent ? "gone" : "working";
+  // Outside Linux a closer look starts a program, and a waiter looks often.
+  if (!isSilent && pidExists(pidOf(holder))) return "working";
+  const state = stateOf(holder);
+  if (state === "running") return "working";
+  if (state === "suspended") return "suspended";
+  // A git that it started may still be writing.
+  const hasEnded = state === "gone" && !pidExists(-pidOf(holder));
+  return hasEnded || isSilent ? "gone" : "working";
+}
+
+/** Whether a process still holds the lock at this path. */
+export function isHeld(lock: string): boolean {
+  return listNames(lock).some((holder) => standingOf(lock, holder) !== "gone");
 }
 
 function busy(name: string, holder: string, isSuspended: boolean): OmhError {
-  const who = `another omh (process ${Number.parseInt(holder, 10)})`;
+  const who = `another omh (process ${pidOf(holder)})`;
   return new OmhError(
     "busy",
     `${who} ${isSuspended ? "was suspended while" : "is still"} working on ${name}`,
@@ -79,7 +83,7 @@ export async function withLock<T>(
 ): Promise<T> {
   const { waitMs = 600_000, directory = inHome.locks() } = options;
   const [lock, deadline] = [join(directory, `${name}.lock`), Date.now() + waitMs];
-  const own = [process.pid, describeProcess(process.pid)?.birth, digest(pidSpace()), randomUUID()].join("-");
+  const own = `${identityOf(process.pid)} ${randomUUID()}`;
   let { onWait } = options;
   const logTaken = debugTimer("lock", () => name);
   for (;;) {

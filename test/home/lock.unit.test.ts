@@ -14,30 +14,34 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { isAlive } from "../../src/core/processes.ts";
-import { withLock } from "../../src/home/lock.ts";
+import { pidExists } from "../../src/core/processes.ts";
+import { isHeld, withLock } from "../../src/home/lock.ts";
+import { on, PLATFORMS } from "../support/on-platform.ts";
 
 const directory = mkdtempSync(join(tmpdir(), "omh-lock-"));
 const outfile = join(directory, "lock.mjs");
-buildSync({ entryPoints: ["src/home/lock.ts"], bundle: true, platform: "node", format: "esm", outfile });
+const contents = 'export * from "./src/home/lock.ts"; export * from "./src/core/context.ts"';
+buildSync({ stdin: { contents, resolveDir: "." }, bundle: true, platform: "node", format: "esm", outfile });
 afterAll(() => rmSync(directory, { recursive: true }));
 
 /** Another process, in a group of its own, that runs `body` under the lock. */
-function underLock(name: string, body: string) {
-  const script = `import { withLock } from "./lock.mjs"; import fs from "node:fs"; import cp from "node:child_process";
-    await withLock("${name}", async () => { ${body} }, { directory: ".", onWait: () => console.log("waiting") });`;
+function underLock(name: string, body: string, platform = process.platform) {
+  const script = `import * as omh from "./lock.mjs"; import fs from "node:fs"; import cp from "node:child_process";
+    await omh.withContext({ ...omh.PROCESS_CONTEXT, platform: "${platform}" }, () =>
+      omh.withLock("${name}", async () => { ${body} }, { directory: ".", onWait: () => console.log("waiting") }));`;
   const child = spawn(process.execPath, ["--input-type=module", "-e", script], {
     cwd: directory,
     detached: true,
   });
-  onTestFinished(() => void (isAlive(-child.pid!) && process.kill(-child.pid!, "SIGKILL")));
+  onTestFinished(() => void (pidExists(-child.pid!) && process.kill(-child.pid!, "SIGKILL")));
   return { child, spoke: once(child.stdout, "data"), exited: once(child, "exit") };
 }
 
-async function holder(name: string, first = "") {
+async function holder(name: string, first = "", platform = process.platform) {
   const { child, spoke, exited } = underLock(
     name,
     `${first}; console.log("held"); await new Promise((done) => setTimeout(done, 1e6))`,
+    platform,
   );
   await spoke;
   return { child, kill: () => child.kill("SIGKILL") && exited };
@@ -70,7 +74,7 @@ test("a killed holder's lock is taken at once, and by one waiter at a time", asy
 test("a holder that may live on elsewhere, or whose program still runs, keeps it until it is silent", async () => {
   await (await holder("elsewhere")).kill();
   const [entry] = readdirSync(join(directory, "elsewhere.lock"));
-  const inContainer = entry.replace(/-[0-9a-f]{12}-/, "-000000000000-");
+  const inContainer = entry.replace(/ \S+ (\S+)$/, " 1 $1");
   renameSync(join(directory, "elsewhere.lock", entry), join(directory, "elsewhere.lock", inContainer));
   await (await holder("orphan", 'cp.spawn("sleep", ["100"])')).kill();
   for (const name of ["elsewhere", "orphan"]) {
@@ -86,15 +90,25 @@ test("an empty lock, as a holder that was killed while letting go leaves, is fre
   expect(await tryLock("nameless")).toBe("taken");
 });
 
-// Only Linux says that a process is the one that took the lock, and that it is suspended.
-test.runIf(process.platform === "linux")(
-  "a silent holder that lives keeps it, and is named if suspended",
-  async () => {
-    const { child } = await holder("silent");
-    silence("silent");
-    await expect(tryLock("silent")).rejects.toThrow("is still working");
+test.for(PLATFORMS)("on %s, a silent holder that lives keeps it, and is named if suspended", (platform) =>
+  on(platform, async () => {
+    const { child, kill } = await holder(platform, "", platform);
+    silence(platform);
+    await expect(tryLock(platform)).rejects.toThrow("is still working");
     child.kill("SIGSTOP");
-    silence("silent");
-    await expect(withLock("silent", async () => {}, { directory })).rejects.toThrow("was suspended");
-  },
+    silence(platform);
+    await expect(withLock(platform, async () => {}, { directory })).rejects.toThrow("was suspended");
+    expect(isHeld(join(directory, `${platform}.lock`))).toBe(true);
+    await kill();
+    keepFresh(platform);
+    expect(await tryLock(platform)).toBe("taken");
+  }),
 );
+
+test("a holder of format 1 keeps it until it is silent", async () => {
+  mkdirSync(join(directory, "old.lock", `${process.pid}-1234-0123456789ab-made-up`), { recursive: true });
+  keepFresh("old");
+  await expect(tryLock("old")).rejects.toThrow(`(process ${process.pid}) is still working`);
+  silence("old");
+  expect(await tryLock("old")).toBe("taken");
+});

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { PROCESS_CONTEXT, withContext } from "../../src/core/context.ts";
 import { shipped } from "../../src/core/paths.ts";
-import { bootId, describeProcess } from "../../src/core/processes.ts";
+import { identityOf } from "../../src/core/processes.ts";
 import { stopDaemon } from "../../src/daemon/control.ts";
 import { endAttempt } from "../../src/jobs/attempt/end.ts";
 import { cancelJob } from "../../src/jobs/control.ts";
@@ -148,14 +148,14 @@ test("the dispatcher goes on saying why a job waits", async () => {
   expect(kinds("j2")).toContain("dispatch_held_back");
 });
 
-test.runIf(process.platform === "linux")("a daemon that will not stop is killed on time", async () => {
+test("a daemon that will not stop is killed on time", async () => {
   const { store, setBack, pass } = await running();
   const script = 'process.on("SIGTERM", () => {}); console.log("up"); setInterval(() => {}, 1000)';
   const stubborn = spawn(process.execPath, ["-e", script]);
   onTestFinished(() => void stubborn.kill("SIGKILL"));
   await once(stubborn.stdout, "data");
   const pid = stubborn.pid!;
-  const owner = [pid, describeProcess(pid)?.birth, bootId()].join(" ");
+  const owner = identityOf(pid);
   saveDaemon(store, { owner, pid, started_at: 0, scope: { workers: 1 }, args: [] });
   const ended = Promise.all([once(stubborn, "exit"), stopDaemon(store)]);
   setBack(HOUR);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect } from "vitest";
 import { KILL_POINTS } from "../../src/core/kill-point.ts";
-import { isAlive } from "../../src/core/processes.ts";
+import { pidExists } from "../../src/core/processes.ts";
 import { worldWithNeighbours } from "./neighbours.ts";
 import { holdings } from "./teardown.ts";
 import { BIN, type World } from "./world.ts";
@@ -17,7 +17,7 @@ function start(world: World, args: string[], env = {}) {
     detached: true,
   });
   const ended = once(child, "exit").then(async ([, signal]) => {
-    await expect.poll(() => isAlive(-child.pid!)).toBe(false);
+    await expect.poll(() => pidExists(-child.pid!)).toBe(false);
     return signal === "SIGKILL";
   });
   return { child, ended };

@@ -4,6 +4,7 @@ import { connect } from "node:net";
 import { context } from "../../core/context.ts";
 import { ignoredAs } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
+import { identityOf } from "../../core/processes.ts";
 import type { Session } from "../../core/session.ts";
 import { inspectContainer, untilStopped } from "../../engine/containers.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -62,7 +63,7 @@ export async function keepPorts({ session, ports, at }: PortTask, onListening: (
   const forwards = new Map<number, Forward>();
   for (const port of ports) {
     const forward = await listen(engine, session, port, at ? [at] : hostPortChoices(port, ports));
-    const record = { port, hostPort: forward.hostPort, pid: process.pid };
+    const record = { port, hostPort: forward.hostPort, pid: process.pid, identity: identityOf(process.pid) };
     portStore.write(portFile(session, port), { ...record, sandboxStartedAt: container.startedAt });
     forwards.set(port, forward);
   }

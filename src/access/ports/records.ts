@@ -10,6 +10,8 @@ export interface PortRecord {
   hostPort: number;
   /** The process that listens. */
   pid: number;
+  /** Format 1 has none. */
+  identity?: string;
   /** When the sandbox had started, which tells a record of this run from one that a crash left. */
   sandboxStartedAt: string;
 }
@@ -26,6 +28,6 @@ export function recordedPorts(session: Session): PortRecord[] {
   return listNames(portsFolder(session))
     .filter((name) => /^\d+\.json$/.test(name))
     .flatMap((name) => portStore.read(join(portsFolder(session), name)) ?? [])
-    .filter(({ pid }) => isAlive(pid))
+    .filter(({ pid, identity }) => isAlive(identity ?? `${pid}`))
     .sort((a, b) => a.port - b.port);
 }

@@ -1,21 +1,22 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readlinkSync } from "node:fs";
 import { promisify } from "node:util";
+import { context } from "../../core/context.ts";
 import { unlessThrown } from "../../core/errors.ts";
 
-type JobSandbox = [pid: string, folder: string];
+type Occupant = [pid: string, folder: string];
 
-function fromProc(): JobSandbox[] {
+function fromProc(): Occupant[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
-    .flatMap((pid): JobSandbox[] => {
+    .flatMap((pid): Occupant[] => {
       // It may have ended, or be another user's, who cannot enter omh's home.
       const folder = unlessThrown(() => readlinkSync(`/proc/${pid}/cwd`));
       return folder === undefined ? [] : [[pid, folder]];
     });
 }
 
-async function fromLsof(): Promise<JobSandbox[]> {
+async function fromLsof(): Promise<Occupant[]> {
   const { stdout } = await promisify(execFile)("lsof", [
     "-a",
     "-d",
@@ -32,6 +33,6 @@ async function fromLsof(): Promise<JobSandbox[]> {
 
 /** A process of the host whose working folder is in `folder`, a real path. It throws when it cannot tell. */
 export async function occupantOf(folder: string): Promise<string | undefined> {
-  const places = process.platform === "linux" ? fromProc() : await fromLsof();
+  const places = context().platform === "linux" ? fromProc() : await fromLsof();
   return places.find(([, cwd]) => `${cwd}/`.startsWith(`${folder}/`))?.[0];
 }

@@ -1,9 +1,10 @@
 import { context } from "../../core/context.ts";
+import { isFromEarlierBoot } from "../../core/processes.ts";
 import { reasonOf } from "../../engine/errors.ts";
 import { DURATION, durationMs } from "../../profile/quantities.ts";
 import type { Runner } from "../attempt/runner.ts";
 import { detailsOf } from "../model/job.ts";
-import { isFromEarlierBoot, isLive, NOBODY, thisProcess } from "../owner.ts";
+import { isLive, NOBODY, thisProcess } from "../owner.ts";
 import { scrub } from "../redact.ts";
 import { steadyNow } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";

@@ -14,12 +14,9 @@ interface Anchor {
   behind: number;
 }
 
-let thisBoot: string | undefined;
-
 /** How far the date is behind the steady clock. */
 export function dateLagMs(store: Store): number {
-  thisBoot ??= bootId();
-  const boot = thisBoot;
+  const boot = bootId();
   const read = () => {
     const [anchor] = store.all<Anchor>("SELECT boot, origin, behind FROM clock");
     const origin = dateNow() - Number(process.hrtime.bigint() / 1_000_000n);
