@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, messageOf, OmhError } from "./errors.ts";
+import { type Flush, flushNow, flushSoon } from "./flush.ts";
 
 /** Only a path that is not there counts as absent: one that cannot be read is an error. */
 function unlessAbsent<T>(path: string, read: () => T): T | undefined {
@@ -30,15 +31,25 @@ export function makeDirectory(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
 }
 
-/** A reader sees the old content or the new, whenever omh is killed. */
-export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
-  makeDirectory(dirname(path));
+/** The folders that have a new name in them once `path` exists. `firstMade` is the highest that was made for it. */
+function foldersChanged(path: string, firstMade: string | undefined): string[] {
+  const folder = dirname(path);
+  const isNew = firstMade !== undefined && folder.length >= firstMade.length;
+  return [folder, ...(isNew ? foldersChanged(folder, firstMade) : [])];
+}
+
+/** A reader sees the old content or the new, whenever omh is killed. With `flush`, it outlasts a power cut too. */
+export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600, flush?: Flush): void {
+  const firstMade = mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${process.pid}.tmp`;
   try {
     writeFileSync(draft, content, { mode });
+    if (flush === "now") flushNow(draft);
     renameSync(draft, path);
   } catch (error) {
     rmSync(draft, { force: true });
     throw error;
   }
+  if (flush === "now") foldersChanged(path, firstMade).forEach(flushNow);
+  if (flush === "soon") [path, ...foldersChanged(path, firstMade)].forEach(flushSoon);
 }

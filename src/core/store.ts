@@ -1,11 +1,12 @@
 import { messageOf, OmhError } from "./errors.ts";
 import { readText, writeAtomic } from "./files.ts";
+import type { Flush } from "./flush.ts";
 
 export interface Store<T> {
   read(path: string): T | undefined;
   /** For a store that has older formats to migrate. */
   readWithFormat(path: string): (T & { format: number }) | undefined;
-  write(path: string, value: T): void;
+  write(path: string, value: T, flush?: Flush): void;
 }
 
 /** Refuses what a later release wrote, so that it is never misread or rewritten. */
@@ -33,8 +34,8 @@ function parse(path: string, text: string): { format: number } {
   }
 }
 
-/** A JSON file that only omh writes, carrying its format version. */
-export function jsonStore<T extends object>(format: number): Store<T> {
+/** A JSON file that only omh writes, carrying its format version. One that guards work or a secret has a `usualFlush`. */
+export function jsonStore<T extends object>(format: number, usualFlush?: Flush): Store<T> {
   const readWithFormat = (path: string) => {
     const text = readText(path);
     if (text === undefined) return undefined;
@@ -50,8 +51,8 @@ export function jsonStore<T extends object>(format: number): Store<T> {
       const { format: _, ...value } = stored;
       return value as T;
     },
-    write(path, value) {
-      writeAtomic(path, `${JSON.stringify({ format, ...value }, null, 2)}\n`);
+    write(path, value, flush = usualFlush) {
+      writeAtomic(path, `${JSON.stringify({ format, ...value }, null, 2)}\n`, 0o600, flush);
     },
   };
 }

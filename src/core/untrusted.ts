@@ -14,6 +14,7 @@ import {
 } from "node:fs";
 import { posix } from "node:path";
 import { codeOf, OmhError } from "./errors.ts";
+import { flushNow } from "./flush.ts";
 
 /** File access below a folder that a sandbox can write: no link is followed and no FIFO is waited for. */
 
@@ -134,6 +135,14 @@ export function placeUntrusted(root: string, path: string, make: (draft: string)
 
 export function writeUntrusted(root: string, path: string, content: string | Buffer, mode = 0o644): void {
   placeUntrusted(root, path, (draft) => writeFileSync(draft, content, { flag: "wx", mode }));
+}
+
+/** The same for a ref, which a power cut must not leave empty. */
+export function writeUntrustedFlushed(root: string, path: string, content: Buffer): void {
+  placeUntrusted(root, path, (draft) =>
+    writeFileSync(draft, content, { flag: "wx", mode: 0o644, flush: true }),
+  );
+  inFolder(root, posix.dirname(path), flushNow);
 }
 
 /** What git would find at a raw path: a link counts as a file, and nothing lies beyond one. */

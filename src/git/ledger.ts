@@ -1,5 +1,6 @@
 import { relative, resolve } from "node:path";
 import { OmhError } from "../core/errors.ts";
+import type { Flush } from "../core/flush.ts";
 import type { Checkout, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import type { Revision } from "./refs.ts";
@@ -63,7 +64,7 @@ export const NEW_LEDGER = {
 } satisfies Partial<Ledger>;
 
 /** Format 1 has `repo`, and whole paths. */
-const ledgers = jsonStore<AnyLedger & { repo?: { root: string } }>(NEW_LEDGER.format);
+const ledgers = jsonStore<AnyLedger & { repo?: { root: string } }>(NEW_LEDGER.format, "now");
 
 /** A ledger with each of its paths replaced. */
 function withPaths<T extends AnyLedger>(ledger: T, replace: (path: string) => string): T {
@@ -89,8 +90,8 @@ export function findLedger(session: Session): AnyLedger | undefined {
   return withPaths(ledger, (path) => resolve(root, relativeTo(writtenAt?.root ?? root)(path)));
 }
 
-export function writeLedger<T extends AnyLedger>(session: Session, ledger: T): void {
-  ledgers.write(session.ledger, withPaths(ledger, relativeTo(session.repo.root)));
+export function writeLedger<T extends AnyLedger>(session: Session, ledger: T, flush?: Flush): void {
+  ledgers.write(session.ledger, withPaths(ledger, relativeTo(session.repo.root)), flush);
 }
 
 export function requireLedger(session: Session): AnyLedger {

@@ -39,6 +39,9 @@ export function usersRepo(repo: Repo): GitLocation {
   return { gitDir: repo.commonDir, workTree: repo.root, isUsers: true };
 }
 
+/** By default git flushes no ref, and on macOS only as far as the disk's own cache. */
+export const FLUSHED = ["core.fsync=objects,reference", "core.fsyncMethod=fsync"];
+
 const ALWAYS = [
   ...["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "color.ui=false"],
   ...["gc.auto=0", "maintenance.auto=false", "submodule.recurse=false", "log.showSignature=false"],

@@ -11,6 +11,7 @@ import {
 import { dirname, join } from "node:path";
 import { ignored } from "../core/debug.ts";
 import { listNames } from "../core/files.ts";
+import { flushNow } from "../core/flush.ts";
 import { type GitLocation, git, gitLines, lines, PATIENCE_MS } from "./run.ts";
 import type { ObjectStore } from "./scratch.ts";
 import { OBJECT_FILE } from "./untrusted-objects.ts";
@@ -67,7 +68,12 @@ function shareFile(from: string, to: string): void {
 }
 
 /** Adds object files to another folder, without copying their bytes where the file systems allow. Each appears whole. */
-export function shareFiles(from: string, to: string, paths: string[]): void {
+export function shareFiles(
+  from: string,
+  to: string,
+  paths: string[],
+  finish?: (draft: string) => void,
+): void {
   for (const path of paths) {
     const target = join(to, path);
     if (existsSync(target)) continue;
@@ -75,6 +81,7 @@ export function shareFiles(from: string, to: string, paths: string[]): void {
     mkdirSync(dirname(target), { recursive: true });
     try {
       shareFile(join(from, path), draft);
+      finish?.(draft);
       renameSync(draft, target);
     } finally {
       rmSync(draft, { force: true });
@@ -84,3 +91,11 @@ export function shareFiles(from: string, to: string, paths: string[]): void {
 
 export const release = (store: ObjectStore, objects: string): void =>
   shareFiles(store.objects, objects, objectFiles(store));
+
+/** For objects that a ref is about to name. An empty file under an object's name would never be replaced. */
+export function releaseFlushed(store: ObjectStore, objects: string): void {
+  const paths = objectFiles(store);
+  if (paths.length === 0) return;
+  shareFiles(store.objects, objects, paths, flushNow);
+  for (const folder of new Set([...paths.map(dirname), "."])) flushNow(join(objects, folder));
+}

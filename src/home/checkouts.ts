@@ -14,7 +14,7 @@ interface Entry extends Repo {
 /** Format 2 keeps 0.1.0, which cannot see a session with a unique id, from pruning its checkout. */
 const FORMAT = 2;
 
-const entries = jsonStore<Entry>(FORMAT);
+const entries = jsonStore<Entry>(FORMAT, "soon");
 const pathOf = (key: string) => inHome.checkouts(`${key}.json`);
 
 export const isCheckoutKey = (word: string): boolean => /^[a-z0-9-]+-[0-9a-f]{8}$/.test(word);

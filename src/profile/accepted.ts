@@ -11,7 +11,7 @@ export interface TrustInput {
   content: string;
 }
 
-const store = jsonStore<{ accepted: Record<string, string> }>(1);
+const store = jsonStore<{ accepted: Record<string, string> }>(1, "now");
 const pathOf = (repo: Repo) => inHome.trust(`${repo.key}.json`);
 const digestOf = ({ content }: TrustInput) => digest(content, 64);
 

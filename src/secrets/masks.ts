@@ -30,7 +30,7 @@ export interface MaskInput {
   variablesInside: string[];
 }
 
-const store = jsonStore<SessionMasks>(1);
+const store = jsonStore<SessionMasks>(1, "soon");
 const pathOf = (session: Session) => join(session.run, "masks.json");
 
 export const readMasks = (session: Session): SessionMasks | undefined => store.read(pathOf(session));

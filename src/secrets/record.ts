@@ -31,7 +31,7 @@ export interface Carried {
   placed: string[];
 }
 
-const records = jsonStore<Carried>(1);
+const records = jsonStore<Carried>(1, "soon");
 const recordOf = (session: Session) => join(session.run, "carried.json");
 const bytesAt = (session: Session, name: string) => join(session.run, "carried", name);
 
@@ -73,7 +73,7 @@ export function remember(
   bytes: Buffer,
 ): string {
   const found = digestOf(bytes);
-  if (!existsSync(bytesAt(session, found))) writeAtomic(bytesAt(session, found), bytes);
+  if (!existsSync(bytesAt(session, found))) writeAtomic(bytesAt(session, found), bytes, 0o600, "soon");
   const isKnown = carried.sources.some(({ name, digest }) => name === source.name && digest === found);
   if (!isKnown) carried.sources.push({ ...source, digest: found });
   return found;

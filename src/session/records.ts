@@ -22,7 +22,7 @@ export interface SessionRecord {
   seat?: Seat;
 }
 
-const records = jsonStore<SessionRecord>(1);
+const records = jsonStore<SessionRecord>(1, "soon");
 
 export function readRecord(session: Session): SessionRecord | undefined {
   return records.read(session.record);

@@ -15,7 +15,7 @@ import { usersObjects } from "../git/layout.ts";
 import { hasLanded, type Ledger, union, writeLedger } from "../git/ledger.ts";
 import { readRefs, short } from "../git/refs.ts";
 import type { ObjectStore } from "../git/scratch.ts";
-import { release } from "../git/transfer.ts";
+import { releaseFlushed } from "../git/transfer.ts";
 import { moveBranch, replacedRef, updateRegisteredIndex } from "../workspace/branch.ts";
 import { giveObjects } from "../workspace/history/given.ts";
 import { noteLanded } from "../workspace/history/share.ts";
@@ -206,7 +206,7 @@ export async function land(landing: Landing, proposal: Proposal): Promise<Harves
   const agreed = await agreeOn(landing, proposal, { tip, made, ledger, stores: [quarantine] });
   killPoint("sandbox-moved");
   giveObjects(session, quarantine);
-  for (const store of [quarantine, ...(pruned ? [pruned] : [])]) release(store, usersObjects(session));
+  for (const store of [quarantine, ...(pruned ? [pruned] : [])]) releaseFlushed(store, usersObjects(session));
   await noteLanded(session, tip, boundary);
   killPoint("objects-released");
   await moveBranch(session, branch, tip, lost > 0);

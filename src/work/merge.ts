@@ -12,9 +12,9 @@ import { Identity } from "../git/identity.ts";
 import { usersObjects } from "../git/layout.ts";
 import { mergeCommits } from "../git/merge-trees.ts";
 import { foldersAbove, listed, rawOf, textOf, underAny } from "../git/raw.ts";
-import { git, lines } from "../git/run.ts";
+import { FLUSHED, git, lines } from "../git/run.ts";
 import type { ObjectStore } from "../git/scratch.ts";
-import { release } from "../git/transfer.ts";
+import { releaseFlushed } from "../git/transfer.ts";
 import { changing, type WorkContext } from "./capture/context.ts";
 import { requireLandedWork } from "./guards.ts";
 
@@ -152,11 +152,11 @@ export function mergeSession(
       const usual = squash ? await squashMessage(store, head, tip) : rawOf(`Merge ${branch} into ${into}`);
       const commit = { tree, parents: squash ? [head] : [head, tip], author: identity.author };
       target = await identity.commit(store, { ...commit, message: message ? rawOf(message) : usual });
-      release(store, usersObjects(session));
+      releaseFlushed(store, usersObjects(session));
     }
     const flags = ["-q", "--ff-only", "--no-stat", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
     await git(place, ["merge", ...flags, target], {
-      config: settings,
+      config: [...settings, ...FLUSHED],
       env: { GIT_REFLOG_ACTION: `omh merge ${branch}` },
     });
     return merged;

@@ -6,7 +6,7 @@ import type { Session } from "../core/session.ts";
 import { shellQuote } from "../core/text.ts";
 import { branchRef, copyIndex, editIndex, hostViewOf, registrationOf } from "../git/layout.ts";
 import { short } from "../git/refs.ts";
-import { git, lines, usersRepo } from "../git/run.ts";
+import { FLUSHED, git, lines, usersRepo } from "../git/run.ts";
 import type { Scratch } from "../git/scratch.ts";
 import { registeredPlace } from "./registration.ts";
 import { isAimedAt } from "./snapshot.ts";
@@ -85,7 +85,7 @@ export async function moveBranch(
     `update ${branchRef(session)} ${to} ${from}`,
   ];
   const args = ["update-ref", "-m", `omh: from ${short(from)}`, "--stdin"];
-  await git(usersRepo(session.repo), args, { input: lines(updates) }).catch((error) => {
+  await git(usersRepo(session.repo), args, { input: lines(updates), config: FLUSHED }).catch((error) => {
     throw branchMoved(session, error.evidence);
   });
 }

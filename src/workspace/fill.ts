@@ -148,6 +148,10 @@ export async function fill(
     killPoint("files-placed");
     const start = await placeChanges(scratch, ledger, preparation, carry_in);
     writeFiles(session.sandboxRepo, { [branchRef(session)]: `${commit}\n`, [START_REF]: `${start}\n` });
-    writeLedger(session, { ...ledger, hookHelpers: copyHookHelpers(session, config), isFilled: true });
+    writeLedger(
+      session,
+      { ...ledger, hookHelpers: copyHookHelpers(session, config), isFilled: true },
+      "soon",
+    );
   });
 }

@@ -22,13 +22,14 @@ export async function registerWorkspace(session: Session, start: Start): Promise
   registerCheckout(session.repo);
   makeDirectory(dirname(session.sandboxRepo));
   mkdirSync(session.sandboxRepo);
-  writeLedger(session, {
+  const ledger = {
     format: NEW_LEDGER.format,
     base: { name, commit, tree },
     follows,
     dirtyFrom,
     ignoreFiles: config.personalFiles("ignore"),
-  });
+  };
+  writeLedger(session, ledger, "soon");
   writeCarried(session, nothingCarried());
   await register(session);
 }

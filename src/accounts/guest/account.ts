@@ -24,6 +24,6 @@ export interface Account {
 
 export const ACCOUNT_FILE = "account.json";
 export const ACCOUNT_LOCK = "account";
-export const accountStore = jsonStore<Account>(1);
+export const accountStore = jsonStore<Account>(1, "now");
 export const accountIn = (folder: string): Account | undefined =>
   accountStore.read(join(folder, ACCOUNT_FILE));

@@ -2,13 +2,14 @@ import { PassThrough } from "node:stream";
 import { LIMITS, unpackUntrusted } from "../../access/unpack.ts";
 import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
+import { flushFileSystems } from "../../core/flush.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import { finish } from "../../engine/exec.ts";
 import { listed } from "../../git/raw.ts";
 import { POD } from "../../guest/pod/places.ts";
-import { inHome } from "../../home/layout.ts";
+import { inHome, omhHome } from "../../home/layout.ts";
 import { applyChanges } from "./apply.ts";
 import type { Cluster } from "./cluster.ts";
 import { startPodExec, stepFailure, type Target } from "./exec.ts";
@@ -57,6 +58,8 @@ export function fetchChanges(
     await unpackChanges(cluster, target, dock);
     const aside = inHome.keptEdits(`${id}-${new Date().toISOString().replace(/\D/g, "")}`);
     const moved = applyChanges(dock, rootsOf(mounts), readSent(id), aside);
+    // The pod, which has the only other copy, is about to be deleted.
+    await flushFileSystems([omhHome()]);
     if (moved.length > 0)
       reporter.warn(
         `these were changed both here and in the pod. The session has the pod's, and yours are in ${aside}:\n${listed(moved)}`,

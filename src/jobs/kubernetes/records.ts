@@ -37,7 +37,7 @@ export interface PodRecord {
 /** Format 1 has the whole session, and this much of it names one. */
 type StoredPod = Omit<PodRecord, "session"> & { session: { repo: { key: string }; worktree: string } };
 
-const store = jsonStore<StoredPod>(2);
+const store = jsonStore<StoredPod>(2, "now");
 const pathOf = (id: string) => inHome.pods(`${id}.json`);
 
 export function readPod(id: string): PodRecord | undefined {
@@ -47,7 +47,7 @@ export function readPod(id: string): PodRecord | undefined {
   return session && { ...record, session };
 }
 
-const surveys = jsonStore<{ sent: Sent }>(1);
+const surveys = jsonStore<{ sent: Sent }>(1, "now");
 const sentFile = (id: string) => inHome.sentToPods(`${id}.json`);
 
 /** With no survey, every file here counts as changed, and so none is overwritten. */

@@ -27,7 +27,7 @@ export interface CheckoutRecord {
   base?: { commit: string; sought: string[]; held: string[] };
 }
 
-const store = jsonStore<CheckoutRecord>(1);
+const store = jsonStore<CheckoutRecord>(1, "soon");
 
 export const recordsFolder = (): string => inHome.secrets();
 const pathOf = (key: string) => inHome.secrets(`${key}.json`);

@@ -8,7 +8,7 @@ import { kindAt, placeUntrusted, writeUntrusted } from "../../core/untrusted.ts"
 import { historyOf } from "../../git/layout.ts";
 import { lines } from "../../git/run.ts";
 import type { ObjectStore } from "../../git/scratch.ts";
-import { copyFile, objectFiles, release } from "../../git/transfer.ts";
+import { copyFile, objectFiles, releaseFlushed } from "../../git/transfer.ts";
 import type { Names } from "./names.ts";
 
 /** What a sandbox has been given of the user's repository. */
@@ -29,7 +29,7 @@ export interface Given {
   getsCopies?: boolean | undefined;
 }
 
-const records = jsonStore<Given>(1);
+const records = jsonStore<Given>(1, "soon");
 const recordOf = (session: Session) => join(session.run, "history.json");
 
 /** images/guest/history-git waits for as long as this file is there and keeps being touched. */
@@ -81,6 +81,6 @@ export function writeGiven(session: Session, given: Given): void {
 
 /** Gives the sandbox the objects that omh wrote in these stores. */
 export function giveObjects(session: Session, ...stores: ObjectStore[]): void {
-  for (const store of stores) release(store, historyOf(session, "objects"));
+  for (const store of stores) releaseFlushed(store, historyOf(session, "objects"));
   expose(session, readGiven(session));
 }

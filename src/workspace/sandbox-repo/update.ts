@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { killPoint } from "../../core/kill-point.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
-import { writeUntrusted } from "../../core/untrusted.ts";
+import { writeUntrustedFlushed } from "../../core/untrusted.ts";
 import { addToIndex, diffTrees } from "../../git/changes.ts";
 import { editIndex, WORK_DIR } from "../../git/layout.ts";
 import { type Ledger, writeLedger } from "../../git/ledger.ts";
@@ -141,13 +141,13 @@ export async function applyUpdate(
   killPoint("index-installed");
   for (const [path, content] of update.writes) {
     if (content === null) removeFromSandboxRepo(session, path);
-    else writeUntrusted(session.sandboxRepo, path, bytesOf(content));
+    else writeUntrustedFlushed(session.sandboxRepo, path, bytesOf(content));
   }
   killPoint("refs-written");
   writeLedger(session, update.ledger);
 }
 
-const journals = jsonStore<Update>(1);
+const journals = jsonStore<Update>(1, "now");
 
 /** Half of an update would look like the agent's own edits, so it is written down first. Only while the sandbox cannot run. */
 export async function applyWhole(scratch: Scratch, store: ObjectStore, update: Update): Promise<void> {
