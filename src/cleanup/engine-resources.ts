@@ -8,7 +8,7 @@ import { removeVolume } from "../engine/volumes.ts";
 import { omhHome } from "../home/layout.ts";
 
 /** A container, volume or network that carries this home's label. */
-export interface JobWorktree {
+export interface EngineResource {
   kind: "container" | "volume" | "network";
   name: string;
   labels: Labels;
@@ -21,7 +21,7 @@ export interface JobWorktree {
 export interface EngineResources {
   engine: Engine;
   /** In an order in which they can be removed. */
-  own: JobWorktree[];
+  own: EngineResource[];
   /** Everybody's. */
   containers: Container[];
   /** Whether another omh home uses this engine too. */
@@ -35,7 +35,7 @@ export async function readResources(engine: Engine): Promise<EngineResources> {
     sizes ??= engineSizes(engine);
     return (await sizes).get(key);
   };
-  const all: JobWorktree[] = [
+  const all: EngineResource[] = [
     ...containers.map(({ id, name, labels, running }) => ({
       ...{ kind: "container" as const, name, labels, running, bytes: sizeOf(id) },
       remove: () => removeContainer(engine, id),

@@ -16,5 +16,5 @@ export async function reapWhenDue(settings: { idle_timeout: string }): Promise<v
   const last = statSync(clock, { throwIfNoEntry: false })?.mtimeMs;
   if (last !== undefined && Math.abs(Date.now() - last) < pause) return;
   writeAtomic(clock, "");
-  if (last !== undefined) await startInBackground(["prune", "--idle"], "/");
+  if (last !== undefined) await startInBackground(["prune", "--routine"], "/");
 }

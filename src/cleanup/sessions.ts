@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dateNow } from "../core/context.ts";
-import { OmhError } from "../core/errors.ts";
+import { OmhError, unlessThrown } from "../core/errors.ts";
 import { removeTree } from "../core/remove.ts";
 import type { Session } from "../core/session.ts";
 import { reasonOf } from "../engine/errors.ts";
@@ -13,8 +13,9 @@ import { liveHarnesses } from "../session/state.ts";
 import { unregister } from "../workspace/registration.ts";
 import { discardWorkspace } from "../workspace/workspace.ts";
 import type { Checkout } from "./checkouts.ts";
-import type { EngineResources, JobWorktree } from "./engine-resources.ts";
+import type { EngineResource, EngineResources } from "./engine-resources.ts";
 import { bytesOnDisk, type Finding, inUse, type Judgement, removable } from "./finding.ts";
+import { judgeJobSession, removeJobSession } from "./job-sessions.ts";
 import { signOfLife } from "./reaper.ts";
 import { strandedWork } from "./stranded-work.ts";
 
@@ -35,7 +36,8 @@ async function judge(
       return removable("left by a session that was removed");
     return { disposition: "unattributed", reason: `it has no record; see ${session.worktree}` };
   }
-  if (checkout.state === "live" && !record.scratch) return inUse(checkout.reason);
+  if (checkout.state === "live" && !record.scratch)
+    return record.job ? judgeJobSession(session, record.job) : inUse(checkout.reason);
   if (record.scratch && dateNow() - Date.parse(record.createdAt) < SCRATCH_LIFE_MS) {
     return inUse("a check or a login may still be running");
   }
@@ -53,7 +55,7 @@ export async function sessionFinding(
   session: Session,
   checkout: Checkout,
   { engine }: EngineResources,
-  held: JobWorktree[],
+  held: EngineResource[],
 ): Promise<Finding> {
   const isUp = held.some(({ name, running }) => name === session.container && running);
   const busy = async () => {
@@ -90,7 +92,12 @@ export async function sessionFinding(
     ...{ kind: "session", name: session.container, ...judgement },
     bytes:
       onDisk === undefined ? undefined : inEngine.reduce<number>((sum, bytes = 0) => sum + bytes, onDisk),
-    remove: () =>
-      withIdLock(session.repo, () => (isReplaced(session) ? remove() : withSandboxLock(session, remove))),
+    remove() {
+      const { job, scratch } = (checkout.state === "live" && unlessThrown(() => readRecord(session))) || {};
+      if (job && !scratch) return removeJobSession(session, job);
+      return withIdLock(session.repo, () =>
+        isReplaced(session) ? remove() : withSandboxLock(session, remove),
+      );
+    },
   };
 }

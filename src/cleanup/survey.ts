@@ -12,7 +12,7 @@ import { withIdLock } from "../session/locks.ts";
 import { replaceAliases } from "../session/ssh-aliases.ts";
 import { engineFor } from "../session/state.ts";
 import { type Checkout, knownCheckouts } from "./checkouts.ts";
-import { type EngineResources, type JobWorktree, readResources } from "./engine-resources.ts";
+import { type EngineResource, type EngineResources, readResources } from "./engine-resources.ts";
 import { bytesOnDisk, type Finding, filesFinding, inUse, type Judgement, removable } from "./finding.ts";
 import { imageFindings } from "./images.ts";
 import { leftoverFindings } from "./leftovers.ts";
@@ -66,7 +66,7 @@ function requireNoSessions({ repo }: Checkout): void {
 }
 
 async function sharedFinding(
-  holding: JobWorktree,
+  holding: EngineResource,
   checkout: Checkout,
   sessions: Finding[],
 ): Promise<Finding> {
@@ -93,7 +93,7 @@ async function sharedFinding(
 async function checkoutFindings(checkout: Checkout, holdings: EngineResources): Promise<Finding[]> {
   const { repo } = checkout;
   const held = holdings.own.filter(({ labels }) => labels[LABEL.repo] === repo.key);
-  const idOf = ({ labels }: JobWorktree) => labels[LABEL.session] ?? "";
+  const idOf = ({ labels }: EngineResource) => labels[LABEL.session] ?? "";
   const traced = sessionsWithTraces(repo);
   const onlyInEngine = [...new Set(held.map(idOf))]
     .filter((id) => isSessionId(id) && !traced.some((session) => session.id === id))

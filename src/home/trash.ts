@@ -10,10 +10,11 @@ import { inHome } from "./layout.ts";
 /** A tree with fewer is gone in a moment, and a failure can then be reported. */
 const MANY_ENTRIES = 1000;
 const LITTLE_ROOM = 2 ** 30;
-const ABANDONED_MS = 3_600_000;
 
 /** What is being deleted, or was when its process died. Each name starts with the time at which it came. */
 export const trashed = (): string[] => listNames(inHome.trash()).map((name) => inHome.trash(name));
+
+export const trashedAt = (path: string): number => Number.parseInt(basename(path), 10);
 
 /** It follows no link, and stops counting as soon as it knows. */
 function hasManyEntries(root: string): boolean {
@@ -53,10 +54,7 @@ function moveToTrash(path: string): string | undefined {
 export async function discardTree(path: string): Promise<void> {
   const moved = moveToTrash(path);
   if (!moved) return removeTree(path);
-  const abandoned = trashed().filter(
-    (each) => Date.now() - Number.parseInt(basename(each), 10) > ABANDONED_MS,
-  );
-  spawn("sh", [...REMOVAL, moved, ...abandoned], { cwd: "/", detached: true, stdio: "ignore" })
+  spawn("sh", [...REMOVAL, moved], { cwd: "/", detached: true, stdio: "ignore" })
     .on("error", ignored)
     .unref();
 }

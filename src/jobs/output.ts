@@ -1,8 +1,7 @@
 import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
-import { rm, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { unlessThrown } from "../core/errors.ts";
-import { listNames, makeDirectory, readText } from "../core/files.ts";
+import { makeDirectory, readText } from "../core/files.ts";
 import { isTree } from "../core/tree.ts";
 import { inHome } from "../home/layout.ts";
 import { clipped, type Redact } from "./redact.ts";
@@ -10,17 +9,9 @@ import { clipped, type Redact } from "./redact.ts";
 /** What the harness said and did, redacted and readable. Only the worker writes it. */
 export const outputFile = (job: string): string => inHome.jobOutput(`${job}.log`);
 
-const KEPT_MS = 30 * 86_400_000;
 const LONGEST_ENTRY = 4000;
 const LARGEST_LOG = 2 << 20;
 const RECENT = 16;
-
-export async function dropOldOutput(): Promise<void> {
-  for (const name of listNames(inHome.jobOutput())) {
-    const file = inHome.jobOutput(name);
-    if (Date.now() - (await stat(file)).mtimeMs > KEPT_MS) await rm(file);
-  }
-}
 
 const TOLD = [
   "text",

@@ -18,7 +18,7 @@ test("a tree goes however deep it is, and what its links point at stays", async 
   expect(readdirSync(repo)).toContain("README.md");
 });
 
-test("a small tree is gone at once, and a large one goes through the trash with what a crash left there", async () => {
+test("a small tree is gone at once, and a large one goes through the trash", async () => {
   const world = newWorld();
   const { dir, repo, home } = world;
   onTestFinished(() => void vi.unstubAllEnvs());
@@ -29,14 +29,13 @@ test("a small tree is gone at once, and a large one goes through the trash with 
   await discardTree(join(dir, "small"));
   expect([existsSync(join(dir, "small")), existsSync(join(home, "trash"))]).toEqual([false, false]);
 
-  world.write(join(home, "trash/1-abandoned/file"), "");
   const held = `#!/bin/sh\ncat ${dir}/gate; PATH=\${PATH#*:}; rm ${dir}/bin/rm; exec rm "$@"`;
   world.write(join(dir, "bin/rm"), held, 0o755);
   vi.stubEnv("PATH", `${dir}/bin:${process.env.PATH}`);
   await discardTree(join(dir, "large"));
   const waiting = trashed();
   await writeFile(join(dir, "gate"), "");
-  expect([existsSync(join(dir, "large")), waiting.length]).toEqual([false, 2]);
+  expect([existsSync(join(dir, "large")), waiting.length]).toEqual([false, 1]);
   await expect.poll(trashed).toEqual([]);
   expect(readdirSync(repo)).toContain("README.md");
 });

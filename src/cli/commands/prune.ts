@@ -1,3 +1,5 @@
+import { Option } from "commander";
+import { collectAfterLaunch } from "../../cleanup/collector.ts";
 import { prune, UNSAFE } from "../../cleanup/prune.ts";
 import { reapIdle } from "../../cleanup/reaper.ts";
 import { UsageError } from "../../core/errors.ts";
@@ -31,11 +33,15 @@ const pruneCommand: DefineCommand = (command, cli) => {
   )
     .option("--idle", "only stop the sandboxes that have been idle for longer than idle_timeout")
     .option(UNSAFE, "also offer to remove what holds work, or is unattributed or unreadable")
-    .action(({ idle, dangerouslyIncludeUnsafe: unsafe = false }: Record<string, boolean | undefined>) => {
-      if (idle && unsafe)
-        throw new UsageError(`--idle removes nothing, so ${UNSAFE} cannot go with it`, "Leave one out.");
-      return idle ? stopIdle(cli) : removeUnneeded(cli, unsafe);
-    });
+    .addOption(new Option("--routine").hideHelp())
+    .action(
+      ({ idle, routine, dangerouslyIncludeUnsafe: unsafe = false }: Record<string, boolean | undefined>) => {
+        if (routine && !cli.dryRun) return collectAfterLaunch();
+        if (idle && unsafe)
+          throw new UsageError(`--idle removes nothing, so ${UNSAFE} cannot go with it`, "Leave one out.");
+        return idle ? stopIdle(cli) : removeUnneeded(cli, unsafe);
+      },
+    );
 };
 
 export default pruneCommand;

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { isOmhError } from "../../core/errors.ts";
 import { silentReporter } from "../../core/reporter.ts";
+import type { Session } from "../../core/session.ts";
 import { plural } from "../../core/text.ts";
 import { reasonOf } from "../../engine/errors.ts";
 import { withLock } from "../../home/lock.ts";
@@ -173,4 +174,21 @@ async function pass(
 /** Removes a bounded number of the worktrees that jobs have finished with. One that fails holds up no other. */
 export function reclaimPass(store: Store, options: PassOptions = {}): Promise<Outcome[]> {
   return options.dryRun ? pass(store, options) : withLock("reclaim", () => pass(store, options));
+}
+
+/** The same for one job's session, whether or not its turn has come. A quarantined one stays. */
+export function reclaimOne(
+  store: Store,
+  { uid }: Session,
+  job: string,
+  dryRun: boolean,
+): Promise<{ removed: boolean; reason: string }> {
+  const work = async () => {
+    const held = surveyWorktrees(store, job).find(({ session }) => session.uid === uid);
+    if (held?.state !== "reclaimable") return { removed: false, reason: held?.reason ?? "it has changed" };
+    const last = readCleanupRecords(store).get(job);
+    const found = last?.state === "quarantined" ? last : await reclaim(store, held, dryRun);
+    return { removed: !found, reason: (found ?? held).reason };
+  };
+  return dryRun ? work() : withLock("reclaim", work);
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { survey } from "../../../src/cleanup/survey.ts";
 import { findRepo } from "../../../src/git/repo.ts";
 import { cancelJob } from "../../../src/jobs/control.ts";
 import { chooseDue, reclaimPass } from "../../../src/jobs/reclaim/pass.ts";
@@ -194,4 +195,21 @@ test("a worktree that was kept is looked at again on time, though the date is se
   expect(await pass(false)).toEqual([]);
   clock.pass(6 * 60_000);
   expect(await pass(false)).toHaveLength(1);
+});
+
+test("prune removes a job's session by the same rules, with no daemon", async () => {
+  const { rig, session, store } = await afterJob({}, 1000);
+  // A whole prune could take the images that other tests share.
+  const finding = async () => (await survey()).find(({ name }) => name === session.container)!;
+  rig.agent("echo 1 >kept; save Kept");
+  expect(await finding()).toMatchObject({ disposition: "in use", reason: expect.stringContaining("it has") });
+  await rig.keep();
+  const spare = await finding();
+  expect(spare).toMatchObject({ disposition: "removable", reason: "it has not been used for 72h" });
+  rig.agent("echo 2 >late");
+  await expect(spare.remove!()).rejects.toThrow("it has");
+  rig.agent("rm late");
+  await spare.remove!();
+  expect([existsSync(session.worktree), rig.subjects()]).toEqual([false, ["Kept"]]);
+  expect(eventsOf(store, "j1").map(({ kind }) => kind)).toContain("worktree_reclaimed");
 });
