@@ -1,8 +1,8 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isoNow } from "../core/context.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
-import { listNames } from "../core/files.ts";
+import { listNames, removeFile } from "../core/files.ts";
 import { inHome } from "../home/layout.ts";
 import { withLock } from "../home/lock.ts";
 import { ACCOUNT_FILE, ACCOUNT_LOCK, type Account, accountStore } from "./guest/account.ts";
@@ -52,7 +52,7 @@ export function changeAccount(
     const secret = next(accountStore.read(file));
     // The folder stays, because a running session's mount would not follow a new one.
     if (secret) accountStore.write(file, { ...secret, savedAt: isoNow() });
-    else rmSync(file, { force: true });
+    else removeFile(file);
   };
   return withLock(ACCOUNT_LOCK, work, { directory: folder });
 }

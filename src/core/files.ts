@@ -1,4 +1,13 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, messageOf, OmhError } from "./errors.ts";
 import { type Flush, flushNow, flushSoon } from "./flush.ts";
@@ -31,6 +40,25 @@ export function makeDirectory(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
 }
 
+/**
+ * Removes a file or a link, if one is there. Node 23 and some of 24 follow a link in `rmSync`, so they leave one that
+ * dangles and refuse one to a folder. The lint keeps `rmSync` to this file.
+ */
+export function removeFile(path: string | Buffer): void {
+  try {
+    unlinkSync(path);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+  }
+}
+
+/** The same, or a folder with all that is in it. For a large tree, or one that a sandbox wrote, use `removeTree`. */
+export function removeAll(path: string | Buffer): void {
+  if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory())
+    rmSync(path, { recursive: true, force: true, maxRetries: 5 });
+  else removeFile(path);
+}
+
 /** The folders that have a new name in them once `path` exists. `firstMade` is the highest that was made for it. */
 function foldersChanged(path: string, firstMade: string | undefined): string[] {
   const folder = dirname(path);
@@ -47,7 +75,7 @@ export function writeAtomic(path: string, content: string | Uint8Array, mode = 0
     if (flush === "now") flushNow(draft);
     renameSync(draft, path);
   } catch (error) {
-    rmSync(draft, { force: true });
+    removeFile(draft);
     throw error;
   }
   if (flush === "now") foldersChanged(path, firstMade).forEach(flushNow);

@@ -8,12 +8,12 @@ import {
   readdirSync,
   readSync,
   renameSync,
-  rmSync,
   type Stats,
   writeFileSync,
 } from "node:fs";
 import { posix } from "node:path";
 import { codeOf, OmhError } from "./errors.ts";
+import { removeFile } from "./files.ts";
 import { flushNow } from "./flush.ts";
 
 /** File access below a folder that a sandbox can write: no link is followed and no FIFO is waited for. */
@@ -121,12 +121,12 @@ export function readUntrusted(root: string, path: string, maxBytes = MAX_BYTES):
 export function placeUntrusted(root: string, path: string, make: (draft: string) => void): void {
   const place = (folder: string) => {
     const draft = `${folder}/.omh-${process.pid}.tmp`;
-    rmSync(draft, { force: true });
+    removeFile(draft);
     try {
       make(draft);
       renameSync(draft, `${folder}/${posix.basename(path)}`);
     } catch (error) {
-      rmSync(draft, { force: true });
+      removeFile(draft);
       throw error;
     }
   };

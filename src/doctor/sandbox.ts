@@ -1,8 +1,8 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ignored } from "../core/debug.ts";
-import { readText } from "../core/files.ts";
+import { readText, removeAll } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import { certificatesIn } from "../core/pem.ts";
 import type { Reporter } from "../core/reporter.ts";
@@ -120,6 +120,6 @@ export async function sandboxChecks(
       ]),
     );
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeAll(folder);
   }
 }

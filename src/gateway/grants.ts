@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { readlinkSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Secret } from "../accounts/capture.ts";
 import { readAccount } from "../accounts/store.ts";
 import { codeOf } from "../core/errors.ts";
-import { listNames, makeDirectory, readText, writeAtomic } from "../core/files.ts";
+import { listNames, makeDirectory, readText, removeAll, removeFile, writeAtomic } from "../core/files.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { inHome } from "../home/layout.ts";
@@ -149,9 +149,9 @@ export function giveMasks(session: Session, masks: Grant["masks"]): void {
 
 /** The tokens' folder stays, because the login keeper mounts it again when the sandbox next starts. */
 export function revokeGrant(session: Session): void {
-  rmSync(pathOf(session), { force: true });
+  removeFile(pathOf(session));
   const folder = dirname(tokensFile(session));
-  for (const name of listNames(folder)) rmSync(join(folder, name), { recursive: true, force: true });
+  for (const name of listNames(folder)) removeAll(join(folder, name));
 }
 
 /** Gives running sessions a new `allow_hosts`, and returns them. It is read under the lock, so the last change wins. */

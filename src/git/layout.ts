@@ -1,14 +1,6 @@
-import {
-  constants,
-  copyFileSync,
-  mkdirSync,
-  renameSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import { constants, copyFileSync, mkdirSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { removeFile } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { hashNameOf } from "./objects.ts";
@@ -77,7 +69,7 @@ export function alternatesText(folders: string[]): string {
 export function copyIndex(from: string, to: string): void {
   const { atime, mtime } = statSync(from);
   const draft = `${to}.${process.pid}.tmp`;
-  rmSync(draft, { force: true });
+  removeFile(draft);
   copyFileSync(from, draft, constants.COPYFILE_EXCL);
   utimesSync(draft, atime, mtime);
   renameSync(draft, to);

@@ -1,6 +1,6 @@
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { listNames, readText } from "../core/files.ts";
+import { listNames, readText, removeAll } from "../core/files.ts";
 import { pidExists } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { alternatesText, historyOf, hostViewOf, writeFiles } from "./layout.ts";
@@ -72,12 +72,12 @@ export async function withScratch<T>(session: Session, work: (scratch: Scratch) 
   const parent = join(hostViewOf(session).gitDir, "scratch");
   mkdirSync(parent, { recursive: true });
   for (const name of listNames(parent).filter((each) => !pidExists(Number.parseInt(each, 10)))) {
-    rmSync(join(parent, name), { recursive: true, force: true });
+    removeAll(join(parent, name));
   }
   const root = mkdtempSync(join(parent, `${process.pid}-`));
   try {
     return await work(new Scratch(session, root));
   } finally {
-    rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+    removeAll(root);
   }
 }

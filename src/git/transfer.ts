@@ -1,16 +1,7 @@
-import {
-  constants,
-  copyFileSync,
-  existsSync,
-  linkSync,
-  lstatSync,
-  mkdirSync,
-  renameSync,
-  rmSync,
-} from "node:fs";
+import { constants, copyFileSync, existsSync, linkSync, lstatSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ignored } from "../core/debug.ts";
-import { listNames } from "../core/files.ts";
+import { listNames, removeFile } from "../core/files.ts";
 import { flushNow } from "../core/flush.ts";
 import { type GitLocation, git, gitLines, lines, PATIENCE_MS } from "./run.ts";
 import type { ObjectStore } from "./scratch.ts";
@@ -84,7 +75,7 @@ export function shareFiles(
       finish?.(draft);
       renameSync(draft, target);
     } finally {
-      rmSync(draft, { force: true });
+      removeFile(draft);
     }
   }
 }

@@ -1,8 +1,8 @@
-import { linkSync, lstatSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { linkSync, lstatSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { codeOf } from "../core/errors.ts";
-import { listNames } from "../core/files.ts";
+import { listNames, removeFile } from "../core/files.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
 import { inFolder, readUntrusted, writeUntrusted } from "../core/untrusted.ts";
@@ -30,7 +30,7 @@ function borrow({ sandboxRepo }: Session, source: string, objects: string, path:
   try {
     linkSync(source, target);
     // The sandbox may have swapped it since it was looked at.
-    if (!statOf(target)?.isFile()) rmSync(target, { force: true });
+    if (!statOf(target)?.isFile()) removeFile(target);
   } catch (error) {
     if (["ENOENT", "EEXIST"].includes(codeOf(error) ?? "")) return;
     const content = readUntrusted(sandboxRepo, `objects/${path}`, 2 ** 31 - 1);
@@ -47,11 +47,11 @@ function borrowFolder(session: Session, source: string, objects: string, folder:
     if (held.delete(entry.name)) {
       const ours = statOf(`${objects}/${path}`);
       if (ours?.isFile() && ours.ino === statOf(theirs)?.ino) continue;
-      rmSync(`${objects}/${path}`, { force: true });
+      removeFile(`${objects}/${path}`);
     }
     borrow(session, theirs, objects, path);
   }
-  if (folder === "pack") for (const repacked of held) rmSync(`${objects}/pack/${repacked}`, { force: true });
+  if (folder === "pack") for (const repacked of held) removeFile(`${objects}/pack/${repacked}`);
 }
 
 /**

@@ -1,6 +1,6 @@
-import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ignored } from "../core/debug.ts";
+import { removeFile } from "../core/files.ts";
 import { identityOf, isAlive } from "../core/processes.ts";
 import type { Session } from "../core/session.ts";
 import { jsonStore } from "../core/store.ts";
@@ -41,7 +41,7 @@ export async function runViewer(
     records.write(recordOf(session), { url: page.url, pid: process.pid, identity: identityOf(process.pid) });
     onReady(page.url);
     await Promise.race([page.finished, reader.gone]);
-    if (records.read(recordOf(session))?.url === page.url) rmSync(recordOf(session), { force: true });
+    if (records.read(recordOf(session))?.url === page.url) removeFile(recordOf(session));
     page.close();
   } finally {
     await reader.close();

@@ -1,8 +1,8 @@
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { digest } from "../core/digest.ts";
 import { messageOf, OmhError } from "../core/errors.ts";
-import { makeDirectory, writeAtomic } from "../core/files.ts";
+import { makeDirectory, removeAll, writeAtomic } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Profile, Skill } from "../profile/types.ts";
 import type { Adapter } from "./adapter.ts";
@@ -70,7 +70,7 @@ function manifestOf(inputs: Inputs, patches: Patch[]): Manifest {
 
 function copySkill(skill: Skill, to: string): void {
   try {
-    rmSync(to, { recursive: true, force: true });
+    removeAll(to);
     cpSync(skill.path, to, { recursive: true, dereference: true, filter: (from) => !from.endsWith("/.git") });
   } catch (error) {
     throw new OmhError("file_error", `cannot copy the skill ${skill.name} from ${skill.path}`, {
@@ -112,7 +112,7 @@ export function writeStage(stage: string, before: StageContents, inputs: Inputs)
   const changed = ({ name }: { name: string }) => before[name] !== after[name];
 
   for (const name of Object.keys(before).filter((name) => !(name in after))) {
-    rmSync(join(stage, name.replace(/\/SKILL\.md$/, "")), { recursive: true, force: true });
+    removeAll(join(stage, name.replace(/\/SKILL\.md$/, "")));
   }
   for (const { path, kind } of targetsOf(adapter)) {
     if (kind === "folder") makeDirectory(join(stage, stagedName(path)));

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, rmdirSync, rmSync, statSync, utimes } from "node:fs";
+import { mkdirSync, renameSync, rmdirSync, statSync, utimes } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { debugTimer, ignored } from "../core/debug.ts";
 import { codeOf, OmhError } from "../core/errors.ts";
-import { listNames } from "../core/files.ts";
+import { listNames, removeAll } from "../core/files.ts";
 import { identityOf, pidExists, pidOf, stateOf } from "../core/processes.ts";
 import { inHome } from "./layout.ts";
 
@@ -30,7 +30,7 @@ function take(lock: string, holder: string): boolean {
     renameSync(draft, lock);
     return true;
   } catch (error) {
-    rmSync(draft, { recursive: true });
+    removeAll(draft);
     if (codeOf(error) === "ENOTEMPTY" || codeOf(error) === "EEXIST") return false;
     throw error;
   }
@@ -90,7 +90,7 @@ export async function withLock<T>(
     const [holder = ""] = listNames(lock);
     const standing = holder ? standingOf(lock, holder) : "gone";
     if (standing === "gone") {
-      if (holder) rmSync(join(lock, holder), { recursive: true, force: true });
+      if (holder) removeAll(join(lock, holder));
       if (take(lock, own)) break;
       continue;
     }

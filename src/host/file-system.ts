@@ -1,7 +1,7 @@
-import { chmodSync, existsSync, lstatSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../core/errors.ts";
-import { makeDirectory } from "../core/files.ts";
+import { makeDirectory, removeAll } from "../core/files.ts";
 
 /** What a file system does to names, modes and links. */
 export interface FileSystemTraits {
@@ -46,6 +46,6 @@ export function probeFileSystem(parent: string): FileSystemTraits {
       }),
     };
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeAll(folder);
   }
 }

@@ -1,9 +1,9 @@
-import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { context } from "../core/context.ts";
 import { OmhError, unlessThrown } from "../core/errors.ts";
-import { readText, writeAtomic } from "../core/files.ts";
+import { readText, removeAll, writeAtomic } from "../core/files.ts";
 import { certificatesIn } from "../core/pem.ts";
 import { inHome } from "../home/layout.ts";
 import { runHostProgram } from "./program.ts";
@@ -49,7 +49,7 @@ async function trustedCertificates(): Promise<string[]> {
     );
     return candidates.filter((_, index) => verdicts[index]);
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeAll(folder);
   }
 }
 

@@ -1,6 +1,6 @@
-import { rmSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { OmhError, UsageError } from "../core/errors.ts";
+import { removeAll } from "../core/files.ts";
 import type { Repo } from "../core/session.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
@@ -209,7 +209,7 @@ export function restartAgent(store: Store, name: string): Agent {
       });
     }
     store.run("DELETE FROM conversations WHERE agent = ?", agent.name);
-    store.afterCommit(() => rmSync(folderOf(agent.name), { recursive: true, force: true }));
+    store.afterCommit(() => removeAll(folderOf(agent.name)));
     return agent;
   });
 }

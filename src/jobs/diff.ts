@@ -1,6 +1,7 @@
-import { createWriteStream, renameSync, rmSync } from "node:fs";
+import { createWriteStream, renameSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { OmhError } from "../core/errors.ts";
+import { removeFile } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
@@ -36,7 +37,7 @@ export async function writePatch(session: Session, path: string, args: string[])
     await Promise.all([pipeline(child.stdout, createWriteStream(draft, { mode: 0o644 })), done]);
     renameSync(draft, path);
   } finally {
-    rmSync(draft, { force: true });
+    removeFile(draft);
   }
 }
 

@@ -6,7 +6,7 @@ import { sessionsOf } from "../home/sessions.ts";
 import { checkoutSecrets } from "../session/secrets.ts";
 import { copyTeamNotes, presentIn } from "./launch/stage.ts";
 import { keyTemplates } from "./launch/templates.ts";
-import { listFiles, pathOf, removeFile, writeFile } from "./store/files.ts";
+import { listFiles, pathOf, removeFromLayer, writeFile } from "./store/files.ts";
 import { requireKey, slugOf } from "./store/key.ts";
 import { linksOf } from "./store/note.ts";
 import {
@@ -129,11 +129,11 @@ export function promote(
         written.push(`${key}.md`);
       }
     } catch (error) {
-      for (const file of written) removeFile(team, file);
+      for (const file of written) removeFromLayer(team, file);
       throw error;
     }
     copyTeamNotes(repo);
-    for (const { file } of chosen) removeFile(local, file);
+    for (const { file } of chosen) removeFromLayer(local, file);
     return promoted;
   };
   return dryRun ? work() : withLock(`notes-${repo.key}`, work);
@@ -163,7 +163,7 @@ export function removeNote(repo: Repo, name: string, layer: LayerName | undefine
       remedy: `Name one of their files instead: ${matches.map(nameOf).join(", ")}`,
     });
   }
-  if (!dryRun) removeFile(layers[found.layer], found.file);
+  if (!dryRun) removeFromLayer(layers[found.layer], found.file);
   if (!dryRun && found.layer === "team") copyTeamNotes(repo);
   const linking = about([keyOf(found)])
     .filter(isNote)

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, lstatSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, lstatSync, mkdtempSync } from "node:fs";
 import { basename, join } from "node:path";
 import { context } from "../core/context.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
-import { listNames, makeDirectory } from "../core/files.ts";
+import { listNames, makeDirectory, removeAll } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
 import { inHome } from "../home/layout.ts";
 import type { Capability } from "./capabilities.ts";
@@ -96,6 +96,6 @@ export function removeEntry(capability: FileCapability, name: string, dryRun: bo
   const kept = join(mkdtempSync(inHome.trash(`${capability}-`)), basename(path));
   // A dotfile manager may keep the catalogue on another file system, where a rename fails.
   cpSync(path, kept, { recursive: true, verbatimSymlinks: true });
-  rmSync(path, { recursive: true });
+  removeAll(path);
   return kept;
 }

@@ -1,7 +1,7 @@
-import { renameSync, rmSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { digest } from "../core/digest.ts";
 import { isOmhError } from "../core/errors.ts";
-import { makeDirectory, writeAtomic } from "../core/files.ts";
+import { makeDirectory, removeFile, writeAtomic } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
 import { inHome, resolveInHome } from "../home/layout.ts";
 import { withLock } from "../home/lock.ts";
@@ -77,7 +77,7 @@ function copyShippedData(options: InstallOptions): FileChange[] {
   }
   for (const [key, recorded] of before) {
     if (Object.hasOwn(files, key) || digest(readSource(resolveInHome(key)) ?? "") !== recorded) continue;
-    if (!options.dryRun) rmSync(resolveInHome(key));
+    if (!options.dryRun) removeFile(resolveInHome(key));
     changes.push({ path: resolveInHome(key), action: "removed" });
   }
   if (!options.dryRun) writeInstalled({ version: omhVersion(), files });

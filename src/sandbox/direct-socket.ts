@@ -1,9 +1,10 @@
-import { closeSync, constants, fstatSync, openSync, rmSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { context } from "../core/context.ts";
 import { ignored } from "../core/debug.ts";
+import { removeFile } from "../core/files.ts";
 import { afterSilence } from "../core/patience.ts";
 import type { Mount } from "../core/sandbox.ts";
 import type { Session } from "../core/session.ts";
@@ -49,7 +50,7 @@ function dial(session: Session): Socket | undefined {
 async function statusOf(session: Session, pid: string): Promise<number> {
   const { readUntrusted } = await import("../core/untrusted.ts");
   const status = /^\d{1,3}\n$/.exec(`${readUntrusted(folderOf(session), pid)}`)?.[0];
-  rmSync(join(folderOf(session), pid), { force: true });
+  removeFile(join(folderOf(session), pid));
   return status ? Number(status) : HANGUP;
 }
 

@@ -5,12 +5,11 @@ import {
   mkdirSync,
   readFileSync,
   renameSync,
-  rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { makeDirectory, readText, writeAtomic } from "../core/files.ts";
+import { makeDirectory, readText, removeAll, writeAtomic } from "../core/files.ts";
 import { shipped } from "../core/paths.ts";
 import type { Mount } from "../core/sandbox.ts";
 import { prepareHome } from "../harness/home.ts";
@@ -34,7 +33,7 @@ function stageGuest(): void {
   try {
     renameSync(draft, directory);
   } catch (error) {
-    rmSync(draft, { recursive: true, force: true });
+    removeAll(draft);
     if (!existsSync(directory)) throw error;
   }
 }

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { ignored } from "../core/debug.ts";
 import { isOmhError } from "../core/errors.ts";
-import { writeAtomic } from "../core/files.ts";
+import { removeFile, writeAtomic } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { inFolder, kindAt, readUntrusted, writeUntrusted } from "../core/untrusted.ts";
@@ -56,9 +56,11 @@ export function trackedEntries({ entries, tracked, files }: Carried): string[] {
 
 function withdraw(session: Session, carried: Carried, path: string): void {
   if (copyDigest(session, path) === carried.files[path]?.digest) {
-    inFolder(session.worktree, posix.dirname(path), (folder) => rmSync(`${folder}/${posix.basename(path)}`));
+    inFolder(session.worktree, posix.dirname(path), (folder) =>
+      removeFile(`${folder}/${posix.basename(path)}`),
+    );
   }
-  rmSync(join(carryStage(session), path), { force: true });
+  removeFile(join(carryStage(session), path));
   delete carried.files[path];
 }
 

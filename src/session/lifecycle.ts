@@ -1,6 +1,6 @@
-import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { isOmhError } from "../core/errors.ts";
+import { removeAll, removeFile } from "../core/files.ts";
 import { silentReporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import {
@@ -108,14 +108,13 @@ export function whilePausedIfPossible<T>(
 /** The last step of a removal. The keys in its grant go whether or not the engine could be asked. */
 export async function forgetSession(session: Session): Promise<void> {
   revokeGrant(session);
-  for (const path of [dirname(tokensFile(session)), trafficFile(session)])
-    rmSync(path, { recursive: true, force: true });
+  for (const path of [dirname(tokensFile(session)), trafficFile(session)]) removeAll(path);
   // A session that has lost or damaged its records can still be removed.
   await recordForCheckout(session, silentReporter)
     .then(() => maskNotesOf(session, readRecord(session)?.createdAt))
     .catch((error) => isOmhError(error) || Promise.reject(error));
   await discardTree(session.run);
-  rmSync(session.record, { force: true });
+  removeFile(session.record);
 }
 
 export interface Removal {

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { context } from "../core/context.ts";
 import { OmhError } from "../core/errors.ts";
-import { readText } from "../core/files.ts";
+import { readText, removeAll } from "../core/files.ts";
 import type { Repo } from "../core/session.ts";
 import { readConfig } from "../git/config.ts";
 import { mask } from "../secrets/masking/mask.ts";
@@ -34,7 +34,7 @@ export function gitEditor(repo: Repo): Editor {
         remedy: "Nothing has landed. To choose another: git config --global core.editor <command>",
       });
     } finally {
-      rmSync(folder, { recursive: true, force: true });
+      removeAll(folder);
     }
   };
 }

@@ -1,6 +1,7 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { allDone } from "../core/all-done.ts";
+import { removeAll, removeFile } from "../core/files.ts";
 import { killPoint } from "../core/kill-point.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
@@ -72,7 +73,7 @@ async function placeFiles(
 
   const submodules = await shareSubmodules(scratch, gitlinks, preparation.reporter);
   const shown = await withSubmodules(scratch, hostView, tree, submodules);
-  if (hasFilters(session)) rmSync(hostView.index);
+  if (hasFilters(session)) removeFile(hostView.index);
   await checkOut(session, hostView, shown);
   markHostView(session, shown);
   makeSubmoduleFolders(session, submodules);
@@ -123,7 +124,7 @@ export async function fill(
   const sparse = sparsePatterns(session, config);
   const shape = { config, sparse, likeId: commit, isPublic, fileSystem: settingsOfWorktree(session) };
   const preparation = { config, sparse, reporter };
-  rmSync(hostViewOf(session).gitDir, { recursive: true, force: true });
+  removeAll(hostViewOf(session).gitDir);
   makeHostView(session, shape);
   makeSandboxRepo(session, shape);
   const names = branchNames(refs, config, [follows], isPublic);

@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, rmdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { listNames, makeDirectory, readText } from "../core/files.ts";
+import { listNames, makeDirectory, readText, removeAll } from "../core/files.ts";
 import { isSessionId, type Repo, type Session } from "../core/session.ts";
 import { registeredSessions } from "../git/identify.ts";
 import { branchRef, registrationOf, writeFiles } from "../git/layout.ts";
@@ -59,7 +59,7 @@ export function unregister(session: Session): void {
   const parent = dirname(session.worktree);
   const own = join(existsSync(parent) ? realpathSync(parent) : parent, basename(session.worktree), ".git");
   if (recorded !== undefined && recorded !== own && existsSync(recorded)) return;
-  rmSync(registration, { recursive: true, force: true });
+  removeAll(registration);
   const all = dirname(registration);
   if (existsSync(all) && listNames(all).length === 0) rmdirSync(all);
 }
@@ -68,6 +68,6 @@ export function unregister(session: Session): void {
 export function forgetRemoved(repo: Repo): void {
   for (const session of registeredSessions(repo)) {
     if (![session.worktree, session.sandboxRepo, session.record].some(existsSync))
-      rmSync(registrationOf(session), { recursive: true, force: true });
+      removeAll(registrationOf(session));
   }
 }

@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { OmhError } from "../core/errors.ts";
-import { makeDirectory } from "../core/files.ts";
+import { makeDirectory, removeFile } from "../core/files.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { treeOf } from "../git/commits.ts";
@@ -65,7 +65,7 @@ export async function repairWorkspace(
   }
   if (!existsSync(session.worktree)) {
     await withScratch(session, (scratch) => remakeWorktree(scratch, ledger));
-    rmSync(hostViewOf(session).index, { force: true });
+    removeFile(hostViewOf(session).index);
     reporter.warn(
       `the worktree of ${session.id} was gone, and has been made again from the sandbox's last commit`,
     );

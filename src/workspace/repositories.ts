@@ -1,6 +1,6 @@
-import { cpSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, symlinkSync } from "node:fs";
 import { isAbsolute, join, posix, relative } from "node:path";
-import { writeAtomic } from "../core/files.ts";
+import { removeFile, writeAtomic } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import { inFolder, kindAt } from "../core/untrusted.ts";
@@ -42,7 +42,7 @@ export function linkHostView(session: Session): void {
     join(objects, "info/alternates"),
     alternatesText([usersObjects(session), historyOf(session, "objects")]),
   );
-  rmSync(join(gitDir, "shallow"), { force: true });
+  removeFile(join(gitDir, "shallow"));
   symlinkSync(join(session.repo.commonDir, "shallow"), join(gitDir, "shallow"));
 }
 

@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { removeAll, removeFile } from "../../src/core/files.ts";
 import { removeTree } from "../../src/core/remove.ts";
 import { discardTree, trashed } from "../../src/home/trash.ts";
 import { newWorld } from "../support/world.ts";
@@ -37,5 +38,16 @@ test("a small tree is gone at once, and a large one goes through the trash", asy
   await writeFile(join(dir, "gate"), "");
   expect([existsSync(join(dir, "large")), waiting.length]).toEqual([false, 1]);
   await expect.poll(trashed).toEqual([]);
+  expect(readdirSync(repo)).toContain("README.md");
+});
+
+test.for([removeFile, removeAll])("%o removes a link, whatever it leads to, and not its target", (remove) => {
+  const { dir, repo } = newWorld();
+  const links = [join(dir, "missing"), repo, join(repo, "README.md")].map((target, at) => {
+    symlinkSync(target, join(dir, `link-${at}`));
+    return join(dir, `link-${at}`);
+  });
+  for (const path of [...links, join(dir, "absent")]) remove(path);
+  expect(readdirSync(dir).filter((name) => name.startsWith("link"))).toEqual([]);
   expect(readdirSync(repo)).toContain("README.md");
 });

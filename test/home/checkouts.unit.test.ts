@@ -15,6 +15,7 @@ import { accept } from "../../src/profile/accepted.ts";
 import { recordInitWrote } from "../../src/profile/initialised.ts";
 import { openCheckout } from "../../src/session/moved.ts";
 import { writeRecord } from "../../src/session/records.ts";
+import { linkHostView } from "../../src/workspace/repositories.ts";
 import { registerWorkspace } from "../../src/workspace/workspace.ts";
 import { newDesk } from "../jobs/desk.ts";
 import { checkout } from "../profile/fixture.ts";
@@ -46,6 +47,7 @@ test("only the registry and git's own pointer hold a checkout's path", async () 
 
 test("every store follows a move, even on a connection that was open before it", async () => {
   const { repo, store, job, session, moveTo } = await usedCheckout();
+  linkHostView(session);
   const root = moveTo("moved");
   const there = { root, commonDir: join(root, ".git"), key: repo.key };
   expect(open(root)).toEqual(there);

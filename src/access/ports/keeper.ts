@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { rmSync, watch } from "node:fs";
+import { watch } from "node:fs";
 import { connect } from "node:net";
 import { context } from "../../core/context.ts";
 import { ignoredAs } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
+import { removeFile } from "../../core/files.ts";
 import { identityOf } from "../../core/processes.ts";
 import type { Session } from "../../core/session.ts";
 import { inspectContainer, untilStopped } from "../../engine/containers.ts";
@@ -79,5 +80,5 @@ export async function keepPorts({ session, ports, at }: PortTask, onListening: (
   });
   onListening();
   await Promise.race([allClosed, untilStopped(engine, container.id, container.startedAt)]);
-  for (const port of ports.filter(isOurs)) rmSync(portFile(session, port), { force: true });
+  for (const port of ports.filter(isOurs)) removeFile(portFile(session, port));
 }

@@ -1,7 +1,7 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OmhError } from "../../core/errors.ts";
-import { isAlive } from "../../core/processes.ts";
+import { removeFile } from "../../core/files.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { inspectContainer } from "../../engine/containers.ts";
@@ -10,7 +10,7 @@ import { withLock } from "../../home/lock.ts";
 import { startSandbox } from "../../session/launch/launch.ts";
 import { engineFor, sandboxState } from "../../session/state.ts";
 import type { PortTask } from "./keeper.ts";
-import { openingMark, portFile, recordedPorts } from "./records.ts";
+import { hasKeeper, openingMark, portFile, recordedPorts } from "./records.ts";
 
 export interface OpenPort {
   port: number;
@@ -42,16 +42,16 @@ export async function reportedPorts(session: Session): Promise<OpenPort[]> {
 
 /** For a launch, in the background. A sandbox that has stopped meanwhile stays stopped. */
 export async function openDeclaredPorts(session: Session, ports: number[]): Promise<void> {
-  await openPorts(session, ports, undefined).finally(() => rmSync(openingMark(session), { force: true }));
+  await openPorts(session, ports, undefined).finally(() => removeFile(openingMark(session)));
 }
 
 /** Ends the keepers of an earlier run of the sandbox that have not noticed its end, since they hold its ports. */
 async function closeEarlier(session: Session): Promise<void> {
   const since = await runningSince(session);
   const earlier = recordedPorts(session).filter(({ sandboxStartedAt }) => sandboxStartedAt !== since);
-  for (const { port } of earlier) rmSync(portFile(session, port), { force: true });
+  for (const { port } of earlier) removeFile(portFile(session, port));
   const deadline = performance.now() + CLOSING_WAIT_MS;
-  while (earlier.some(({ pid }) => isAlive(pid)) && performance.now() < deadline) await sleep(25);
+  while (earlier.some(hasKeeper) && performance.now() < deadline) await sleep(25);
 }
 
 /** Forwards the ports that are not forwarded yet. The sandbox must be running. */
@@ -88,6 +88,6 @@ export async function closePorts(session: Session, ports: number[], dryRun: bool
     });
   }
   const closing = open.filter(({ port }) => ports.length === 0 || ports.includes(port));
-  if (!dryRun) for (const { port } of closing) rmSync(portFile(session, port), { force: true });
+  if (!dryRun) for (const { port } of closing) removeFile(portFile(session, port));
   return closing;
 }

@@ -24,10 +24,12 @@ export const portFile = (session: Session, port: number): string =>
 /** There while a launch's declared ports are being opened in the background. */
 export const openingMark = (session: Session): string => join(session.run, "opening-ports");
 
+export const hasKeeper = ({ pid, identity }: PortRecord): boolean => isAlive(identity ?? `${pid}`);
+
 export function recordedPorts(session: Session): PortRecord[] {
   return listNames(portsFolder(session))
     .filter((name) => /^\d+\.json$/.test(name))
     .flatMap((name) => portStore.read(join(portsFolder(session), name)) ?? [])
-    .filter(({ pid, identity }) => isAlive(identity ?? `${pid}`))
+    .filter(hasKeeper)
     .sort((a, b) => a.port - b.port);
 }

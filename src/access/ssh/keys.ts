@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, OmhError } from "../../core/errors.ts";
-import { makeDirectory, readText, writeAtomic } from "../../core/files.ts";
+import { makeDirectory, readText, removeFile, writeAtomic } from "../../core/files.ts";
 import type { Repo } from "../../core/session.ts";
 import { inHome } from "../../home/layout.ts";
 import { withLock } from "../../home/lock.ts";
@@ -27,7 +27,7 @@ export function keyFiles(repo: Repo): KeyFiles {
 }
 
 async function generate(path: string): Promise<void> {
-  for (const half of [path, `${path}.pub`]) rmSync(half, { force: true });
+  for (const half of [path, `${path}.pub`]) removeFile(half);
   await promisify(execFile)("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-C", "omh", "-f", path]).catch(
     (error) => {
       throw new OmhError("program_failed", "ssh-keygen could not make this checkout's SSH keys", {
@@ -44,7 +44,7 @@ export async function ensureKeys(repo: Repo): Promise<KeyFiles> {
   await withLock(`keys-${repo.key}`, async () => {
     if (Object.values(files).every(existsSync)) return;
     makeDirectory(inHome.keys(repo.key));
-    rmSync(files.knownHosts, { force: true });
+    removeFile(files.knownHosts);
     await Promise.all([generate(files.user), generate(files.host)]);
     writeAtomic(files.knownHosts, `${hostKeyAlias(repo)} ${readText(`${files.host}.pub`)}`);
   });

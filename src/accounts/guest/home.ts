@@ -1,5 +1,5 @@
-import { rmSync } from "node:fs";
 import { join, posix } from "node:path";
+import { removeFile } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import { isTree, type Tree } from "../../core/tree.ts";
 import { inFolder, readUntrusted, writeUntrusted } from "../../core/untrusted.ts";
@@ -40,7 +40,7 @@ export class Home {
 
   remove(path: string): void {
     inFolder(this.root, posix.dirname(belowHome(path)), (folder) => {
-      for (const name of withJournals(posix.basename(path))) rmSync(join(folder, name), { force: true });
+      for (const name of withJournals(posix.basename(path))) removeFile(join(folder, name));
     });
   }
 

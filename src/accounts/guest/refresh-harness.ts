@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
+import { removeAll } from "../../core/files.ts";
 import { lastLines } from "../../core/text.ts";
 import { merged, type Tree } from "../../core/tree.ts";
 import type { Account } from "./account.ts";
@@ -90,6 +91,6 @@ export async function refreshedByHarness(
     const reason = refusal ?? (isDropped ? "the provider refused its refresh token" : lastLines(output, 1));
     throw new RefreshFailed(reason || "the harness saved no new token", Boolean(refusal) || isDropped);
   } finally {
-    rmSync(home.root, { recursive: true, force: true, maxRetries: 5 });
+    removeAll(home.root);
   }
 }

@@ -1,8 +1,8 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { allDone } from "../../core/all-done.ts";
 import { digest } from "../../core/digest.ts";
-import { makeDirectory } from "../../core/files.ts";
+import { makeDirectory, removeFile } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Mount } from "../../core/sandbox.ts";
@@ -129,13 +129,13 @@ export async function keepLogins(sandbox: Sandbox, reporter: Reporter): Promise<
     if (!needed) return;
     // A login that is due is renewed before the harness starts, for which the gateway must be running.
     await allDone([stopKeeper(sandbox), sandbox.finishDeferred()]);
-    rmSync(tokensFile(session), { force: true });
+    removeFile(tokensFile(session));
     await startKeeper(sandbox, needed.beside, task, needed.serves);
     await awaitFirstStep(sandbox, reporter);
     if (isWanted) return;
     // It ran only to take the last account's login out of the home.
     await stopKeeper(sandbox);
-    rmSync(task.record, { force: true });
+    removeFile(task.record);
   };
   if (await look()) await withLock(keeperName(session), replace);
   for (const fault of renewalFaults(adapter.name, credential.account, task.logins)) reporter.warn(fault);

@@ -1,8 +1,8 @@
-import { existsSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { context } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
-import { readText, writeAtomic } from "../../core/files.ts";
+import { readText, removeFile, writeAtomic } from "../../core/files.ts";
 import { shipped } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { printableLine, shellQuote } from "../../core/text.ts";
@@ -86,6 +86,6 @@ export async function uninstallService({ dryRun }: { dryRun: boolean }): Promise
   if (dryRun) return service;
   await service.stop();
   await service.remove();
-  rmSync(serviceRecordPath(), { force: true });
+  removeFile(serviceRecordPath());
   return service;
 }

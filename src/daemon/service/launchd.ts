@@ -1,8 +1,8 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { userHome } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
+import { removeFile } from "../../core/files.ts";
 import { shellCommand } from "../../core/text.ts";
 import { inHome } from "../../home/layout.ts";
 import { runHostProgram } from "../../host/program.ts";
@@ -63,9 +63,9 @@ export function launchdService(name: string, uid: number): Service {
       ),
     // launchd remembers that a label was disabled, and then refuses to load it.
     enable: () => launchctl("enable", target),
-    remove: async () => rmSync(file, { force: true }),
+    remove: async () => removeFile(file),
     async start() {
-      rmSync(inHome.launchdLog(), { force: true });
+      removeFile(inHome.launchdLog());
       await ((await isLoaded()) ? launchctl("kickstart", target) : launchctl("bootstrap", domain, file));
     },
     async stop() {

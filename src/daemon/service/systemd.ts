@@ -1,7 +1,7 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { context, userHome } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
+import { removeFile } from "../../core/files.ts";
 import { runHostProgram } from "../../host/program.ts";
 import { type Service, type ServiceProgram, tellManager, WRITTEN_BY_OMH } from "./manager.ts";
 
@@ -71,7 +71,7 @@ export function systemdService(name: string, uid: number): Service {
     },
     async remove() {
       await systemctl("disable", unit);
-      rmSync(file, { force: true });
+      removeFile(file);
       await systemctl("daemon-reload");
     },
     start: () => systemctl("start", unit),

@@ -1,10 +1,10 @@
-import { copyFileSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
 import { pack } from "tar-fs";
 import { context } from "../../core/context.ts";
-import { readText } from "../../core/files.ts";
+import { readText, removeAll } from "../../core/files.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { ImageRoot, Layer } from "../../core/sandbox.ts";
 import type { Engine } from "../engine.ts";
@@ -62,7 +62,7 @@ export async function makeLayer(
       );
     });
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeAll(folder);
   }
   await sweep(engine, target, options);
 }

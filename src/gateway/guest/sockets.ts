@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, watch } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, watch } from "node:fs";
 import { createServer, type Server } from "node:net";
 import { join } from "node:path";
 import { createSecureContext, type SecureContext } from "node:tls";
-import { listNames, readText } from "../../core/files.ts";
+import { listNames, readText, removeFile } from "../../core/files.ts";
 import { complain } from "./complain.ts";
 import { AUTHORITY_FILE, CURRENT_FILE, type Grant, ROOTS_FILE } from "./grant.ts";
 import { maskEndpoint } from "./masking.ts";
@@ -108,7 +108,7 @@ export function serveGrants(folders: Folders, succession?: Succession): () => vo
         if (replacedAt === undefined) traffic?.record(maskEndpoint(current(), endpoint), ...rest);
       },
     });
-    rmSync(join(folders.sockets, socket), { force: true });
+    removeFile(join(folders.sockets, socket));
     const server = createServer({ allowHalfOpen: true }, (client) => proxy.accept(client));
     server.on("error", complain).listen(join(folders.sockets, socket));
     return { grant, proxy, traffic, server, socket: join(folders.sockets, socket) };

@@ -1,7 +1,7 @@
-import { createReadStream, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { createReadStream, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, OmhError } from "../../core/errors.ts";
-import { readText } from "../../core/files.ts";
+import { readText, removeAll } from "../../core/files.ts";
 import { shellQuote } from "../../core/text.ts";
 import { addToIndex, idOf, isRegular, modeOf } from "../changes.ts";
 import type { GitConfig } from "../config.ts";
@@ -27,7 +27,7 @@ async function checkOutAttributes(
   paths: string[],
   folder: string,
 ): Promise<boolean> {
-  rmSync(folder, { recursive: true });
+  removeAll(folder);
   mkdirSync(folder);
   const wanted = attributeFilesAbove(paths);
   const input = nulSeparated(wanted.map((path) => `${commit}:${path}`));
@@ -94,7 +94,7 @@ export class Filters {
   /** Has git choose exactly the filters that were found, whichever commit named them. */
   private pinAttributes(): void {
     const { workTree } = this.place;
-    rmSync(workTree, { recursive: true });
+    removeAll(workTree);
     mkdirSync(workTree);
     const literal = (path: string) => quoted(`/${path.replace(/[\\*?[]/g, "\\$&")}`);
     writeFileSync(

@@ -1,6 +1,6 @@
-import { cpSync, existsSync, rmSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { writeAtomic } from "../../core/files.ts";
+import { removeAll, removeFile, writeAtomic } from "../../core/files.ts";
 import { plural, printableLine } from "../../core/text.ts";
 import { createGraph, DATABASE, type Graph, mostUsed, openGraph, STORE } from "./codegraph.ts";
 
@@ -23,7 +23,7 @@ async function resume(): Promise<Graph | undefined> {
 }
 
 async function startAgain(): Promise<Graph> {
-  rmSync(STORE, { recursive: true, force: true });
+  removeAll(STORE);
   const graph = await createGraph();
   await graph.indexAll();
   return graph;
@@ -56,7 +56,7 @@ export async function update(folder: string, base?: string): Promise<void> {
   const seed = base && join(base, "index", DATABASE);
   if (seed && existsSync(seed) && !existsSync(STORE)) cpSync(seed, join(STORE, DATABASE));
   // The caller holds the lock. This one would be a killed indexer's, whose pid another process may have by now.
-  rmSync(join(STORE, "codegraph.lock"), { force: true });
+  removeFile(join(STORE, "codegraph.lock"));
   const graph = (await resume()) ?? (await startAgain());
   const sources = graph.getFiles().filter(({ nodeCount }) => nodeCount > 1);
   const large = sources.filter(({ size }) => size > LARGE_BYTES).map(({ path }) => `${path}\n`);

@@ -1,7 +1,8 @@
-import { copyFileSync, mkdirSync, rmSync, statSync } from "node:fs";
+import { copyFileSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../core/errors.ts";
+import { removeAll } from "../../core/files.ts";
 import { DATABASE, type Graph, type GraphNode, mostUsed, openGraph, STORE } from "./codegraph.ts";
 import type { Answer, GraphSymbol, Question } from "./question.ts";
 
@@ -45,7 +46,7 @@ export async function view(folder: string): Promise<void> {
     if (copy && (indexed === undefined || indexed === copy.of)) return copy.graph;
     copy?.graph.close();
     copy = undefined;
-    rmSync(STORE, { recursive: true, force: true });
+    removeAll(STORE);
     mkdirSync(STORE);
     copyFileSync(join(folder, "index", DATABASE), join(STORE, DATABASE));
     copy = { graph: await openGraph(), of: indexed };

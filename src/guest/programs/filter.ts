@@ -1,15 +1,16 @@
 // filter TABLE ALGORITHM: git's long-running filter, which answers from a table and passes on what that lacks.
 // With OMH_FILTER_PLAIN set it cleans nothing, so that a merge compares plain text.
-import { appendFileSync, createReadStream, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, createReadStream, existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { removeAll } from "../../core/files.ts";
 import { blobIdOf } from "../filter/blob-id.ts";
 import { LONGEST_PACKET, readList, readPackets, writeList, writePacket } from "../filter/packets.ts";
 import { plainFile, storedFile } from "../filter/table.ts";
 
 const [table = "", algorithm = ""] = process.argv.slice(2);
 const folder = mkdtempSync(join(tmpdir(), "omh-filter-"));
-process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+process.on("exit", () => removeAll(folder));
 const received = join(folder, "content");
 
 async function answerFor(request: Map<string, string>): Promise<string> {

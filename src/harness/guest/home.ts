@@ -1,7 +1,7 @@
-import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { writeAtomic } from "../../core/files.ts";
+import { removeFile, writeAtomic } from "../../core/files.ts";
 import { isTree, merged, type Tree, valueAt, without } from "../../core/tree.ts";
 import { formatOf } from "./formats.ts";
 import type { Manifest } from "./manifest.ts";
@@ -83,7 +83,7 @@ export async function applyManifest(manifest: Manifest, around: Surroundings): P
   const after: Settled = { links: Object.keys(manifest.links), patches: {} };
 
   for (const path of before.links) {
-    if (!(path in manifest.links) && entryAt(path)?.isSymbolicLink()) rmSync(path);
+    if (!(path in manifest.links) && entryAt(path)?.isSymbolicLink()) removeFile(path);
   }
   for (const [path, target] of Object.entries(manifest.links)) {
     link(path, target, before.links.includes(path), around);

@@ -6,11 +6,10 @@ import {
   readFileSync,
   realpathSync,
   renameSync,
-  rmSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
-import { makeDirectory } from "../../core/files.ts";
+import { makeDirectory, removeAll } from "../../core/files.ts";
 import { inHome } from "../../home/layout.ts";
 import { fingerprintOf, MAX_FILES } from "../../profile/entries.ts";
 import { reading, statSource } from "../../profile/source.ts";
@@ -59,7 +58,7 @@ function copy(skill: string, files: string[], to: string): void {
     fingerprintOf(draft);
     renameSync(draft, to);
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    removeAll(draft);
   }
 }
 

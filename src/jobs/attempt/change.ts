@@ -1,6 +1,6 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
-import { makeDirectory } from "../../core/files.ts";
+import { makeDirectory, removeFile } from "../../core/files.ts";
 import { reasonOf } from "../../engine/errors.ts";
 import { lastOf } from "../delegation/delegated.ts";
 import { baseOf, hasDiff, writeDiff, writePatch } from "../diff.ts";
@@ -66,7 +66,7 @@ export async function showChanges(attempt: Attempt, sandbox: JobSandbox): Promis
     } catch (error) {
       attempt.event(lack, reasonOf(error));
     } finally {
-      rmSync(file, { force: true });
+      removeFile(file);
     }
   }
   return notes;

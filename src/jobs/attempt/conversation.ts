@@ -1,7 +1,7 @@
-import { createWriteStream, existsSync, renameSync, rmSync } from "node:fs";
+import { createWriteStream, existsSync, renameSync } from "node:fs";
 import { dirname, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { makeDirectory } from "../../core/files.ts";
+import { makeDirectory, removeFile } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Exec } from "../../engine/exec.ts";
 import type { Adapter } from "../../harness/adapter.ts";
@@ -50,7 +50,7 @@ export async function saveConversation(run: Run, adapter: Adapter, file: string)
     renameSync(draft, file);
   } finally {
     exec.close();
-    rmSync(draft, { force: true });
+    removeFile(draft);
   }
 }
 

@@ -7,14 +7,13 @@ import {
   readFileSync,
   readlinkSync,
   renameSync,
-  rmSync,
   symlinkSync,
 } from "node:fs";
 import { join, posix } from "node:path";
 import * as z from "zod/mini";
 import { isGitFolder } from "../../access/unpack.ts";
 import { OmhError } from "../../core/errors.ts";
-import { makeDirectory } from "../../core/files.ts";
+import { makeDirectory, removeAll } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import { inFolder, kindAt, readUntrusted } from "../../core/untrusted.ts";
 import { bytesOf, isUnder, textOf } from "../../git/raw.ts";
@@ -109,7 +108,7 @@ export function applyChanges(dock: string, roots: HostRoot[], sent: Sent, aside:
 
   function clear(root: HostRoot, path: string, entry: Buffer): void {
     if (isAsSent(root, path, replaceable)) {
-      rmSync(entry, { recursive: true });
+      removeAll(entry);
       return;
     }
     const place = posix.join(root.target.slice(1), path);

@@ -1,6 +1,6 @@
-import { rmSync } from "node:fs";
 import { digest } from "../../core/digest.ts";
 import { OmhError } from "../../core/errors.ts";
+import { removeFile } from "../../core/files.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Recipe } from "../../core/sandbox.ts";
 import { jsonStore } from "../../core/store.ts";
@@ -53,5 +53,5 @@ export async function publish(
 
 /** The registry may have dropped an image that cannot be pulled, so the next attempt pushes it again. */
 export function doubtImage(reference: string): void {
-  rmSync(receiptOf(reference), { force: true });
+  removeFile(receiptOf(reference));
 }

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { linkSync, rmSync } from "node:fs";
+import { linkSync } from "node:fs";
 import { basename } from "node:path";
 import { codeOf } from "../../core/errors.ts";
-import { listNames, readText, writeAtomic } from "../../core/files.ts";
+import { listNames, readText, removeFile, writeAtomic } from "../../core/files.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
@@ -55,7 +55,7 @@ export const readSent = (id: string): Sent => surveys.read(sentFile(id))?.sent ?
 export const writeSent = (id: string, sent: Sent): void => surveys.write(sentFile(id), { sent });
 
 export function forgetPod(id: string): void {
-  for (const path of [sentFile(id), pathOf(id)]) rmSync(path, { force: true });
+  for (const path of [sentFile(id), pathOf(id)]) removeFile(path);
 }
 
 export function writePod(id: string, record: PodRecord): PodRecord {
@@ -96,7 +96,7 @@ export function installationId(): string {
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   } finally {
-    rmSync(draft);
+    removeFile(draft);
   }
   return installationId();
 }

@@ -5,7 +5,7 @@ import type { Session } from "../../core/session.ts";
 import { markFor } from "../../secrets/masking/marks.ts";
 import { Masker } from "../../secrets/masking/masker.ts";
 import { readMasks } from "../../secrets/masks.ts";
-import { listFiles, pathOf, readFiles, removeFile, writeFile } from "../store/files.ts";
+import { listFiles, pathOf, readFiles, removeFromLayer, writeFile } from "../store/files.ts";
 import { type Layer, layersOf } from "../store/places.ts";
 
 function maskNote(local: Layer, file: string, text: string, masker: Masker): void {
@@ -14,7 +14,7 @@ function maskNote(local: Layer, file: string, text: string, masker: Masker): voi
   const masked = masker.mask(text.replaceAll(key, newKey), markFor);
   if (masked === text && newKey === key) return;
   writeFile(local, `${newKey}.md`, masked, true);
-  if (newKey !== key) removeFile(local, file);
+  if (newKey !== key) removeFromLayer(local, file);
 }
 
 /** Masks the local notes that were written in a session's time. An agent can write one without the memory server. */

@@ -6,7 +6,7 @@ import { manifestPaths } from "../../profile/base-set.ts";
 import type { Plan } from "../../sandbox/plan/plan.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { type Facts, factsStore } from "../store/facts.ts";
-import { listFiles, pathOf, readFiles, removeFile, versionOf } from "../store/files.ts";
+import { listFiles, pathOf, readFiles, removeFromLayer, versionOf } from "../store/files.ts";
 import { FACTS_FILE, layersIn, layersOf, notesOf } from "../store/places.ts";
 import type { Present } from "../store/trigger.ts";
 import { keyTemplates } from "./templates.ts";
@@ -29,7 +29,7 @@ export function copyTeamNotes(repo: Repo): void {
     left.delete(file);
     if (readText(pathOf(copy, file)) !== read.text) writeAtomic(pathOf(copy, file), read.text);
   }
-  for (const file of left) removeFile(copy, file);
+  for (const file of left) removeFromLayer(copy, file);
 }
 
 /** A note must not go stale because another harness reads it. */

@@ -1,17 +1,8 @@
 import { randomUUID } from "node:crypto";
-import {
-  existsSync,
-  linkSync,
-  lstatSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  type Stats,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, linkSync, lstatSync, readdirSync, renameSync, type Stats, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { codeOf, messageOf, OmhError } from "../../core/errors.ts";
-import { makeDirectory } from "../../core/files.ts";
+import { makeDirectory, removeFile } from "../../core/files.ts";
 import { inFolder, readWithStats } from "../../core/untrusted.ts";
 import { MAX_DEPTH } from "./key.ts";
 import type { Layer } from "./places.ts";
@@ -128,13 +119,13 @@ export function writeFile(layer: Layer, file: string, text: string, replace = fa
       if (codeOf(error) === "EEXIST") return false;
       throw error;
     } finally {
-      rmSync(draft, { force: true });
+      removeFile(draft);
     }
   };
   makeDirectory(layer.root);
   return beside(layer, file, write, true) ?? false;
 }
 
-export function removeFile(layer: Layer, file: string): void {
-  beside(layer, file, (path) => rmSync(path, { force: true }));
+export function removeFromLayer(layer: Layer, file: string): void {
+  beside(layer, file, removeFile);
 }

@@ -1,5 +1,5 @@
-import { rmSync, statSync, utimes } from "node:fs";
-import { readText, writeAtomic } from "../../core/files.ts";
+import { statSync, utimes } from "node:fs";
+import { readText, removeFile, writeAtomic } from "../../core/files.ts";
 import { shipped } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { historyOf } from "../../git/layout.ts";
@@ -34,6 +34,6 @@ export async function packHistory(session: Session): Promise<void> {
     if (findGiven(session)) await withScratch(session, completeHistory);
   } finally {
     clearInterval(heartbeat);
-    rmSync(pendingMarker(session), { force: true });
+    removeFile(pendingMarker(session));
   }
 }

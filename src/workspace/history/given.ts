@@ -1,7 +1,7 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
-import { listNames, writeAtomic } from "../../core/files.ts";
+import { listNames, removeFile, writeAtomic } from "../../core/files.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
 import { kindAt, placeUntrusted, writeUntrusted } from "../../core/untrusted.ts";
@@ -69,8 +69,7 @@ export function writeGiven(session: Session, given: Given): void {
   if (`${given.shallow}` !== `${findGiven(session)?.shallow ?? []}`) {
     const hasRepository = existsSync(session.sandboxRepo);
     if (given.shallow.length === 0) {
-      for (const folder of [historyOf(session), session.sandboxRepo])
-        rmSync(join(folder, "shallow"), { force: true });
+      for (const folder of [historyOf(session), session.sandboxRepo]) removeFile(join(folder, "shallow"));
     } else {
       writeAtomic(historyOf(session, "shallow"), lines(given.shallow));
       if (hasRepository) writeUntrusted(session.sandboxRepo, "shallow", lines(given.shallow));

@@ -1,9 +1,9 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { ignored } from "../../core/debug.ts";
 import { digest } from "../../core/digest.ts";
 import { codeOf } from "../../core/errors.ts";
-import { listNames, readText } from "../../core/files.ts";
+import { listNames, readText, removeFile } from "../../core/files.ts";
 import type { Repo } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
 import { listCommits } from "../../git/commits.ts";
@@ -95,7 +95,7 @@ function removeUnused(repo: Repo, newest: Pack): void {
     const isLinked = files.some((file) => (statSync(file, { throwIfNoEntry: false })?.nlink ?? 0) > 1);
     const isOtherKind = (depth === ONE_COMMIT) !== (newest.depth === ONE_COMMIT);
     if (isLinked || isOtherKind || [newest.name, ...newest.needs].includes(name)) continue;
-    for (const file of [poolOf(repo, `${name}.json`), ...files.reverse()]) rmSync(file, { force: true });
+    for (const file of [poolOf(repo, `${name}.json`), ...files.reverse()]) removeFile(file);
   }
 }
 

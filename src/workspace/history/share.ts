@@ -1,7 +1,6 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { readText } from "../../core/files.ts";
+import { readText, removeFile } from "../../core/files.ts";
 import type { Session } from "../../core/session.ts";
 import { listCommits, mergeBase } from "../../git/commits.ts";
 import { historyOf } from "../../git/layout.ts";
@@ -168,7 +167,7 @@ export async function completeHistory(scratch: Scratch): Promise<void> {
     const given = readGiven(session);
     if (!given.pending || !isStillWanted()) return;
     await withWholeHistory(scratch, given, tips, namesAmong(given.pending, tips));
-    rmSync(pendingMarker(session), { force: true });
+    removeFile(pendingMarker(session));
   });
 }
 

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { removeFile } from "../../core/files.ts";
 import { killPoint } from "../../core/kill-point.ts";
 import type { Session } from "../../core/session.ts";
 import { jsonStore } from "../../core/store.ts";
@@ -154,7 +154,7 @@ export async function applyWhole(scratch: Scratch, store: ObjectStore, update: U
   journals.write(journalOf(scratch.session), update);
   killPoint("update-recorded");
   await applyUpdate(scratch, store, update);
-  rmSync(journalOf(scratch.session));
+  removeFile(journalOf(scratch.session));
 }
 
 /** Where the files have got to, or undefined if anybody but that update has changed one. */
@@ -194,5 +194,5 @@ export async function finishUpdate(scratch: Scratch): Promise<void> {
         files: files && before ? { ...files, before } : undefined,
       });
   }
-  rmSync(journalOf(session));
+  removeFile(journalOf(session));
 }

@@ -1,5 +1,5 @@
-import { rmSync } from "node:fs";
 import { posix } from "node:path";
+import { removeAll } from "../../core/files.ts";
 import type { Session } from "../../core/session.ts";
 import { inFolder, writeUntrusted } from "../../core/untrusted.ts";
 import { branchRef } from "../../git/layout.ts";
@@ -9,9 +9,7 @@ import type { Names } from "../history/names.ts";
 import { checkedOutRefs, looseRefs, packedRefs } from "./refs.ts";
 
 export function removeFromSandboxRepo({ sandboxRepo }: Session, path: string): void {
-  inFolder(sandboxRepo, posix.dirname(path), (folder) =>
-    rmSync(`${folder}/${posix.basename(path)}`, { recursive: true, force: true }),
-  );
+  inFolder(sandboxRepo, posix.dirname(path), (folder) => removeAll(`${folder}/${posix.basename(path)}`));
 }
 
 /**
