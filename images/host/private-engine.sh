@@ -10,8 +10,7 @@ flock 9
 
 if ! command -v dockerd >/dev/null; then
   command -v apt-get >/dev/null || { echo "dockerd is not installed, and this system has no apt-get" >&2; exit 1; }
-  apt-get update >&2 9>&- || true
-  apt-get install -y --no-install-recommends docker.io >&2 9>&-
+  sh "$(dirname "$0")/install-docker.sh" >&2 9>&-
 fi
 
 running() { grep -qs omh-engine "/proc/$(cat "$run/pid" 2>/dev/null || echo none)/cmdline"; }
