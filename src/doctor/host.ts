@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import type { Repo } from "../core/session.ts";
 import { plural } from "../core/text.ts";
 import { connectEngine } from "../engine/discovery.ts";
+import { unappliedLimits } from "../engine/limits.ts";
 import { listed } from "../git/raw.ts";
 import { short } from "../git/refs.ts";
 import { git, gitFields, usersRepo } from "../git/run.ts";
@@ -22,7 +23,8 @@ const GIGABYTE = 1e9;
 
 async function runtime(repo: Repo | undefined): Promise<Check> {
   const { facts, address } = await connectEngine(loadSettings(repo).runtime);
-  return pass("runtime", `${facts.description} at ${address.url}`);
+  const lines = [`${facts.description} at ${address.url}`, unappliedLimits(facts)?.warning ?? []];
+  return pass("runtime", lines.flat().join("\n"));
 }
 
 function disk(): Check {

@@ -90,7 +90,7 @@ export function hostConfig(
       spec.mounts.flatMap((mount) => (mount.kind === "tmpfs" ? [[mount.target, "rw,mode=1777"]] : [])),
     ),
     Memory: facts.limitsMemory ? memoryBytes : undefined,
-    NanoCpus: cpus && Math.round(Math.min(cpus, facts.cpus) * 1e9),
+    NanoCpus: cpus && facts.limitsCpus !== false ? Math.round(Math.min(cpus, facts.cpus) * 1e9) : undefined,
     PidsLimit: facts.limitsPids ? pids : undefined,
     ShmSize: shmBytes,
     AutoRemove: spec.removesItself,

@@ -30,6 +30,8 @@ export interface EngineFacts {
   bridgeReachesOut: boolean;
   limitsMemory: boolean;
   limitsPids: boolean;
+  /** Missing from what an earlier release remembered. */
+  limitsCpus?: boolean;
   memoryBytes: number;
   cpus: number;
 }
@@ -121,7 +123,7 @@ export class Engine {
   }
 }
 
-const minorOf = (version: string) => Number(version.split(".")[1]);
+export const minorOf = (version: string) => Number(version.split(".")[1]);
 
 function negotiate({ ApiVersion, MinAPIVersion = "1.0" }: Docker.DockerVersion): string {
   if (minorOf(ApiVersion) < minorOf(NEWEST_API)) return ApiVersion;
@@ -151,6 +153,9 @@ export async function probeEngine(address: EngineAddress): Promise<Engine> {
     info.OperatingSystem === "Docker Desktop" &&
     !/microsoft/i.test(release());
   const rootless = security.includes("name=rootless") || isLinuxDesktop;
+  // Podman claims the limits even where it ignores them.
+  const hasCgroups =
+    !security.includes("name=rootless") || (info.CgroupDriver === "systemd" && info.CgroupVersion !== "1");
   return new Engine(address, {
     apiVersion: negotiate(version),
     description: `${isPodman ? "Podman" : "Docker"} ${version.Version}`,
@@ -159,9 +164,17 @@ export async function probeEngine(address: EngineAddress): Promise<Engine> {
     selinux: security.includes("name=selinux"),
     inVirtualMachine: isInVirtualMachine(info, thisMachine()),
     bridgeReachesOut: address.url !== PRIVATE_ENGINE.url && (rootless || info.IPv4Forwarding !== false),
-    limitsMemory: info.MemoryLimit !== false,
-    limitsPids: info.PidsLimit !== false,
+    limitsMemory: hasCgroups && info.MemoryLimit !== false,
+    limitsPids: hasCgroups && info.PidsLimit !== false,
+    limitsCpus: hasCgroups && (isPodman || info.CpuCfsQuota !== false),
     memoryBytes: info.MemTotal,
     cpus: info.NCPU,
   });
+}
+
+/** For a request that dockerode has no method for, or whose options it drops. */
+export function dial<T>({ modem }: Docker, request: Parameters<Docker["modem"]["dial"]>[0]): Promise<T> {
+  return new Promise((resolve, reject) =>
+    modem.dial(request, (error, reply) => (error ? reject(error) : resolve(reply as T))),
+  );
 }

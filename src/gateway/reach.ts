@@ -48,7 +48,9 @@ function entriesFor(urls: (string | undefined)[]): string[] {
 function upstreamOf({ machine }: Input): Upstream {
   const { http_proxy: httpProxy, https_proxy: httpsProxy = httpProxy, no_proxy: noProxy } = proxyVariables();
   const loopback = machine.isPodman ? "host.containers.internal" : "host.docker.internal";
-  return { httpProxy, httpsProxy, noProxy, ...(machine.inVirtualMachine && { loopback }) };
+  const proxies = { httpProxy, httpsProxy, noProxy };
+  if (machine.inVirtualMachine) return { ...proxies, loopback };
+  return machine.rootless && !machine.isPodman ? { ...proxies, isLoopbackApart: true } : proxies;
 }
 
 /** Keys that the user put under `[env]`. The gateway is told them, so that it can refuse any other. */

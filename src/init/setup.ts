@@ -3,6 +3,7 @@ import type { Runtime } from "../engine/addresses.ts";
 import { discoverEngine, NoEngine, rememberEngine } from "../engine/discovery.ts";
 import type { Engine } from "../engine/engine.ts";
 import { ensureImage, presentImages } from "../engine/images/ensure.ts";
+import { unappliedLimits } from "../engine/limits.ts";
 import { startPrivateEngine } from "../engine/private-engine.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { BASE_LAYER } from "../sandbox/plan/layers.ts";
@@ -28,6 +29,8 @@ export async function setUp(dryRun: boolean, reporter: Reporter): Promise<SetupR
   const { runtime, ca_cert: caFile } = loadSettings(undefined);
   const engine = await findOrStartEngine(runtime, dryRun, reporter);
   const described = { ...engine.address, description: engine.facts.description };
+  const unapplied = unappliedLimits(engine.facts);
+  if (unapplied) reporter.warn(unapplied.warning);
   const recipe = { root: { kind: "debian" as const }, layers: [BASE_LAYER] };
   if (dryRun) return { engine: described, baseImage: (await presentImages(engine, recipe))[1] };
   rememberEngine(engine, runtime);

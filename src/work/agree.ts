@@ -5,7 +5,6 @@ import { type Commit, treeOf } from "../git/commits.ts";
 import { type Ledger, union, writeLedger } from "../git/ledger.ts";
 import type { ObjectStore } from "../git/scratch.ts";
 import { release } from "../git/transfer.ts";
-import { whilePaused } from "../session/lifecycle.ts";
 import { branchCommit, branchMoved } from "../workspace/branch.ts";
 import { indexStamp } from "../workspace/sandbox-repo/index-file.ts";
 import { readHead, readOperation } from "../workspace/sandbox-repo/refs.ts";
@@ -16,6 +15,7 @@ import {
   type Update,
 } from "../workspace/sandbox-repo/update.ts";
 import { type Capture, survey, withFiles } from "./capture/capture.ts";
+import { whileHeld } from "./hold-sandbox.ts";
 import { awaitLocks, Busy, moveFiles, moveRefs, planFiles, requireBranchesUnmoved } from "./move-sandbox.ts";
 import type { Landing, Proposal } from "./proposal.ts";
 import { moveSideBranches } from "./side-branches.ts";
@@ -120,7 +120,7 @@ export async function agreeOn(landing: Landing, proposal: Proposal, final: Final
   }
 
   await awaitLocks(session);
-  return whilePaused(session, async () => {
+  return whileHeld(session, `omh ${session.id} down`, landing.reporter, async () => {
     const now = await withFiles(landing, await survey(landing, found.tree, store));
     if (now.files !== found.files) throw new Busy(session);
     requireBranchesUnmoved(session, sides);

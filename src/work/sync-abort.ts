@@ -1,4 +1,5 @@
 import { OmhError } from "../core/errors.ts";
+import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { diffTrees, editTree, indexLines, pathsOf } from "../git/changes.ts";
 import { readCommits, treeOf } from "../git/commits.ts";
@@ -6,13 +7,13 @@ import { Identity } from "../git/identity.ts";
 import { WORK_DIR } from "../git/layout.ts";
 import { short } from "../git/refs.ts";
 import { requireHere } from "../session/away.ts";
-import { whilePaused } from "../session/lifecycle.ts";
 import { type Head, readIds, textAt } from "../workspace/sandbox-repo/refs.ts";
 import { savingSnapshot } from "../workspace/sandbox-repo/turns.ts";
 import { FORGETTING_OPERATION, movingHead, type Write } from "../workspace/sandbox-repo/update.ts";
 import { ignoredAmong } from "../workspace/snapshot.ts";
 import { type Capture, survey, withFiles } from "./capture/capture.ts";
 import { changing, type WorkContext } from "./capture/context.ts";
+import { whileHeld } from "./hold-sandbox.ts";
 import { awaitLocks, moveFiles, planFiles } from "./move-sandbox.ts";
 import { type Synced, type SyncOptions, stopForSync } from "./sync.ts";
 import { tellAgent } from "./sync-note.ts";
@@ -87,13 +88,18 @@ async function abort(context: WorkContext, dryRun: boolean): Promise<Synced> {
 }
 
 /** Takes a session back to before the merge or rebase that has stopped. What had been resolved becomes a snapshot. */
-export function abortSync(session: Session, { down, dryRun = false }: SyncOptions): Promise<Synced> {
+export function abortSync(
+  session: Session,
+  { down, dryRun = false }: SyncOptions,
+  reporter: Reporter,
+): Promise<Synced> {
   return changing(session, async (context) => {
     requireHere(session);
-    if (!down) await requireNoTurn(session, `omh ${session.id} sync --abort --down`);
+    const wayOut = `omh ${session.id} sync --abort --down`;
+    if (!down) await requireNoTurn(session, wayOut);
     if (dryRun) return abort(context, true);
     if (down) await stopForSync(session);
     await awaitLocks(session);
-    return whilePaused(session, () => abort(context, false));
+    return whileHeld(session, wayOut, reporter, () => abort(context, false));
   });
 }

@@ -9,7 +9,7 @@ import { short } from "../git/refs.ts";
 import type { ObjectStore } from "../git/scratch.ts";
 import type { SyncTarget } from "../git/sync-target.ts";
 import { requireHere } from "../session/away.ts";
-import { stopSandbox, whilePaused } from "../session/lifecycle.ts";
+import { stopSandbox } from "../session/lifecycle.ts";
 import { requireOnItsBranch } from "../workspace/branch.ts";
 import { readGiven } from "../workspace/history/given.ts";
 import { branchNames, commitsIn, type Names } from "../workspace/history/names.ts";
@@ -24,6 +24,7 @@ import { requireOnBranch, requireRelated, requireResolved } from "./guards.ts";
 import { countDropped } from "./harvest/dropped.ts";
 import { pathList } from "./harvest/refusals.ts";
 import { readHistory } from "./history.ts";
+import { whileHeld } from "./hold-sandbox.ts";
 import { giveIncoming, type Incoming, submodulesFor } from "./incoming.ts";
 import { land } from "./land.ts";
 import { awaitLocks, moveFiles, planFiles } from "./move-sandbox.ts";
@@ -292,13 +293,14 @@ export function syncSession(
       return { id: session.id, base: describe(target), outcome: "up to date", files: 0, conflicts: [] };
     }
 
-    if (!down) await requireNoTurn(session, `omh ${session.id} sync --down`);
+    const wayOut = `omh ${session.id} sync --down`;
+    if (!down) await requireNoTurn(session, wayOut);
     const plan = { incoming, target, isFollowed, identity, ledger };
     if (dryRun) return (await makeSync(context, plan, options, reporter)).synced;
     await giveIncoming(context, incoming, [...shared, target.commit], reporter);
     if (down) await stopForSync(session);
     await awaitLocks(session);
-    const { synced, hadFiles } = await whilePaused(session, async () => {
+    const { synced, hadFiles } = await whileHeld(session, wayOut, reporter, async () => {
       const made = await makeSync(context, plan, options, reporter);
       await shareNames(scratch, names);
       return made;

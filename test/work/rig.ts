@@ -121,7 +121,7 @@ export class Rig {
   }
 
   abort() {
-    return abortSync(this.session, {});
+    return abortSync(this.session, {}, this.reporter);
   }
 
   merge(options = {}) {

@@ -60,7 +60,11 @@ const sync: DefineCommand = (command, cli) => {
           "For example: omh s02 sync --abort",
         );
       const { sessions, skipped, refusal } = abort
-        ? { sessions: [await abortSync(cli.session(), { down, dryRun })], skipped: [], refusal: undefined }
+        ? {
+            sessions: [await abortSync(cli.session(), { down, dryRun }, reporter)],
+            skipped: [],
+            refusal: undefined,
+          }
         : await syncEach(cli.repo(), cli.sessions(all), { base, rebase, down, dryRun }, reporter);
       out.answer({ sessions, skipped, dryRun }, () => [
         ...sessions.flatMap((synced) => describe(synced, dryRun, rebase)),

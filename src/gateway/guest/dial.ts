@@ -8,7 +8,7 @@ import { isNear } from "./addresses.ts";
 import type { Grant, Upstream } from "./grant.ts";
 import { bare, type Endpoint, endpointOf, isAddress, isListed, isLoopback, LOCALHOST } from "./hosts.ts";
 import { routesTo } from "./policy.ts";
-import { askFor, refused } from "./refusal.ts";
+import { askFor, loopbackApart, refused } from "./refusal.ts";
 
 const CONNECT_TIMEOUT_MS = 30_000;
 const OPTIONS = {
@@ -56,9 +56,12 @@ const resolve = async (host: string) =>
   (await lookup(bare(host), { all: true })).map(({ address }) => address);
 
 /** For an endpoint that the user named, so that wherever it leads is meant. */
-function openNamed({ loopback }: Upstream, { host, port }: Endpoint): Promise<Socket> {
+function openNamed({ loopback, isLoopbackApart }: Upstream, { host, port }: Endpoint): Promise<Socket> {
   if (!isLoopback(host)) return open(bare(host), port);
-  return loopback ? open(loopback, port) : open(LOCALHOST, port, ["127.0.0.1", "::1"]);
+  if (loopback) return open(loopback, port);
+  return open(LOCALHOST, port, ["127.0.0.1", "::1"]).catch((error) => {
+    throw isLoopbackApart ? loopbackApart(port) : error;
+  });
 }
 
 /** Throws unless one of a name's addresses may be connected to, and returns those that may. */

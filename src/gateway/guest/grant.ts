@@ -91,6 +91,8 @@ export interface Grant {
 export interface Upstream {
   /** The name of the user's loopback, where the gateway does not share it. */
   loopback?: string;
+  /** Rootless Docker's host network is a namespace of its own, whose loopback is not the user's. */
+  isLoopbackApart?: true;
   httpProxy?: string;
   httpsProxy?: string;
   noProxy?: string;

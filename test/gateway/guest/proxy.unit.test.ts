@@ -8,6 +8,7 @@ import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { serveGrants } from "../../../src/gateway/guest/sockets.ts";
 import { type Token, tokensStore } from "../../../src/gateway/guest/tokens.ts";
 import { trafficStore } from "../../../src/gateway/guest/traffic.ts";
+import { freePort } from "../../support/free-port.ts";
 import { Servers } from "../servers.ts";
 import { GatewayFolders, KEY, PLACEHOLDER, provider } from "./fixture.ts";
 
@@ -57,6 +58,13 @@ describe("a provider", () => {
     await gateway.grant({ routes: [provider(api.url)] });
     expect(await gateway.ask(`${api.url}/v1/messages`, MODEL_CALL)).toMatchObject({ status: 502 });
     expect(api.seen).toEqual([]);
+  });
+
+  test("on a loopback that rootless Docker hides fails with the reason, and a status that nobody retries", async () => {
+    const url = `http://127.0.0.1:${await freePort()}`;
+    await gateway.grant({ routes: [provider(url)], upstream: { isLoopbackApart: true } });
+    const answer = await gateway.ask(`${url}/v1/messages`, MODEL_CALL);
+    expect(answer).toMatchObject({ status: 400, body: expect.stringContaining("rootless Docker") });
   });
 
   test("is sent nothing that policy refuses, and the refusal is an error that a harness shows", async () => {
