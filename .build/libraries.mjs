@@ -7,6 +7,7 @@ import { relative, resolve } from "node:path";
 export const LIBRARIES = {
   octokit: ["@octokit/core", "@octokit/plugin-paginate-rest", "@octokit/plugin-retry", "undici"],
   x509: ["reflect-metadata", "@peculiar/x509"],
+  grpc: ["@grpc/grpc-js", "protobufjs"],
   chokidar: ["chokidar"],
   markdown: ["mdast-util-from-markdown"],
   "toml-patch": ["@decimalturn/toml-patch"],

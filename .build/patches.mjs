@@ -5,7 +5,7 @@ const OWN_CODE = /^(?!.*node_modules).*\/src\//;
 
 /** `from` matches the file that imports `module`. `contents` replaces the module there. */
 const PATCHES = [
-  // Optional parts that omh never reaches: SSH engines, BuildKit sessions, React's inspector.
+  // Optional parts that omh never reaches: SSH engines, dockerode's own BuildKit client, React's inspector.
   { from: /docker-modem\/lib\//, module: "./ssh", contents: "module.exports = {};" },
   { from: /dockerode\/lib\//, module: "./session", contents: "module.exports = {};" },
   { from: /dockerode\/lib\//, module: "./buildkit", contents: "module.exports = {};" },

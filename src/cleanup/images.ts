@@ -1,12 +1,14 @@
 import { OmhError } from "../core/errors.ts";
 import type { Repo } from "../core/session.ts";
 import type { Engine } from "../engine/engine.ts";
+import { releaseBuildCache } from "../engine/images/build-cache.ts";
 import { presentImages } from "../engine/images/ensure.ts";
 import { type Image, listImages, removeImage } from "../engine/images/store.ts";
 import { OWN_TAG } from "../engine/images/superseded.ts";
 import { rootReference } from "../engine/images/tags.ts";
 import { LABEL } from "../engine/labels.ts";
 import { lineageOf } from "../engine/usage.ts";
+import { gatewayRecipe } from "../gateway/container.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
 import { isPlaced } from "../home/checkouts.ts";
@@ -25,17 +27,15 @@ const DEBIAN_ROOT = { kind: "debian" } as const;
 async function neededBy(engine: Engine, repo: Repo): Promise<string[]> {
   const profile = loadProfile(repo);
   const adapters = [undefined, ...adapterNames().map(loadAdapter)];
-  const chains = adapters.map((adapter) => {
+  const chains = adapters.flatMap((adapter) => {
     // With a stand-in no account is chosen, and neither has a part in an image.
     const wanted = {
       profile,
       adapter,
       purpose: { kind: "trial", standIn: { url: "http://127.0.0.1" } },
     } as const;
-    return presentImages(
-      engine,
-      plannedSandbox(dockerBackend(engine), newSession(repo, "s00"), wanted).plan.recipe,
-    );
+    const { plan, input } = plannedSandbox(dockerBackend(engine), newSession(repo, "s00"), wanted);
+    return [plan.recipe, gatewayRecipe(input)].map((recipe) => presentImages(engine, recipe));
   });
   return (await Promise.all(chains)).flat();
 }
@@ -99,6 +99,7 @@ export async function imageFindings(
         const judgement = judgeImage(tag, image, context);
         const remove = async () => {
           if (!(await removeImage(engine, tag))) throw new OmhError("busy", "the engine still needs it");
+          await releaseBuildCache(engine);
         };
         const isAnothers = isShared && judgement.disposition === "unattributed";
         return {

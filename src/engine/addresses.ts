@@ -23,24 +23,27 @@ export function socketPathOf({ url }: EngineAddress): string | undefined {
   return url.startsWith("unix://") ? url.slice("unix://".length) : undefined;
 }
 
-function readDockerFile<T>(path: string): T | undefined {
+export const dockerFolder = (env: Environment = context().env): string =>
+  env.DOCKER_CONFIG || join(userHome(), ".docker");
+
+export function readDockerFile<T>(path: string): T | undefined {
   const text = readText(path);
   try {
     return text?.trim() ? JSON.parse(text) : undefined;
   } catch (error) {
     throw new OmhError(
       "invalid_settings",
-      `cannot tell which engine you chose, because ${path} is not JSON`,
+      `cannot tell which engine or logins you chose, because ${path} is not JSON`,
       {
         evidence: messageOf(error),
-        remedy: "Repair that file, or set DOCKER_HOST.",
+        remedy: "Repair that file, or name another folder in DOCKER_CONFIG.",
       },
     );
   }
 }
 
 function contextAddress(env: Environment): EngineAddress | undefined {
-  const config = env.DOCKER_CONFIG || join(userHome(), ".docker");
+  const config = dockerFolder(env);
   const name =
     env.DOCKER_CONTEXT ||
     readDockerFile<{ currentContext?: string }>(join(config, "config.json"))?.currentContext;

@@ -1,6 +1,7 @@
 import { ignoredAs } from "../core/debug.ts";
 import type { Engine } from "./engine.ts";
 import { tolerate } from "./errors.ts";
+import { listImages } from "./images/store.ts";
 
 interface DiskUsage {
   Containers?: { Id: string; SizeRw?: number }[] | null;
@@ -39,7 +40,11 @@ export async function lineageOf(engine: Engine, references: string[]): Promise<M
   const inspect = (name: string) =>
     engine.ask(`describe ${name}`, (client) => client.getImage(name).inspect());
   const found = await Promise.all(references.map((name) => inspect(name).catch(tolerate(404))));
-  const images = found.flatMap((image) => (image ? { ...image, stack: `${image.RootFS.Layers}` } : []));
+  // On the containerd store only the list counts the unpacked files. A description has the compressed size.
+  const sizes = new Map((await listImages(engine, {})).map(({ id, bytes }) => [id, bytes]));
+  const images = found.flatMap((image) =>
+    image ? { Id: image.Id, Size: sizes.get(image.Id) ?? image.Size, stack: `${image.RootFS.Layers}` } : [],
+  );
   return new Map(
     images.map(({ Id, Size, stack }) => {
       const below = images.filter((other) => stack.startsWith(`${other.stack},`));

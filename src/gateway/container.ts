@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { makeDirectory, writeAtomic } from "../core/files.ts";
 import { GUEST } from "../core/paths.ts";
 import { silentReporter } from "../core/reporter.ts";
-import type { Mount } from "../core/sandbox.ts";
+import type { Mount, Recipe } from "../core/sandbox.ts";
 import type { Repo } from "../core/session.ts";
 import {
   type ContainerDetails,
@@ -50,7 +50,14 @@ async function setAside(
   await (canDrain ? renameContainer(engine, id, `${name}-${labels[ID_LABEL]}`) : removeContainer(engine, id));
 }
 
-/** On omh's own image: a project's has run the project's code, and the gateway holds keys. */
+/** omh's own image: a project's has run the project's code, and the gateway holds keys. */
+export function gatewayRecipe({ session, user }: PlanInput): Recipe {
+  return {
+    root: { kind: "debian" },
+    layers: [BASE_LAYER, agentLayer(user, [socketVolume(session.repo, false)])],
+  };
+}
+
 async function create(
   engine: Engine,
   input: PlanInput,
@@ -67,10 +74,9 @@ async function create(
     { kind: "bind", source: grants, target: GATEWAY.grants, readOnly: true },
     { kind: "bind", source: traffic, target: GATEWAY.traffic },
   ];
-  const layers = [BASE_LAYER, agentLayer(user, mounts)];
-  // By now the agent has the terminal.
+  // By now the agent has the terminal. The image was made with the sandbox's, unless somebody has removed it.
   const options = { reporter: silentReporter, caFile: profile.settings.ca_cert };
-  const image = await ensureImage(engine, { root: { kind: "debian" }, layers }, options);
+  const image = await ensureImage(engine, gatewayRecipe(input), options);
   // It listens on no port. On the host's own network, it has the host's loopback, resolver and VPN.
   const network = engine.facts.inVirtualMachine ? networkName(repo) : "host";
   if (network !== "host") await ensureNetwork(engine, network, repoLabels(repo));

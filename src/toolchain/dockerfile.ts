@@ -20,7 +20,16 @@ export interface DockerBuild {
   target?: string | undefined;
 }
 
-/** What COPY and ADD take from the context. A source that this misses is left out of the build, never let in. */
+/** A mount is a bind of the whole context unless it says otherwise. */
+function mountedSources(instructions: string): string[] {
+  return [...instructions.matchAll(/^[ \t]*RUN((?:[ \t]+--\S+)+)/gim)]
+    .flatMap(([, flags = ""]) => [...flags.replace(/["']/g, "").matchAll(/--mount=(\S+)/g)])
+    .map(([, fields = ""]) => Object.fromEntries(fields.split(",").map((field) => field.split("="))))
+    .filter(({ type = "bind", from }) => type === "bind" && !from)
+    .map(({ source, src }) => source ?? src ?? ".");
+}
+
+/** What COPY, ADD and RUN --mount take from the context. A source that this misses is left out, never let in. */
 export function copiedSources(dockerfile: string): string[] {
   const instructions = dockerfile.replace(/^[ \t]*#.*\n/gm, "").replace(/\\[ \t]*\n/g, "");
   return [...instructions.matchAll(/^[ \t]*(?:COPY|ADD)((?:[ \t]+--\S+)*)[ \t]+(.+)/gim)]
@@ -30,6 +39,7 @@ export function copiedSources(dockerfile: string): string[] {
         .map(([word, quoted]) => quoted ?? word)
         .slice(0, -1),
     )
+    .concat(mountedSources(instructions))
     .filter((source) => !/^<<|:\/\//.test(source))
     .map((source) => posix.resolve("/", source.replace(/\$\{[^}]*\}|\$\w+/g, "*")).slice(1) || "*");
 }

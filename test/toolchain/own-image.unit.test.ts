@@ -32,6 +32,16 @@ test("COPY and ADD are read in each of their forms", () => {
   expect(copiedSources(lines.join("\n"))).toEqual(["one", "two", "three", "with space", "*", "v*.txt"]);
 });
 
+test("what RUN mounts from the context is part of it", () => {
+  const lines = [
+    "RUN --mount=type=cache,target=/c --mount=type=bind,source=lock.json,target=/l true",
+    "RUN --mount=from=stage,source=/no,target=/s --mount=target=/t,src=tools true",
+    "RUN echo --mount=source=no",
+  ];
+  expect(copiedSources(lines.join("\n"))).toEqual(["lock.json", "tools"]);
+  expect(copiedSources("RUN --mount=target=/all true")).toEqual(["*"]);
+});
+
 test("a build sees only tracked files that it copies, and a change to one needs a new yes", () => {
   const files = {
     Dockerfile: "FROM a\nCOPY tools *.txt /",

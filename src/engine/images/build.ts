@@ -11,11 +11,15 @@ import { lastLines } from "../../core/text.ts";
 import { inHome } from "../../home/layout.ts";
 import type { Engine } from "../engine.ts";
 import { remedyFor } from "../errors.ts";
+import { loginAt } from "./logins.ts";
 
 const HOUR_MS = 3_600_000;
 const SHOWN_LINES = 15;
 
 interface ProgressEvent {
+  id?: string;
+  /** For BuildKit's status, a message in base 64. */
+  aux?: unknown;
   stream?: string;
   status?: string;
   progress?: string;
@@ -29,41 +33,62 @@ export async function followProgress(
   engine: Engine,
   request: (client: Docker) => Promise<NodeJS.ReadableStream>,
   onText: (text: string) => void,
+  readStatus?: (base64: string) => string,
 ): Promise<void> {
   const input = await engine.ask("make an image", request, HOUR_MS);
   for await (const line of createInterface({ input })) {
     if (!line.trim()) continue;
-    const { stream, status, progress, error, errorDetail }: ProgressEvent = JSON.parse(line);
+    const { id, aux, stream, status, progress, error, errorDetail }: ProgressEvent = JSON.parse(line);
     if (error || errorDetail) throw new Error(error || errorDetail?.message);
-    onText(stripVTControlCharacters(stream ?? (status ? `${status} ${progress ?? ""}\n` : "")));
+    const output = id === "moby.buildkit.trace" ? readStatus?.(`${aux}`) : stream;
+    onText(stripVTControlCharacters(output ?? (status ? `${status} ${progress ?? ""}\n` : "")));
   }
 }
 
 export interface Build {
   tag: string;
+  withBuildKit: boolean;
   context: Pack;
   options: Docker.ImageBuildOptions;
 }
 
+const BUILDKIT = {
+  // For the text "2", dockerode would open a session of its own.
+  version: 2,
+  // The containerd store compresses each layer, which at the usual level takes longer than making it.
+  outputs: JSON.stringify([{ Type: "moby", Attrs: { "compression-level": "1" } }]),
+};
+
+async function send(engine: Engine, build: Build, onText: (text: string) => void): Promise<void> {
+  const request = (more: object) => (client: Docker) =>
+    client.buildImage(Readable.from(build.context), {
+      t: build.tag,
+      forcerm: true,
+      ...build.options,
+      ...more,
+    });
+  if (!build.withBuildKit) return followProgress(engine, request({}), onText);
+  const { withSession } = await import("./buildkit/session.ts");
+  const { statusReader } = await import("./buildkit/status.ts");
+  await withSession(engine, loginAt, (session) =>
+    followProgress(engine, request({ ...BUILDKIT, session }), onText, statusReader()),
+  );
+}
+
 /** Keeps the whole log in omh's home, and shows its end on a failure. */
-export async function runBuild(
-  engine: Engine,
-  { tag, context, options }: Build,
-  step: (text: string) => void,
-): Promise<void> {
+export async function runBuild(engine: Engine, build: Build, step: (text: string) => void): Promise<void> {
+  const { tag } = build;
   const log = inHome.logs(`build-${tag.replace(/^omh\/|:.*$/g, "")}.log`);
   makeDirectory(dirname(log));
   const file = openSync(log, "w", 0o600);
   let stage = "";
   try {
-    const request = (client: Docker) =>
-      client.buildImage(Readable.from(context), { t: tag, forcerm: true, ...options });
-    await followProgress(engine, request, (text) => {
+    await send(engine, build, (text) => {
       writeSync(file, text);
       const line = lastLines(text, 1)
         .replace(/.*\r(?=.)/, "")
         .trim();
-      stage = /^step \d+\/\d+/i.exec(line)?.[0] ?? stage;
+      stage = /^(step \d+\/\d+|\[[^\]]*\d+\/\d+\])/i.exec(line)?.[0] ?? stage;
       if (line && !line.startsWith("--->")) step(line.startsWith(stage) ? line : `${stage}: ${line}`);
     });
   } catch (error) {

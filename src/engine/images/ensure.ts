@@ -12,6 +12,8 @@ import { layerClass, layerTag, rootClass, rootReference } from "./tags.ts";
 
 export interface BuiltImage extends ImageDetails {
   tag: string;
+  /** Whether it was missing when it was asked for. */
+  isNew: boolean;
   /** Stands for what the project runs on: it changes with each new root, base, toolchain or packages image. */
   toolchainId: string;
 }
@@ -51,18 +53,18 @@ export async function ensureImage(
   { root, layers }: Recipe,
   options: ImageOptions,
 ): Promise<BuiltImage> {
-  const obtain = async (tag: string, make: (maker: Maker) => Promise<void>) => ({
-    ...((await inspectImage(engine, tag)) ?? (await makeOnce(engine, tag, options.reporter, make))),
-    tag,
-  });
+  const obtain = async (tag: string, make: (maker: Maker) => Promise<void>) => {
+    const found = await inspectImage(engine, tag);
+    return { ...(found ?? (await makeOnce(engine, tag, options.reporter, make))), tag, isNew: !found };
+  };
   let image = await obtain(rootReference(root), (maker) => maker.makeRoot(engine, root, options));
   let imageClass = rootClass(root);
   let toolchainId = digest(image.id);
   for (const layer of layers) {
-    const parentId = image.id;
+    const parent = image;
     imageClass = layerClass(layer, imageClass);
-    const target = { tag: layerTag(layer, parentId), class: imageClass };
-    image = await obtain(target.tag, (maker) => maker.makeLayer(engine, layer, parentId, target, options));
+    const target = { tag: layerTag(layer, parent.id), class: imageClass };
+    image = await obtain(target.tag, (maker) => maker.makeLayer(engine, layer, parent, target, options));
     if (TOOLCHAIN_KINDS.includes(layer.kind)) toolchainId = digest(image.id);
   }
   return { ...image, toolchainId };

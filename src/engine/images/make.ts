@@ -2,6 +2,7 @@ import { copyFileSync, existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
+import type { RegistryConfig } from "dockerode";
 import { pack } from "tar-fs";
 import { context } from "../../core/context.ts";
 import { readText, removeAll } from "../../core/files.ts";
@@ -11,6 +12,8 @@ import type { Engine } from "../engine.ts";
 import { LABEL } from "../labels.ts";
 import { runBuild } from "./build.ts";
 import { buildEnvironment } from "./build-environment.ts";
+import { layerBuild, type Parent } from "./layer-build.ts";
+import { allLogins } from "./logins.ts";
 import { obtainDebian, pullImage } from "./root.ts";
 import { removeSuperseded } from "./superseded.ts";
 import { contextFiles, rootClass, rootReference } from "./tags.ts";
@@ -39,7 +42,7 @@ async function sweep(engine: Engine, target: Target, { reporter }: ImageOptions)
 export async function makeLayer(
   engine: Engine,
   layer: Layer,
-  parentId: string,
+  parent: Parent,
   target: Target,
   options: ImageOptions,
 ): Promise<void> {
@@ -47,19 +50,27 @@ export async function makeLayer(
   try {
     await options.reporter.progress(`Building the ${layer.name} image`, async (step) => {
       const host = await buildEnvironment(engine, options.caFile);
-      const files = { ...contextFiles(layer), "build-ca.pem": host.certificates };
-      for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+      const files = contextFiles(layer);
+      const labels = { ...layer.labels, [LABEL.kind]: layer.kind, [LABEL.class]: target.class };
+      const {
+        withBuildKit,
+        Dockerfile,
+        options: own,
+      } = layerBuild(engine.facts, parent, files.Dockerfile, labels);
+      for (const [name, content] of Object.entries({
+        ...files,
+        Dockerfile,
+        "build-ca.pem": host.certificates,
+      }))
+        writeFileSync(join(folder, name), content);
       copyHostPrograms(layer.hostPrograms ?? [], folder);
       const build = {
-        buildargs: { ...host.args, ...layer.args, PARENT: parentId },
-        labels: { ...layer.labels, [LABEL.kind]: layer.kind, [LABEL.class]: target.class },
+        ...own,
+        buildargs: { ...host.args, ...layer.args, ...own.buildargs },
         networkmode: host.networkMode,
       };
-      await runBuild(
-        engine,
-        { tag: target.tag, context: pack(folder, { readable: true }), options: build },
-        step,
-      );
+      const context = pack(folder, { readable: true });
+      await runBuild(engine, { tag: target.tag, withBuildKit, context, options: build }, step);
     });
   } finally {
     removeAll(folder);
@@ -76,7 +87,9 @@ async function makeOwnImage(
   const rules = dockerignore({ ignorecase: false }).add(readText(join(root.context, ".dockerignore")) ?? "");
   await options.reporter.progress(`Building ${basename(root.dockerfile)}`, async (step) => {
     const host = await buildEnvironment(engine, options.caFile);
+    const withBuildKit = !engine.facts.isPodman;
     const build = {
+      ...(withBuildKit ? {} : { registryconfig: (await allLogins()) as RegistryConfig }),
       dockerfile: OWN_DOCKERFILE,
       target: root.target,
       buildargs: { ...host.args, ...root.args },
@@ -91,7 +104,7 @@ async function makeOwnImage(
         archive.finalize();
       },
     });
-    await runBuild(engine, { tag: target.tag, context, options: build }, step);
+    await runBuild(engine, { tag: target.tag, withBuildKit, context, options: build }, step);
   });
   await sweep(engine, target, options);
 }

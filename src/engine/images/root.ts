@@ -5,14 +5,16 @@ import type { Engine } from "../engine.ts";
 import { EngineUnreachable, reasonOf } from "../errors.ts";
 import { obtainRoot, runHostScript } from "../host-script.ts";
 import { followProgress } from "./build.ts";
+import { loginFor, serverOf } from "./logins.ts";
 import { DEBIAN } from "./tags.ts";
 
 export async function pullImage(engine: Engine, reference: string, reporter: Reporter): Promise<void> {
+  const authconfig = await loginFor(reference);
   await reporter
     .progress(`Pulling ${reference}`, (step) =>
       followProgress(
         engine,
-        (client) => client.pull(reference),
+        (client) => client.pull(reference, { authconfig }),
         (text) => step(text.trim()),
       ),
     )
@@ -20,7 +22,7 @@ export async function pullImage(engine: Engine, reference: string, reporter: Rep
       if (error instanceof EngineUnreachable) throw error;
       throw new OmhError("image_failed", `could not pull ${reference}`, {
         evidence: (error instanceof OmhError && error.evidence) || messageOf(error),
-        remedy: `Check the name, or fetch it with your own login: docker pull ${reference}`,
+        remedy: `Check the name. If the image is private, log in: docker login ${serverOf(reference)}`,
       });
     });
 }

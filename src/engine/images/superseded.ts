@@ -1,6 +1,7 @@
 import { listContainers } from "../containers.ts";
 import type { Engine } from "../engine.ts";
 import { LABEL } from "../labels.ts";
+import { releaseBuildCache } from "./build-cache.ts";
 import { listImages, removeImage } from "./store.ts";
 
 /** Only tags of omh's own form: an image that the user builds on ours inherits our labels. */
@@ -23,5 +24,6 @@ export async function removeSuperseded(
     .filter((tag) => tag !== current && OWN_TAG.test(tag))) {
     if (await removeImage(engine, tag)) removed.push(tag);
   }
+  if (removed.length > 0) await releaseBuildCache(engine);
   return removed;
 }

@@ -14,7 +14,7 @@ export function rootReference(root: ImageRoot): string {
 }
 
 /** A layer's build context, by file name. */
-export function contextFiles(layer: Layer): Record<string, string> {
+export function contextFiles(layer: Layer): Record<string, string> & { Dockerfile: string } {
   const folder = shipped("images", layer.context);
   const files = Object.fromEntries(
     listNames(folder).map((name) => [name, readText(join(folder, name)) ?? ""]),

@@ -2,6 +2,7 @@ import type { User } from "../../core/sandbox.ts";
 import { removeContainer, unpauseContainer } from "../../engine/containers.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ensureImage } from "../../engine/images/ensure.ts";
+import { gatewayRecipe } from "../../gateway/container.ts";
 import { openGateway } from "../../gateway/gateway.ts";
 import type { Backend } from "../backend.ts";
 import { connect } from "../connection.ts";
@@ -23,8 +24,14 @@ export function dockerBackend(engine: Engine, head?: HeadStart): Backend {
     user: agentUser(engine),
     guestDirectory,
     isRemote: false,
-    ensureImage: ({ plan, input }, reporter) =>
-      ensureImage(engine, plan.recipe, { reporter, caFile: input.profile.settings.ca_cert }),
+    async ensureImage({ plan, input }, reporter) {
+      const { ca_cert: caFile, network } = input.profile.settings;
+      const image = await ensureImage(engine, plan.recipe, { reporter, caFile });
+      // The gateway starts once the agent has the terminal, when a build could show no progress.
+      if (image.isNew && network !== "none")
+        await ensureImage(engine, gatewayRecipe(input), { reporter, caFile });
+      return image;
+    },
     inspect: (session) => inspectSandbox(engine, session, unused.pop()),
     create: runContainer,
     start: restartContainer,

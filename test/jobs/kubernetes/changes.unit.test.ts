@@ -13,7 +13,6 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { GUEST } from "../../../src/core/paths.ts";
 import type { Mount } from "../../../src/core/sandbox.ts";
-import { loginFor } from "../../../src/engine/images/push.ts";
 import { type Change, POD } from "../../../src/guest/pod/places.ts";
 import { below, changesIn, surveyFolder } from "../../../src/guest/pod/survey.ts";
 import { applyChanges } from "../../../src/jobs/kubernetes/apply.ts";
@@ -125,14 +124,3 @@ test.each(["link", "caf\xe9"])(
     expect(readdirSync(outside)).toEqual([]);
   },
 );
-
-test("a push uses the login that Docker stored for that registry alone", async () => {
-  const { host } = places();
-  const auths = { "registry.example:5000": { auth: btoa("ada:made:up") } };
-  writeFileSync(join(host, "config.json"), JSON.stringify({ auths }));
-  expect(await loginFor("registry.example:5000/omh/sandbox:1", host)).toMatchObject({
-    username: "ada",
-    password: "made:up",
-  });
-  expect(await loginFor("other.example/omh/sandbox:1", host)).toMatchObject({ password: undefined });
-});
