@@ -35,7 +35,11 @@ export default defineConfig({
           name: "full",
           include: ["test/**/*.test.{ts,tsx}"],
           // The extended suites are slow, and have commands of their own.
-          exclude: [UNIT, ...(process.env.OMH_TEST_EXTENDED ? [] : ["test/extended/**"])],
+          exclude: [
+            UNIT,
+            ...(process.env.OMH_TEST_EXTENDED ? [] : ["test/extended/**"]),
+            ...(process.env.OMH_TEST_PLATFORM ? [] : ["test/platforms/**"]),
+          ],
         },
       },
     ],
