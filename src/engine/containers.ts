@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
 import { ignoredAs } from "../core/debug.ts";
+import { OmhError } from "../core/errors.ts";
 import type { Limits, Mount, User } from "../core/sandbox.ts";
 import { requireLocal } from "./addresses.ts";
 import type { Engine } from "./engine.ts";
@@ -20,6 +21,8 @@ export interface ContainerSpec {
   workdir?: string;
   hostname?: string;
   limits?: Limits;
+  /** One of the engine's runtimes. With none, its default. */
+  runtime?: string | undefined;
   /** Entries for /etc/hosts, as `name:address`. */
   extraHosts?: string[];
   /** Whether the engine starts it again when it dies. */
@@ -80,6 +83,7 @@ export function hostConfig(
   const { memoryBytes, cpus, pids, shmBytes } = spec.limits ?? {};
   return {
     Init: true,
+    Runtime: spec.runtime,
     CapDrop: ["ALL"],
     // Relabelling would let every container read the user's files, so a container goes unlabelled instead.
     SecurityOpt: ["no-new-privileges", ...(facts.selinux ? ["label=disable"] : [])],
@@ -123,6 +127,16 @@ async function freeName(engine: Engine, { name, labels }: ContainerSpec): Promis
   return true;
 }
 
+/** An engine may pass over a field that it does not know, and the agent would then share the host's kernel. */
+async function requireRuntime(engine: Engine, id: string, runtime: string): Promise<void> {
+  const { HostConfig } = await engine.ask(`describe ${id}`, (client) => client.getContainer(id).inspect());
+  if (HostConfig.Runtime === runtime) return;
+  await removeContainer(engine, id);
+  throw new OmhError("unsupported", `${engine.facts.description} did not take the runtime ${runtime}`, {
+    remedy: "Use Docker, or do without: omh repo set sandbox_runtime default",
+  });
+}
+
 /** Every container that omh makes is unprivileged and has a PID 1 that reaps. Returns its id. */
 export async function createContainer(engine: Engine, spec: ContainerSpec): Promise<string> {
   requireLocal(engine.address);
@@ -137,13 +151,17 @@ export async function createContainer(engine: Engine, spec: ContainerSpec): Prom
     Labels: spec.labels,
     Healthcheck: { Test: ["NONE"] },
     // Docker's network set-up takes half of a start even for `none`, where all that it adds is /etc/hosts.
-    NetworkDisabled: spec.network === "none" && spec.mounts.some(({ target }) => target === HOSTS_FILE),
+    // Another runtime may count on that set-up for its loopback.
+    NetworkDisabled:
+      spec.network === "none" && !spec.runtime && spec.mounts.some(({ target }) => target === HOSTS_FILE),
     HostConfig: hostConfig(engine, spec),
   };
   // Given one object, dockerode would put all of it in the URL as well.
   const request = { _query: { name: spec.name }, _body: body } as Docker.ContainerCreateOptions;
   const create = () => engine.ask(`create ${spec.name}`, (client) => client.createContainer(request));
-  return (await pastConflict(create, () => freeName(engine, spec))).id;
+  const { id } = await pastConflict(create, () => freeName(engine, spec));
+  if (spec.runtime) await requireRuntime(engine, id, spec.runtime);
+  return id;
 }
 
 /** Undefined means that the engine said there is none. */

@@ -25,6 +25,14 @@ const REMEDIES: [RegExp, string][] = [
   [/no space left on device/i, "The engine's disk is full. Free some space: omh prune, or docker system df"],
   [/minimum memory limit/i, "Give the sandbox more: omh repo set sandbox_memory 4g"],
   [
+    /unknown (or invalid )?runtime/i,
+    "Add it to the engine, as docs/engines.md shows, or do without: omh repo set sandbox_runtime default",
+  ],
+  [
+    /network enabled in root network namespace/,
+    "This runsc cannot set up a network on this kernel. Upgrade it, or add --network=none to its runtimeArgs.",
+  ],
+  [
     /address pool|available.*subnet/i,
     "The engine has no addresses left for a network. Remove unused ones: omh prune, or docker network prune",
   ],

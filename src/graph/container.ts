@@ -9,13 +9,14 @@ import {
 import type { Engine } from "../engine/engine.ts";
 import { LABEL } from "../engine/labels.ts";
 import type { PlanInput } from "../sandbox/plan/input.ts";
+import { chosenRuntime } from "../sandbox/plan/runtime.ts";
 
 export const GRAPH_PROGRAM = `${GUEST.bin}/graph`;
 
 /** A container on the session's image, with no network, no worktree and no credential. */
 export async function startGraphContainer(
   engine: Engine,
-  { session, user, guestDirectory }: PlanInput,
+  { session, user, guestDirectory, profile }: PlanInput,
   { name, labels, command, mounts }: Pick<ContainerSpec, "name" | "labels" | "command" | "mounts">,
 ): Promise<void> {
   const sandbox = await inspectContainer(engine, session.container);
@@ -28,6 +29,7 @@ export async function startGraphContainer(
     labels: { ...labels, [LABEL.kind]: "graph" },
     mounts: [...mounts, { kind: "bind", source: guestDirectory, target: GUEST.bin, readOnly: true }],
     removesItself: true,
+    runtime: chosenRuntime(profile.settings),
   });
   await startContainer(engine, name);
 }

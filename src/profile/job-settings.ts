@@ -124,6 +124,7 @@ const entries: Record<string, Definition> = {
   "jobs.kubernetes.runtime_class": {
     about: "The runtimeClassName of a job's pod, such as gvisor.",
     type: objectName,
+    unset: "sandbox_runtime",
   },
   "daemon.workers": {
     about: "How many jobs the daemon runs at once. The daemon reads its table from your own layer alone.",

@@ -33,6 +33,7 @@ export interface Settings extends JobSettings {
   sandbox_memory?: string;
   sandbox_cpus?: number;
   sandbox_pids: number;
+  sandbox_runtime: string;
   idle_timeout: string;
   runtime: "auto" | "docker" | "podman";
   persistence: "dtach" | "none";
@@ -186,6 +187,12 @@ const SESSION_DEFINITIONS: Record<Exclude<keyof Settings, keyof JobSettings>, De
     type: is.number("a whole number from 32 to 4194304", 32, 4_194_304, true),
     fallback: 4096,
     ...whenHigher,
+  }),
+  sandbox_runtime: define({
+    about: "The engine's runtime for sandboxes, such as runsc, which gives each a kernel of its own.",
+    type: is.text("the name of one of the engine's runtimes, or default", /^\w[\w.-]*$/),
+    fallback: "default",
+    ...always,
   }),
   idle_timeout: define({
     about: "How long a session may be idle before a launch stops its sandbox. Its work stays.",

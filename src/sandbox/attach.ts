@@ -30,6 +30,9 @@ const REDRAW_GAP_MS = 30;
 /** A shell has shown its prompt by then, and a harness needs the gateway soon after. */
 const FIRST_OUTPUT_MS = 50;
 
+/** By its stamp, since a running sandbox may be older than the plan. */
+const hasOwnKernel = ({ stamp }: Sandbox) => stamp?.facts.sandbox_runtime !== undefined;
+
 function sharing({ name, command }: Program): string {
   if (name !== SHELL) return "one";
   return command.length === 1 ? "reuse" : "fresh";
@@ -73,7 +76,7 @@ export async function attachProgram(
     restore(REDRAW_WAIT_MS);
     exec.stdout.once("data", () => restore(REDRAW_GAP_MS));
   } else {
-    send(openingPackets(size()));
+    send(openingPackets(size(), hasOwnKernel(sandbox)));
   }
   return {
     ...{ name, rejoined, output: exec.stdout, exitCode: exec.exitCode, detach: exec.close },
@@ -86,7 +89,7 @@ export async function attachProgram(
 export async function startDetached(sandbox: Sandbox, program: Program): Promise<boolean> {
   const start = async () => {
     const { exec, rejoined } = await startOrJoin(sandbox, ["detach"], program);
-    await finish(exec, { input: openingPackets(UNWATCHED_SIZE) });
+    await finish(exec, { input: openingPackets(UNWATCHED_SIZE, hasOwnKernel(sandbox)) });
     return !rejoined;
   };
   const [started] = await allDone([start(), sandbox.finishDeferred()]);

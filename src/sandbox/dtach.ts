@@ -33,7 +33,11 @@ export function inputPackets(keys: Buffer): Buffer {
   return packets;
 }
 
-/** images/guest/supervise holds a new program back until it reads this end-of-file. */
-export function openingPackets(size: Size): Buffer {
-  return Buffer.concat([attachPacket(), sizePacket(size), inputPackets(Buffer.from("\x04"))]);
+/**
+ * images/guest/supervise holds a new program back until it can read. An end-of-file shows nothing, but jams
+ * gVisor's terminal, so a kernel of the sandbox's own gets an empty line.
+ */
+export function openingPackets(size: Size, hasOwnKernel: boolean): Buffer {
+  const key = Buffer.from(hasOwnKernel ? "\r" : "\x04");
+  return Buffer.concat([attachPacket(), sizePacket(size), inputPackets(key)]);
 }

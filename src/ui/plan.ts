@@ -33,6 +33,7 @@ export function printPlan(out: Output, { sandbox, step, start }: Launch, program
     workdir: GUEST.work,
     network: plan.network,
     limits: plan.limits,
+    runtime: plan.runtime,
     mounts: plan.mounts,
     env,
     secretEnv: Object.keys(plan.secretEnv),
@@ -49,6 +50,7 @@ export function printPlan(out: Output, { sandbox, step, start }: Launch, program
       ...rows("image", [data.image.join(" > ")]),
       ...rows("user", [`${input.user.uid}:${input.user.gid}`]),
       ...rows("network", [plan.network === "none" ? "loopback only" : plan.network]),
+      ...rows("runtime", plan.runtime ? [plan.runtime] : []),
       ...rows("limits", [
         Object.entries(plan.limits)
           .map(([name, value]) => `${name}=${value}`)

@@ -1,14 +1,12 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { shipped } from "../../src/core/paths.ts";
-import { removeTree } from "../../src/core/remove.ts";
-import { probeEngine } from "../../src/engine/engine.ts";
 import { removeResources } from "../../src/engine/resources.ts";
 import { writeBashAdapter } from "../support/adapters.ts";
 import { atSeededMoments, expectToSurviveKills, killDuring } from "../support/crashes.ts";
+import { ownEngine } from "../support/own-engine.ts";
 import { testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
 
@@ -56,31 +54,13 @@ test("on a full disk commands say so, and once there is room everything is still
 });
 
 test("an engine that restarts under a live session costs none of its work", LONG, async () => {
-  const folder = mkdtempSync("/var/tmp/omh-engine-");
-  const address = { url: `unix://${folder}/sock`, source: "the test" };
-  const start = async () => {
-    const places = [
-      "--data-root",
-      `${folder}/data`,
-      "--exec-root",
-      `${folder}/exec`,
-      "--pidfile",
-      `${folder}/pid`,
-    ];
-    const apart = ["--iptables=false", "--ip-masq=false", "--ip-forward=false"];
-    const daemon = spawn("dockerd", ["-H", address.url, ...places, ...apart], { stdio: "ignore" });
-    await expect.poll(() => probeEngine(address).then(Boolean, () => false)).toBe(true);
-    return () => (daemon.kill() ? once(daemon, "exit") : undefined);
-  };
-  let stop = await start();
-  onTestFinished(async () => {
-    await stop();
-    execFileSync("umount", [`${folder}/exec/netns/default`]);
-    await removeTree(folder);
-  });
+  const engine = await ownEngine();
   const world = newWorld();
   // No registry answers there, so the base image is made from packages.
-  Object.assign(world.env, { DOCKER_HOST: address.url, OMH_DEBIAN_IMAGE: "127.0.0.1:1/debian:trixie" });
+  Object.assign(world.env, {
+    DOCKER_HOST: engine.address.url,
+    OMH_DEBIAN_IMAGE: "127.0.0.1:1/debian:trixie",
+  });
   await world.ok(["repo", "disable", "codegraph"]);
   await world.ok(["setup", "--yes"]);
   const terminal = world.terminal([
@@ -90,10 +70,10 @@ test("an engine that restarts under a live session costs none of its work", LONG
   ]);
   await terminal.waitFor("working");
 
-  await stop();
+  await engine.stop();
   expect(await terminal.exited).not.toBe(0);
   expect(await world.ok(["s"])).toContain("up?");
-  stop = await start();
+  await engine.start();
   expect(await world.ok(["s"])).toContain("stopped");
   expect(await world.sh("git log -1 --format=%s; cat b")).toBe("A\n2\n");
   await world.ok(["s", "commit", "--keep"]);

@@ -105,6 +105,7 @@ export interface JobShape {
   isOpen: boolean;
   image: string;
   architecture: string;
+  runtime?: string | undefined;
   hostname: string;
   command: string[];
   env: Record<string, string>;
@@ -152,7 +153,7 @@ export function jobManifest(shape: JobShape, settings: KubernetesSettings): V1Jo
     // A container that is killed for its memory comes back to the same files, so the work can still be fetched.
     restartPolicy: "OnFailure",
     hostname: shape.hostname,
-    runtimeClassName: settings.runtime_class,
+    runtimeClassName: settings.runtime_class ?? shape.runtime,
     initContainers: [load],
     containers: [agent],
     volumes: [

@@ -57,6 +57,7 @@ async function createJob(context: PodContext, sandbox: Planned, record: PodRecor
     ...{ name, gateway, mounts, installation: installationId(), isOpen: isOpen(sandbox) },
     ...{ image: image.tag, hostname: session.id, env: containerEnv(plan, image), limits: plan.limits },
     architecture: image.architecture,
+    runtime: plan.runtime,
     command: [`${GUEST.bin}/pod`, "keep", ...bootArguments(plan)],
   };
   return admitJob(context, gateway, name, jobManifest(shape, input.profile.settings.jobs.kubernetes));

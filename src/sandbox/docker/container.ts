@@ -36,7 +36,7 @@ function ownHostsFile({ engine, session, plan, input }: Planned): Mount[] {
 export async function runContainer(planned: Planned, image: BuiltImage): Promise<void> {
   const { engine, session, plan, input } = planned;
   await prepareStart(planned);
-  const hasDirectSocket = !engine.facts.inVirtualMachine;
+  const hasDirectSocket = !engine.facts.inVirtualMachine && !plan.runtime;
   const direct = hasDirectSocket ? [directSocketMount(session)] : [];
   stageMounts(direct);
   await createContainer(engine, {
@@ -58,6 +58,7 @@ export async function runContainer(planned: Planned, image: BuiltImage): Promise
     // A project's own configuration calls a service by its name, and the services share this file.
     extraHosts: input.profile.settings.services.map((name) => `${name}:127.0.0.1`),
     limits: plan.limits,
+    runtime: plan.runtime,
   });
   await startContainer(engine, session.container);
 }

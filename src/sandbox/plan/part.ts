@@ -28,6 +28,7 @@ export interface PlanPart {
   /** Whether the sandbox gets an interface on the repository's network. Otherwise it has loopback alone. */
   joinsNetwork?: boolean;
   limits?: Limits;
+  runtime?: string;
   /**
    * Named facts that need a restart to change. A launch that finds another value on the container names
    * the fact to the user, so the names are plain words: `account`, `network`.

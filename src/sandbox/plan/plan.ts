@@ -10,6 +10,7 @@ import { agentLayer, BASE_LAYER } from "./layers.ts";
 import { networkName, networkPart } from "./network.ts";
 import type { PlanPart, StagedFile } from "./part.ts";
 import { may, type Permission } from "./purpose.ts";
+import { runtimePart } from "./runtime.ts";
 import { seatMounts, seatPart } from "./seat.ts";
 import { settingsPart } from "./settings.ts";
 import type { Stamp } from "./stamp.ts";
@@ -29,6 +30,8 @@ export interface Plan {
   /** The repository's network, or `none`. */
   network: string;
   limits: Limits;
+  /** Set when the sandbox is not on the engine's default runtime, and so may have a kernel of its own. */
+  runtime: string | undefined;
   stamp: Stamp;
   notices: string[];
 }
@@ -59,6 +62,7 @@ const PARTS: [part: (input: PlanInput) => PlanPart, needs: Permission | "no perm
   [harnessPart, "no permission"],
   [toolchainPart, "no permission"],
   [settingsPart, "no permission"],
+  [runtimePart, "no permission"],
   [credentialPart, "no permission"],
   [networkPart, "no permission"],
 ];
@@ -104,6 +108,7 @@ export function planSandbox(input: PlanInput): Plan {
   };
   return {
     ...{ recipe, mounts, env, path, daemons, preparations, network, limits },
+    runtime: parts.findLast((part) => part.runtime)?.runtime,
     files: all((part) => part.files),
     secretEnv: merged((part) => part.secretEnv),
     stamp: { facts, grants: all((part) => part.grants) },

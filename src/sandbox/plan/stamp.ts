@@ -2,7 +2,7 @@ import { ignored } from "../../core/debug.ts";
 
 /** What a container was made from, kept on it as a label. */
 export interface Stamp {
-  /** By names that the user is told. `harness` and `account` hold plain values; most others, digests. */
+  /** By names that the user is told. Those in `IDENTITY` hold plain values; most others, digests. */
   facts: Record<string, string>;
   /** What the sandbox can reach. */
   grants: string[];
@@ -31,7 +31,7 @@ export type StampComparison =
   | { action: "replace" | "rejoin"; because: string }
   | { action: "refuse"; because: string };
 
-const IDENTITY = ["harness", "account"];
+const IDENTITY = ["harness", "account", "sandbox_runtime"];
 
 /** What to do with a container that exists, given whether a restart would end anything in it. */
 export function compareStamps(found: Stamp | undefined, wanted: Stamp, inUse: boolean): StampComparison {

@@ -44,6 +44,8 @@ async function prepare({ sandbox, step }: Launch, reporter: Reporter): Promise<v
   const { purpose, profile } = sandbox.input;
   // It has not started yet, and takes its login with it when it does.
   if (sandbox.backend.isRemote) return;
+  if (sandbox.plan.runtime && !usesAsItIs(step))
+    await (await import("./other-runtime.ts")).requireGatewayReached(sandbox);
   if (may(purpose, "stored logins")) await keepLogins(sandbox, reporter);
   if (isThrowaway(purpose)) return sandbox.finishDeferred();
   await prepareProject(sandbox, reporter);

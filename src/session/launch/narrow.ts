@@ -77,6 +77,7 @@ const SETTINGS: { [Key in SandboxSetting]: Restriction<Settings[Key]> | "any pur
   sandbox_cpus: "any purpose",
   sandbox_memory: "any purpose",
   sandbox_pids: "any purpose",
+  sandbox_runtime: "any purpose",
   scan_ignore: "any purpose",
   services: "any purpose",
   setup: "any purpose",

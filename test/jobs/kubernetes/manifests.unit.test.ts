@@ -100,6 +100,11 @@ test.each([
   );
 });
 
+test("a pod has the sandbox's runtime, unless the cluster has another name for it", () => {
+  const classOf = (settings: object) => podSpec(settings, { runtime: "runsc" }).runtimeClassName;
+  expect([classOf({}), classOf({ runtime_class: "gvisor" })]).toEqual(["runsc", "gvisor"]);
+});
+
 test("a selector for another processor is refused", () => {
   const settings = { ...defaultSettings().jobs.kubernetes, node_selector: { "kubernetes.io/arch": "amd64" } };
   expect(() => requireSelectable("arm64", settings)).toThrow(
