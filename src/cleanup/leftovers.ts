@@ -27,6 +27,7 @@ function abandonedDrafts(): string[] {
     inHome.checkouts(),
     inHome.trust(),
     inHome.initialised(),
+    inHome.temporary(),
     ...perCheckout,
   ];
   return folders.flatMap(entriesOf).filter((path) => {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../core/errors.ts";
 import { plural } from "../core/text.ts";
-import { attempt, type Check, fail, pass, skip } from "../doctor/check.ts";
+import { attempt, type Check, fail, pass, skip, warn } from "../doctor/check.ts";
 import { githubChecks } from "../doctor/github.ts";
 import { type Agent, listAgents, requireRuntime, templateOf } from "../jobs/agents.ts";
 import { blockedJobs } from "../jobs/control.ts";
@@ -16,7 +16,6 @@ import { daemonStatus } from "./control.ts";
 const MONTH_MS = 30 * 86_400_000;
 
 /** Worth a look, but nothing is broken, so doctor still succeeds. */
-const warn = (name: string, detail: string) => pass(name, `warning: ${detail}`);
 
 const watchedIn = (store: Store) => namedRepos(store).flatMap(({ name, enabled }) => (enabled ? name : []));
 

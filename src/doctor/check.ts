@@ -13,6 +13,8 @@ export interface Check {
 export const pass = (name: string, detail: string): Check => ({ name, status: "pass", detail });
 export const fail = (name: string, detail: string): Check => ({ name, status: "fail", detail });
 export const skip = (name: string, detail: string): Check => ({ name, status: "skipped", detail });
+/** Something to know of, with which omh still works. */
+export const warn = (name: string, detail: string): Check => pass(name, `warning: ${detail}`);
 
 export function failure(name: string, error: unknown): Check {
   const more = isOmhError(error) ? [error.evidence, error.remedy] : [];

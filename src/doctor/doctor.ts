@@ -4,7 +4,9 @@ import { findRepo } from "../git/repo.ts";
 import { type Adapter, loadAdapter } from "../harness/adapter.ts";
 import { adapterNames } from "../harness/names.ts";
 import { lastUsedSession, readRecord } from "../session/records.ts";
+import { engineFor } from "../session/state.ts";
 import { attempt, type Check, failure, skip } from "./check.ts";
+import { engineDiskCheck } from "./disk.ts";
 import { hostChecks } from "./host.ts";
 import { sandboxChecks } from "./sandbox.ts";
 
@@ -46,6 +48,12 @@ export async function diagnose(
   const harness = named ?? usualHarness(repo);
   const adapter: Adapter | undefined = obtain("adapter", () => loadAdapter(harness));
   const checks = [...(await hostChecks(repo)), ...obstacles];
+
+  const hasEngine = checks.some(({ name, status }) => name === "runtime" && status === "pass");
+  if (hasEngine && !dryRun)
+    checks.push(
+      ...(await attempt("engine-disk", async () => engineDiskCheck(await engineFor(repo), reporter))),
+    );
 
   const blocker = checks.find(({ name, status }) => status === "fail" && NEEDED.includes(name));
   if (!repo || !adapter || blocker || dryRun) {

@@ -1,15 +1,13 @@
-import { existsSync, statfsSync } from "node:fs";
-import { dirname } from "node:path";
 import type { Repo } from "../core/session.ts";
 import { plural } from "../core/text.ts";
 import { connectEngine } from "../engine/discovery.ts";
 import { unappliedLimits } from "../engine/limits.ts";
 import { listed } from "../git/raw.ts";
 import { short } from "../git/refs.ts";
-import { git, gitFields, usersRepo } from "../git/run.ts";
+import { gitFields, usersRepo } from "../git/run.ts";
 import { resolveStart } from "../git/start.ts";
-import { omhHome } from "../home/layout.ts";
 import { sessionsOf, sessionsWithTraces } from "../home/sessions.ts";
+import { runHostProgram } from "../host/program.ts";
 import { loadBaseSet } from "../profile/base-set.ts";
 import { CAPABILITIES } from "../profile/capabilities.ts";
 import { loadCatalogue } from "../profile/catalogue.ts";
@@ -18,21 +16,12 @@ import { omhVersion, readInstalled } from "../profile/shipped-data.ts";
 import { listOriginals, normalEntry } from "../secrets/originals.ts";
 import { detectToolchain } from "../toolchain/toolchain.ts";
 import { attempt, type Check, fail, pass, skip } from "./check.ts";
-
-const GIGABYTE = 1e9;
+import { homeDiskCheck } from "./disk.ts";
 
 async function runtime(repo: Repo | undefined): Promise<Check> {
   const { facts, address } = await connectEngine(loadSettings(repo).runtime);
   const lines = [`${facts.description} at ${address.url}`, unappliedLimits(facts)?.warning ?? []];
   return pass("runtime", lines.flat().join("\n"));
-}
-
-function disk(): Check {
-  let folder = omhHome();
-  while (!existsSync(folder)) folder = dirname(folder);
-  const { bavail, bsize } = statfsSync(folder);
-  const free = `${((bavail * bsize) / GIGABYTE).toFixed(1)} GB free for ${omhHome()}`;
-  return bavail * bsize < GIGABYTE ? fail("disk", `${free}\nMake room: omh prune`) : pass("disk", free);
 }
 
 function version(): Check {
@@ -71,8 +60,8 @@ async function firstCommit(repo: Repo): Promise<Check> {
   return pass("first-commit", `sessions fork from ${start.name} at ${short(start.commit)}`);
 }
 
-async function gitVersion(repo: Repo): Promise<Check> {
-  const said = (await git(usersRepo(repo), ["version"])).trim();
+export async function gitVersionCheck(): Promise<Check> {
+  const said = (await runHostProgram(["git", "version"])).stdout.trim();
   const [major = 0, minor = 0] = said.match(/\d+/g)?.map(Number) ?? [];
   return major > 2 || minor >= 39 ? pass("git", said) : fail("git", `${said}\nInstall git 2.39 or later.`);
 }
@@ -124,9 +113,9 @@ export async function hostChecks(repo: Repo | undefined): Promise<Check[]> {
   const rows = await Promise.all([
     attempt("settings", () => settings(repo)),
     attempt("runtime", () => runtime(repo)),
-    attempt("disk", disk),
+    attempt("disk", homeDiskCheck),
     attempt("version", version),
-    ofRepo("git", gitVersion),
+    attempt("git", gitVersionCheck),
     ofRepo("first-commit", firstCommit),
     attempt("catalogue", () => catalogue(repo)),
     attempt("use", () => selection(repo)),

@@ -1,13 +1,15 @@
 import { plural } from "../core/text.ts";
+import type { Check } from "../doctor/check.ts";
 import type { Costs } from "../doctor/cost.ts";
 import type { Diagnosis } from "../doctor/doctor.ts";
+import type { PlatformReport } from "../doctor/platform/platform.ts";
 import { wrapped } from "./facts.ts";
 import type { Output } from "./output.ts";
 import { headed, table } from "./table.ts";
 
 const MARKS = { pass: ["green", "✓"], fail: ["red", "✗"], skipped: ["dim", "-"] } as const;
 
-export function diagnosisLines(out: Output, { harness, checks }: Diagnosis): string[] {
+function checkLines(out: Output, subject: string, checks: Check[]): string[] {
   const indent = Math.max(...checks.map(({ name }) => name.length)) + 4;
   const rows = checks.flatMap(({ name, status, detail }) => {
     const [style, mark] = MARKS[status];
@@ -22,10 +24,21 @@ export function diagnosisLines(out: Output, { harness, checks }: Diagnosis): str
     count("fail") > 0
       ? out.paint(
           "red",
-          `${harness}: ${plural(count("fail"), "check")} failed, ${count("pass")} passed${skipped}`,
+          `${subject}: ${plural(count("fail"), "check")} failed, ${count("pass")} passed${skipped}`,
         )
-      : out.paint("green", `${harness}: ${plural(count("pass"), "check")} passed${skipped}`);
+      : out.paint("green", `${subject}: ${plural(count("pass"), "check")} passed${skipped}`);
   return [...table(rows), "", verdict];
+}
+
+export const diagnosisLines = (out: Output, { harness, checks }: Diagnosis): string[] =>
+  checkLines(out, harness, checks);
+
+export function platformLines(out: Output, { facts, checks }: PlatformReport): string[] {
+  const rows = Object.entries(facts).map(([name, value]) => [
+    out.paint("dim", name),
+    out.paint("reset", value),
+  ]);
+  return [...table(rows), "", ...checkLines(out, "platform", checks)];
 }
 
 export function costLines(out: Output, { harness, entries, framing, total, request }: Costs): string[] {

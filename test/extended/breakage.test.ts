@@ -6,6 +6,7 @@ import { shipped } from "../../src/core/paths.ts";
 import { removeResources } from "../../src/engine/resources.ts";
 import { writeBashAdapter } from "../support/adapters.ts";
 import { atSeededMoments, expectToSurviveKills, killDuring } from "../support/crashes.ts";
+import { doctor } from "../support/doctor.ts";
 import { ownEngine } from "../support/own-engine.ts";
 import { testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
@@ -47,6 +48,8 @@ test("on a full disk commands say so, and once there is room everything is still
     expect([code, stderr]).toEqual([1, expect.stringMatching(/no space left|disk is full/i)]);
   }
   rmSync(filler);
+  const { row } = await doctor(world, "--platform");
+  expect([row("disk")?.status, row("engine-disk")?.status]).toEqual(["fail", "pass"]);
   expect((await world.json(["s"])).sessions.map(({ id }) => id)).toEqual(["s01"]);
   await world.ok(["s01", "commit", "--keep"]);
   expect(world.git(["ls-tree", "--name-only", "omh/s01"])).toBe("README.md\none\ntwo");

@@ -1,16 +1,10 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { makeDirectory } from "../../core/files.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
-import { findRepo } from "../../git/repo.ts";
-import { git } from "../../git/run.ts";
-import { inHome } from "../../home/layout.ts";
-import { withLock } from "../../home/lock.ts";
 import { loadSettings } from "../../profile/profile.ts";
 import type { McpServer, Profile } from "../../profile/types.ts";
 import type { Seat } from "../../sandbox/plan/purpose.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { emptyRepo } from "../../session/launch/empty-repo.ts";
 import { withSandbox } from "../../session/launch/launch.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
 
@@ -19,20 +13,6 @@ export interface BareRequest extends Pick<LaunchRequest, "harness" | "account"> 
   /** The checkout that the user is in, if any. Only its way to the network is used. */
   repo: Repo | undefined;
   server?: McpServer;
-}
-
-/** A project's own hooks and servers would run beside the login, so there is no project. */
-async function emptyRepo(): Promise<Repo> {
-  const root = inHome.loginRepository();
-  const place = { gitDir: join(root, ".git"), workTree: root };
-  await withLock("login-repository", async () => {
-    if (existsSync(join(place.gitDir, "logs"))) return;
-    makeDirectory(root);
-    await git(place, ["init", "-q", "-b", "main"]);
-    const config = ["user.name=omh", "user.email=omh@localhost"];
-    await git(place, ["commit", "-q", "--allow-empty", "-m", "Nothing"], { config });
-  });
-  return findRepo(root);
 }
 
 function bare(profile: Profile, { repo, server }: BareRequest): Profile {
