@@ -9,7 +9,7 @@ export function printRelisting(
   whenNone: string,
 ): void {
   const { warnings, ...data } = result;
-  const live = data.sessions.length > 0 && !cli.dryRun ? `, now in force in ${data.sessions.join(", ")}` : "";
+  const live = data.inForce.length > 0 ? `, now in force in ${data.inForce.join(", ")}` : "";
   const line = `${cli.dryRun ? `would ${todo}` : done} ${data.changed.join(", ")}${live}`;
   cli.out.answer({ ...data, dryRun: cli.dryRun }, () => printable(data.changed.length > 0 ? line : whenNone));
   for (const warning of warnings) cli.reporter.warn(warning);

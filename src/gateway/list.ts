@@ -3,6 +3,7 @@ import type { Repo } from "../core/session.ts";
 import { shellQuote } from "../core/text.ts";
 import { editSettings } from "../profile/edit.ts";
 import { loadSettings } from "../profile/profile.ts";
+import { confirmLists } from "./confirm.ts";
 import { grantedSessions, readGrant, relist } from "./grants.ts";
 import {
   endpointOf,
@@ -19,8 +20,10 @@ export interface Relisting {
   /** The entries that were added or removed. */
   changed: string[];
   allowHosts: string[];
-  /** The running sessions that have the new list. */
+  /** The running sessions that have been given the new list. */
   sessions: string[];
+  /** Those for which the gateway has said that it applies the list. */
+  inForce: string[];
   warnings: string[];
 }
 
@@ -52,11 +55,16 @@ async function change(repo: Repo, dryRun: boolean, edit: (list: string[]) => str
   await editSettings(repo, "local", changes, { dryRun });
   const [old = [], allowHosts = []] = [before, after];
   const sessions = dryRun ? grantedSessions(repo) : await relist(repo, () => loadSettings(repo).allow_hosts);
+  const { inForce, unconfirmed } = await confirmLists(repo, dryRun ? [] : sessions);
   return {
     changed: [...allowHosts, ...old].filter((entry) => allowHosts.includes(entry) !== old.includes(entry)),
     allowHosts,
     sessions: sessions.map(({ id }) => id),
-    warnings: [],
+    inForce: inForce.map(({ id }) => id),
+    warnings: unconfirmed.map(
+      ({ id }) =>
+        `the gateway has not said that it has the new list for ${id}, so the old one may still apply. Check again by repeating the command, or stop the sandbox: omh ${id} down`,
+    ),
   };
 }
 
@@ -72,7 +80,7 @@ export async function allowHosts(repo: Repo, hosts: string[], dryRun: boolean): 
   ]);
   const isOff = loadSettings(repo).network === "none";
   const off = 'network is "none", so sandboxes reach nothing. Turn it on: omh repo set network listed';
-  return { ...result, warnings: isOff ? [off] : [] };
+  return { ...result, warnings: [...result.warnings, ...(isOff ? [off] : [])] };
 }
 
 /** A host with no port takes all of its entries with it. */
@@ -111,5 +119,5 @@ export async function denyHosts(repo: Repo, hosts: string[], dryRun: boolean): P
     (pattern) =>
       `${formatPattern(pattern)} stays within reach: it is a provider, a registry or an MCP server`,
   );
-  return { ...result, warnings };
+  return { ...result, warnings: [...result.warnings, ...warnings] };
 }

@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
+import { listContainers, pauseContainer, unpauseContainer } from "../../src/engine/containers.ts";
+import { LABEL } from "../../src/engine/labels.ts";
 import { keepingKeys } from "../../src/gateway/grants.ts";
+import { testEngine } from "../support/teardown.ts";
 import { newWorld } from "../support/world.ts";
 import { grantOf, provider } from "./guest/fixture.ts";
 
@@ -23,6 +26,21 @@ test("allow and deny keep one spelling of each host, and change nothing when the
     allowHosts: ["*.b.test"],
   });
   expect(world.git(["status", "--porcelain"])).toBe("");
+});
+
+test("a list is said to be in force only once the gateway has it", async () => {
+  const world = newWorld();
+  await world.sh("true");
+  const engine = await testEngine();
+  const containers = await listContainers(engine, { [LABEL.home]: world.home, [LABEL.kind]: "gateway" });
+  await pauseContainer(engine, containers[0].name);
+  const early = await world.omh(["allow", "a.test"]);
+  await unpauseContainer(engine, containers[0].name);
+  expect([early.stdout, early.stderr]).toEqual([
+    "allowed a.test\n",
+    expect.stringContaining("the old one may still apply"),
+  ]);
+  expect(await world.json(["allow", "a.test"])).toMatchObject({ sessions: ["s01"], inForce: ["s01"] });
 });
 
 test("a registry that the repository names waits to be accepted", async () => {

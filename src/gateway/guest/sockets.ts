@@ -5,6 +5,7 @@ import { createSecureContext, type SecureContext } from "node:tls";
 import { listNames, readText, removeFile } from "../../core/files.ts";
 import { complain } from "./complain.ts";
 import { AUTHORITY_FILE, CURRENT_FILE, type Grant, ROOTS_FILE } from "./grant.ts";
+import { IN_FORCE_FILE, inForceWriter } from "./in-force.ts";
 import { maskEndpoint } from "./masking.ts";
 import { SessionProxy, type Surroundings } from "./proxy.ts";
 import { keeperGrant, servedGrant } from "./served.ts";
@@ -84,6 +85,7 @@ export interface Succession {
 export function serveGrants(folders: Folders, succession?: Succession): () => void {
   const trust = trustIn(folders.grants);
   const served = new Map<string, Served>();
+  const sayInForce = inForceWriter(join(folders.traffic, IN_FORCE_FILE));
   let stopped = false;
   let replacedAt: number | undefined;
   const isReplaced = () =>
@@ -127,9 +129,13 @@ export function serveGrants(folders: Folders, succession?: Succession): () => vo
   }
 
   function followGrants(): void {
+    const lists: Record<string, string[]> = {};
     for (const [name, { grant, proxy, traffic, server, socket }] of served) {
+      // Read first, so that the list is said to be in force only once the tunnels that it forbids have been cut.
+      const listed = grant()?.listed;
       proxy.review();
-      if (grant()) {
+      if (listed) {
+        lists[name] = listed;
         // The gateway that this one replaces removes the file as it stops listening.
         if (server.listening && !existsSync(socket)) server.close().listen(socket);
         continue;
@@ -145,6 +151,7 @@ export function serveGrants(folders: Folders, succession?: Succession): () => vo
       const keeper = session.grant()?.keeper && (served.get(`${name} keeper`) ?? serve(name, true));
       if (keeper) served.set(`${name} keeper`, keeper);
     }
+    if (!stopped) sayInForce(lists);
   }
 
   mkdirSync(folders.sockets, { recursive: true, mode: UNLISTABLE });
