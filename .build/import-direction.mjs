@@ -11,7 +11,7 @@ const LAYERS = `
   sandbox gateway sandbox/plan graph/plan toolchain accounts harness profile
   workspace secrets git engine github
   guest graph/page graph/guest accounts/guest gateway/guest harness/guest
-  memory/store secrets/masking host home core
+  sandbox/protocol guest/pod/places.ts memory/store secrets/masking host home core
 `.match(/\S+/g);
 
 /** Packages that one folder wraps for everybody else. */

@@ -10,7 +10,8 @@ import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { lastLines } from "../core/text.ts";
 import { finish } from "../engine/exec.ts";
-import { runInSandbox, startProgram } from "../sandbox/run.ts";
+import { call } from "../sandbox/call.ts";
+import { guestOf } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { startSandbox } from "../session/launch/launch.ts";
 import { unpackUntrusted } from "./unpack.ts";
@@ -21,7 +22,6 @@ export interface Copied {
   skipped: string[];
 }
 
-const COPY = `${GUEST.bin}/copy`;
 /** The top entry's name in an archive, so that the sandbox never chooses a name on the host. */
 const ITEM = "item";
 
@@ -53,12 +53,12 @@ function requireSource(path: string): string {
 
 async function copyIn(sandbox: Sandbox, from: string, destination: string, force: boolean): Promise<Copied> {
   const source = requireSource(from);
-  const placed = await runInSandbox(sandbox, [COPY, "place", basename(resolve(from)), destination]);
-  const [, state, to] = /^(free|taken) (.+)\n$/s.exec(placed.stdout) ?? [];
-  if (!to) throw failed(from, placed.stderr);
-  if (state === "taken" && !force) throw taken(to);
+  const guest = guestOf(sandbox);
+  const failure = (words: string) => failed(from, words);
+  const name = basename(resolve(from));
+  const { path: to, isTaken } = await call(guest, "placeCopy", { name, destination }, { failure });
+  if (isTaken && !force) throw taken(to);
 
-  const program = await startProgram(sandbox, { command: [COPY, "in", to] });
   const top = basename(source);
   const archive = Readable.from(
     pack(dirname(source), {
@@ -66,16 +66,21 @@ async function copyIn(sandbox: Sandbox, from: string, destination: string, force
       map: (header) => ({ ...header, name: ITEM + header.name.slice(top.length) }),
     }),
   );
+  const input = new PassThrough();
   let unread: unknown;
   archive.on("error", (error) => {
     unread = error;
     // Tar would take a clean end between two files for the whole archive.
-    program.stdin.end(Buffer.alloc(1024, "!"));
+    input.end(Buffer.alloc(1024, "!"));
   });
-  archive.pipe(program.stdin);
-  const { code, stderr } = await finish({ ...program, stdin: new PassThrough() });
-  archive.destroy();
-  if (unread || code !== 0) throw failed(from, unread ? messageOf(unread) : stderr);
+  archive.pipe(input);
+  const unfinished = (words: string) => failure(unread ? messageOf(unread) : words);
+  try {
+    await call(guest, "copyIn", { path: to, entry: ITEM }, { input, failure: unfinished });
+  } finally {
+    archive.destroy();
+  }
+  if (unread) throw unfinished("");
   return { to, skipped: [] };
 }
 
@@ -94,11 +99,10 @@ async function copyOut(sandbox: Sandbox, from: string, destination: string, forc
   const to = hostTarget(from, destination, force);
   const draft = mkdtempSync(join(dirname(to), ".omh-cp-"));
   try {
-    const program = await startProgram(sandbox, { command: [COPY, "out", from] });
-    const outcome = finish({ ...program, stdout: Readable.from([]) });
+    const program = await call(guestOf(sandbox), "copyOut", { path: from, entry: ITEM });
+    const outcome = finish({ ...program, stdout: Readable.from([]) }, { holdsInput: true });
     outcome.catch(ignored);
-    const skipped = await unpackUntrusted(program.stdout, draft).catch(async (error) => {
-      await program.kill("SIGKILL");
+    const skipped = await unpackUntrusted(program.stdout, draft).catch((error) => {
       program.close();
       throw isOmhError(error) ? error : failed(from, messageOf(error));
     });

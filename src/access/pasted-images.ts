@@ -2,9 +2,10 @@ import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { userHome } from "../core/context.ts";
-import { ignored } from "../core/debug.ts";
+import { ignored, ignoredAs } from "../core/debug.ts";
 import { digest } from "../core/digest.ts";
-import { runInSandbox } from "../sandbox/run.ts";
+import { call } from "../sandbox/call.ts";
+import { guestOf } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 const GUEST_FOLDER = "/tmp/omh-images";
@@ -48,8 +49,8 @@ export async function deliverImages(sandbox: Sandbox, paste: string): Promise<st
   for (const { name, content } of await imagesIn(paste)) {
     const plainName = name.replace(/[^\w.-]+/g, "-").slice(-80);
     const path = `${GUEST_FOLDER}/${digest(content.toString("latin1"), 8)}-${plainName}`;
-    const save = ["sh", "-c", `mkdir -p ${GUEST_FOLDER} && cat >"$0"`, path];
-    if ((await runInSandbox(sandbox, save, { input: content })).code !== 0) return paste;
+    const saving = call(guestOf(sandbox), "saveFile", { path, bytes: content.length }, { input: content });
+    if (!(await saving.then(() => true, ignoredAs(false)))) return paste;
     paths.push(path);
   }
   return paths.length > 0 ? paths.join(" ") + paste.slice(paste.trimEnd().length) : paste;

@@ -1,16 +1,13 @@
 import { existsSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
-import { lastLines } from "../core/text.ts";
 import { inspectContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { reasonOf } from "../engine/errors.ts";
-import { finish, startExec } from "../engine/exec.ts";
 import { readActivity } from "../harness/activity.ts";
 import { allSessions } from "../home/sessions.ts";
 import { loadSettings } from "../profile/profile.ts";
 import { durationMs } from "../profile/quantities.ts";
+import { call, containerGuest } from "../sandbox/call.ts";
 import { stopSandbox, withdrawKeysIfStopped } from "../session/lifecycle.ts";
 import { readRecord } from "../session/records.ts";
 import { engineFor, liveHarnesses } from "../session/state.ts";
@@ -25,15 +22,14 @@ const ANSWER_WAIT_MS = 60_000;
 
 /** What has gone on in a running sandbox within the last `ms`, or undefined if nothing has. It throws on any doubt. */
 export async function signOfLife(engine: Engine, container: string, ms: number): Promise<string | undefined> {
-  const exec = await startExec(engine, container, [`${GUEST.bin}/idle`, `${Math.ceil(ms / 1000)}`], {
-    workdir: "/",
-  });
-  const answer = await Promise.race([finish(exec), sleep(ANSWER_WAIT_MS, undefined, { ref: false })]);
-  exec.close();
-  if (answer?.code !== 0 || !answer.stdout) {
-    throw new Error(`it did not say whether it is idle ${lastLines(answer?.stderr ?? "", 1)}`.trim());
-  }
-  return answer.stdout === "idle\n" ? undefined : lastLines(answer.stdout, 1).slice(0, 80);
+  const guest = containerGuest(engine, container);
+  const activity = await call(
+    guest,
+    "findActivity",
+    { seconds: Math.ceil(ms / 1000) },
+    { timeoutMs: ANSWER_WAIT_MS },
+  );
+  return activity === "idle" ? undefined : activity;
 }
 
 function lastEvent(session: Session): number {
@@ -56,7 +52,7 @@ async function reap(session: Session, dryRun: boolean): Promise<Omit<Reaping, "c
   const recently = () =>
     isOld(lastEvent(session)) && isOld(Date.parse(container.startedAt)) ? undefined : "it was used lately";
   // Asked twice, because a launch may have joined while the sandbox was being looked at.
-  const reason = recently() ?? (await signOfLife(engine, container.id, timeout)) ?? recently();
+  const reason = recently() ?? (await signOfLife(engine, session.container, timeout)) ?? recently();
   if (reason) return { outcome: "active", reason };
   const stopping = await stopSandbox(session, dryRun);
   if ("reason" in stopping) throw new Error(stopping.reason);

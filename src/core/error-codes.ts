@@ -35,6 +35,7 @@ export const ERROR_CODES = {
   session_away: "The session's files are in a Kubernetes pod",
   sandbox_stopped: "The sandbox is not running",
   sandbox_failed: "Something that omh ran in the sandbox has failed",
+  sandbox_incompatible: "The sandbox was started by another release of omh, and must restart to do that",
   sandbox_in_use: "The sandbox would have to stop, and something is running in it",
   turn_running: "The agent is in the middle of a turn",
   unsafe_file: "A sandbox has written something that omh will not read or copy",

@@ -22,6 +22,8 @@ export const GUEST = {
   history: "/omh/history",
   /** images/guest and the bundled src/guest/programs, read-only. */
   bin: "/omh/bin",
+  /** The Node that runs them, whichever the project uses. */
+  node: "/usr/bin/node",
   sockets: "/omh/sock",
   /** What the host tells one sandbox about its gateway, read-only. */
   net: "/omh/net",

@@ -57,7 +57,7 @@ function plain(word = ""): string | undefined {
 }
 
 /**
- * What a shell script needs, as images/guest/lacks takes it: its programs, and after `<` the scripts that it gives an
+ * What a shell script needs, as images/guest/find-missing takes it: its programs, and after `<` the scripts that it gives an
  * interpreter. It leaves out what the script defines or looks for by itself, and whatever only running it would tell.
  */
 export function needsOf(script: string): string[] {

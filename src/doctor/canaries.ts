@@ -52,7 +52,7 @@ export class Canaries {
     writeAtomic(join(folder, "SKILL.md"), `${described("skills")}Nothing to do.\n`);
     const server = {
       transport: "stdio" as const,
-      command: GUEST_NODE,
+      command: GUEST.node,
       args: [`${GUEST.bin}/canary-server.mjs`, this.word("mcp")],
       env: { OMH_CANARY: `\${USER}` },
     };
@@ -69,5 +69,3 @@ export class Canaries {
     };
   }
 }
-
-export const GUEST_NODE = "/usr/bin/node";

@@ -1,10 +1,10 @@
 import { plural } from "../core/text.ts";
-import type { ServerReport } from "../guest/model/server-report.ts";
 import type { Activity } from "../harness/activity.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { type Dropped, droppedNotices } from "../harness/fit.ts";
 import { CAPABILITIES, type Capability } from "../profile/capabilities.ts";
 import type { McpServer } from "../profile/types.ts";
+import type { ServerReport } from "../sandbox/protocol/replies.ts";
 import { CANARY, type Canaries } from "./canaries.ts";
 import { type Check, fail, pass, skip } from "./check.ts";
 import { lastWords, type Trial } from "./trial.ts";

@@ -1,6 +1,6 @@
 import { isOmhError, messageOf } from "../core/errors.ts";
 import type { ModelRequest } from "../guest/model/server.ts";
-import type { ServerReport } from "../guest/model/server-report.ts";
+import type { ServerReport } from "../sandbox/protocol/replies.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 /** One row of `omh doctor`. A failure's detail ends with what to do about it. */

@@ -1,51 +1,37 @@
-import { GRAPH_PROGRAM } from "../graph/container.ts";
+import { OmhError } from "../core/errors.ts";
 import { GUEST_NOTES, layersIn } from "../memory/store/places.ts";
-import { type Check, type Examination, fail, pass, skip } from "./check.ts";
-import { probe } from "./probes.ts";
+import { call, type Guest } from "../sandbox/call.ts";
+import { guestOf } from "../sandbox/run.ts";
+import { type Check, type Examination, fail, failure, pass, skip } from "./check.ts";
+import { PROBE_OPTIONS } from "./probes.ts";
 
 interface Feature {
   name: string;
   tools: string[];
-  /** A command that does the feature's real work in the sandbox, and what it then prints. */
-  command: string[];
-  ready: string;
-  proof: string;
+  /** Does the feature's real work in the sandbox, and says what that proved. It throws if the work fails. */
+  prove(guest: Guest): Promise<string>;
 }
 
 const CODEGRAPH: Feature = {
   name: "codegraph",
   tools: ["codegraph_explore", "codegraph_search", "codegraph_callers"],
-  command: [GRAPH_PROGRAM, "self-test"],
-  ready: "probeCaller",
-  proof: "a sample was indexed and its caller found",
-};
-
-const RECALL = {
-  jsonrpc: "2.0",
-  id: 1,
-  method: "tools/call",
-  params: { name: "recall", arguments: { question: "doctor" } },
+  async prove(guest) {
+    const callers = await call(guest, "probeGraph", {}, PROBE_OPTIONS);
+    if (callers.includes("probeCaller")) return "a sample was indexed and its caller found";
+    throw new OmhError("sandbox_failed", "a sample was indexed, but its caller was not found", {
+      evidence: callers,
+    });
+  },
 };
 
 const MEMORY: Feature = {
   name: "memory",
   tools: ["recall", "remember"],
-  command: [
-    ...[
-      "bash",
-      "-ec",
-      'rm "$(mktemp -p "$1" .doctor.XXXXXX)"; /omh/bin/on-demand memory <<<"$2" | jq -er "$3"',
-      "-",
-    ],
-    ...[layersIn(GUEST_NOTES).local.root, JSON.stringify(RECALL)],
-    'if .result.content and (.result.isError | not) then "answered" else error end',
-  ],
-  ready: "answered",
-  proof: "recall answers and the local layer is writable",
+  prove: (guest) => call(guest, "probeMemory", { folder: layersIn(GUEST_NOTES).local.root }, PROBE_OPTIONS),
 };
 
 async function featureCheck(
-  { name, tools, command, ready, proof }: Feature,
+  { name, tools, prove }: Feature,
   { sandbox, servers, requests }: Examination,
 ): Promise<Check> {
   const { profile, adapter } = sandbox.input;
@@ -54,7 +40,10 @@ async function featureCheck(
   const broken = (fault: string) =>
     fail(name, `${fault}\nReinstall omh, or do without: omh repo disable ${name}`);
   const [worked, reports, sent] = await Promise.all([
-    probe(sandbox, name, command, ready),
+    prove(guestOf(sandbox)).then(
+      (proof) => pass(name, proof),
+      (error) => failure(name, error),
+    ),
     servers,
     requests,
   ]);
@@ -68,7 +57,7 @@ async function featureCheck(
   const offered = new RegExp(`(${name}\\w*?[_.:/]|mcp__)${tools[0]}|"name":"${tools[0]}"`);
   if (!sent.some(({ text }) => offered.test(text)))
     return broken(`${adapter.name} did not offer its tools to the model`);
-  return pass(name, `its tools reached the model; ${proof}`);
+  return pass(name, `its tools reached the model; ${worked.detail}`);
 }
 
 export const graphCheck = (examination: Examination): Promise<Check> => featureCheck(CODEGRAPH, examination);

@@ -4,7 +4,8 @@ import { type Reporter, silentReporter } from "../core/reporter.ts";
 import { baseUrlsIn } from "../gateway/trusted-urls.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
-import { runInSandbox, startProgram } from "../sandbox/run.ts";
+import { call } from "../sandbox/call.ts";
+import { guestOf, runInSandbox } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { withSandbox } from "../session/launch/launch.ts";
 import { type Check, fail, pass, skip } from "./check.ts";
@@ -16,22 +17,13 @@ const UNLISTED_HOST = "unlisted.omh.invalid";
 export async function networkCheck(sandbox: Sandbox): Promise<Check> {
   const { network } = sandbox.input.profile.settings;
   if (network === "open") return skip("network", 'network is "open", so no host is refused');
-  const routes = await runInSandbox(sandbox, ["cat", "/proc/net/route"]);
-  if (routes.code !== 0 || routes.stdout.trim().split("\n").length > 1)
+  if ((await call(guestOf(sandbox), "countRoutes", {})) > 0)
     return fail(
       "network",
       "the sandbox has a route that does not pass the gateway. Check the engine: omh setup",
     );
   if (network === "none") return pass("network", "the sandbox has loopback alone");
-  const asked = await runInSandbox(sandbox, [
-    "curl",
-    "-sS",
-    "-m",
-    "30",
-    "-w",
-    "%{http_code}",
-    `http://${UNLISTED_HOST}/`,
-  ]);
+  const asked = await call(guestOf(sandbox), "fetchPage", { url: `http://${UNLISTED_HOST}/` });
   return asked.stdout.includes(`omh blocked ${UNLISTED_HOST}`) && asked.stdout.endsWith("403")
     ? pass("network", "an unlisted host was refused, and there is no other route out")
     : fail("network", `the gateway did not refuse an unlisted host: curl ${lastWords(asked)}`);
@@ -39,11 +31,8 @@ export async function networkCheck(sandbox: Sandbox): Promise<Check> {
 
 /** What the sandbox holds is brought out and searched here, since a search inside would take the key in. */
 async function findInside(sandbox: Sandbox, words: string[]): Promise<Set<string>> {
-  const dump = 'env; cat /proc/[0-9]*/{environ,cmdline}; find "$@" -type f -size -2048k -exec cat {} +';
-  const places = [GUEST.home, GUEST.work, "/omh/profile", "/omh/net", "/tmp"];
-  const running = await startProgram(sandbox, {
-    command: ["bash", "-c", `{ ${dump}; } 2>/dev/null`, "dump", ...places],
-  });
+  const folders = [GUEST.home, GUEST.work, "/omh/profile", "/omh/net", "/tmp"];
+  const running = await call(guestOf(sandbox), "dumpReadable", { folders });
   const found = new Set<string>();
   const overlap = Math.max(...words.map(({ length }) => length));
   let text = "";

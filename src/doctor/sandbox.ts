@@ -3,7 +3,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ignored } from "../core/debug.ts";
 import { readText, removeAll } from "../core/files.ts";
-import { GUEST } from "../core/paths.ts";
 import { certificatesIn } from "../core/pem.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Repo } from "../core/session.ts";
@@ -12,7 +11,8 @@ import type { Adapter } from "../harness/adapter.ts";
 import { argsFor } from "../harness/command.ts";
 import { fitProfile } from "../harness/fit.ts";
 import type { Profile } from "../profile/types.ts";
-import { runInSandbox } from "../sandbox/run.ts";
+import { call } from "../sandbox/call.ts";
+import { guestOf } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { withSandbox } from "../session/launch/launch.ts";
 import { CANARY, Canaries, COMMAND } from "./canaries.ts";
@@ -57,8 +57,8 @@ const FURTHER_CHECKS: Record<
 
 async function tryCanaries(sandbox: Sandbox, adapter: Adapter, canaries: Canaries) {
   requireTrialKeys(adapter);
-  const words = ["AGENTS", "CLAUDE"].map((file) => canaries.word(file));
-  const marked = await runInSandbox(sandbox, [`${GUEST.bin}/examine`, "mark", ...words]);
+  const words = { "AGENTS.md": canaries.word("AGENTS"), "CLAUDE.md": canaries.word("CLAUDE") };
+  const projectFiles = await call(guestOf(sandbox), "markProjectRules", { words });
   const way =
     adapter.capabilities.commands && adapter.args["headless-command"] ? "headless-command" : "headless";
   const pause = adapter.capabilities.mcp?.["joins-late"] ? LATE_SERVERS_MS : 0;
@@ -68,7 +68,7 @@ async function tryCanaries(sandbox: Sandbox, adapter: Adapter, canaries: Canarie
   let trial = await run(way);
   // A harness may give up at a command that it cannot find, which says nothing of the other capabilities.
   if (way !== "headless" && trial.requests.length === 0) trial = await run("headless");
-  return { trial, projectFiles: marked.stdout.split("\n").filter(Boolean) };
+  return { trial, projectFiles };
 }
 
 async function examine(sandbox: Sandbox, adapter: Adapter, canaries: Canaries): Promise<Check[]> {

@@ -1,18 +1,17 @@
 import { OmhError } from "../core/errors.ts";
-import { GUEST } from "../core/paths.ts";
 import { lastLines } from "../core/text.ts";
 import { readUntrusted } from "../core/untrusted.ts";
 import type { Outcome } from "../engine/exec.ts";
 import type { Script } from "../guest/model/script.ts";
 import type { ModelRequest } from "../guest/model/server.ts";
-import type { ServerReport } from "../guest/model/server-report.ts";
 import type { Adapter } from "../harness/adapter.ts";
 import { harnessCommand } from "../harness/command.ts";
 import { activityOf, GUEST_ACTIVITY } from "../harness/places.ts";
 import type { McpServer, Profile } from "../profile/types.ts";
-import { runInSandbox } from "../sandbox/run.ts";
+import { call } from "../sandbox/call.ts";
+import type { ServerReport } from "../sandbox/protocol/replies.ts";
+import { guestOf } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { GUEST_NODE } from "./canaries.ts";
 
 const PORT = 41_410;
 const PATIENCE_SECONDS = 120;
@@ -49,11 +48,13 @@ export async function runTrial(
   script: Script,
 ): Promise<Trial> {
   const log = `requests-${crypto.randomUUID()}.jsonl`;
-  const outcome = await runInSandbox(sandbox, [
-    ...[GUEST_NODE, `${GUEST.bin}/model.mjs`, "--port", `${PORT}`, "--script", JSON.stringify(script)],
-    ...["--log", `${GUEST_ACTIVITY}/${log}`, "--", "timeout", "--kill-after=5", `${PATIENCE_SECONDS}`],
-    ...harnessCommand(adapter, args, sandbox.input.profile.settings, STAND_IN),
-  ]);
+  const harness = harnessCommand(adapter, args, sandbox.input.profile.settings, STAND_IN);
+  const outcome = await call(guestOf(sandbox), "runWithStandIn", {
+    port: PORT,
+    script: JSON.stringify(script),
+    log: `${GUEST_ACTIVITY}/${log}`,
+    command: ["timeout", "--kill-after=5", `${PATIENCE_SECONDS}`, ...harness],
+  });
   const lines = readUntrusted(activityOf(sandbox.session), log)?.toString().split("\n") ?? [];
   const requests: ModelRequest[] = lines.filter(Boolean).map((line) => JSON.parse(line));
   return { ...outcome, requests: requests.filter(({ protocol }) => protocol) };
@@ -67,8 +68,5 @@ export function lastWords({ code, stdout, stderr }: Outcome): string {
 
 export async function probeServers(sandbox: Sandbox, servers: McpServer[]): Promise<ServerReport[]> {
   if (servers.length === 0) return [];
-  const probe = [GUEST_NODE, `${GUEST.bin}/mcp-probe.mjs`];
-  const outcome = await runInSandbox(sandbox, probe, { input: JSON.stringify(servers) });
-  if (outcome.code === 0 && outcome.stdout) return JSON.parse(outcome.stdout);
-  throw new OmhError("sandbox_failed", `the probe of MCP servers ${lastWords(outcome)}`);
+  return call(guestOf(sandbox), "probeServers", {}, { input: JSON.stringify(servers) });
 }

@@ -6,13 +6,13 @@ import { lastLines } from "../core/text.ts";
 import { askInBackground, serveInBackground } from "../home/background.ts";
 import { withLock } from "../home/lock.ts";
 import { loadProfile } from "../profile/profile.ts";
+import { call } from "../sandbox/call.ts";
 import { dockerBackend } from "../sandbox/docker/backend.ts";
-import { runInSandbox } from "../sandbox/run.ts";
+import { guestOf } from "../sandbox/run.ts";
 import { plannedSandbox } from "../session/launch/inputs.ts";
 import { startSandbox } from "../session/launch/launch.ts";
 import { engineFor, sandboxState } from "../session/state.ts";
 import { indexBase } from "./base-index.ts";
-import { GRAPH_PROGRAM } from "./container.ts";
 import { runningViewer, runViewer, stopViewer } from "./viewer.ts";
 
 async function requireViewable(session: Session): Promise<void> {
@@ -31,15 +31,14 @@ async function requireViewable(session: Session): Promise<void> {
 
 async function bringUpToDate(session: Session, reporter: Reporter): Promise<void> {
   const sandbox = await startSandbox(session, reporter);
-  const { code, stderr } = await reporter.progress(`Indexing ${session.id}`, () =>
-    runInSandbox(sandbox, [GRAPH_PROGRAM, "update"]),
-  );
-  if (code !== 0) {
-    throw new OmhError("sandbox_failed", `${session.id} could not be indexed`, {
+  const failure = (stderr: string) =>
+    new OmhError("sandbox_failed", `${session.id} could not be indexed`, {
       evidence: lastLines(stderr, 8),
       remedy: `If it was started with the graph off, restart it: omh ${session.id} down\nOtherwise: omh doctor`,
     });
-  }
+  await reporter.progress(`Indexing ${session.id}`, () =>
+    call(guestOf(sandbox), "updateGraph", {}, { failure }),
+  );
   await indexBase(sandbox.engine, sandbox.input).catch(ignored);
 }
 

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { ignored } from "../core/debug.ts";
 import { removeContainer } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
-import { startExec } from "../engine/exec.ts";
 import { sessionLabels } from "../engine/labels.ts";
+import { call, containerGuest } from "../sandbox/call.ts";
 import type { PlanInput } from "../sandbox/plan/input.ts";
-import { GRAPH_PROGRAM, startGraphContainer } from "./container.ts";
+import { startGraphContainer } from "./container.ts";
 import type { Question } from "./guest/question.ts";
 import { GUEST_GRAPH, indexOf } from "./plan/places.ts";
 
@@ -29,7 +29,7 @@ export async function startReader(engine: Engine, input: PlanInput): Promise<Rea
     command: ["sleep", "infinity"],
     mounts: [{ kind: "bind", source: indexOf(session), target: GUEST_GRAPH.own, readOnly: true }],
   });
-  const exec = await startExec(engine, name, [GRAPH_PROGRAM, "view"]);
+  const exec = await call(containerGuest(engine, name), "viewGraph", {});
   const waiting: ((answer: string) => void)[] = [];
   let unfinished = "";
   exec.stderr.resume();

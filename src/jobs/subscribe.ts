@@ -3,7 +3,7 @@ import type { Reporter } from "../core/reporter.ts";
 import { loadAdapter } from "../harness/adapter.ts";
 import { readTranscripts } from "../harness/transcripts.ts";
 import { costOf } from "../overview/prices.ts";
-import { startProgram } from "../sandbox/run.ts";
+import { guestOf } from "../sandbox/run.ts";
 import { startSandbox } from "../session/launch/launch.ts";
 import { stopSandbox } from "../session/lifecycle.ts";
 import { sandboxState } from "../session/state.ts";
@@ -36,11 +36,7 @@ export async function subscribeAgent(
   const { state } = await sandboxState(session);
   const sandbox = await startSandbox(session, reporter);
   try {
-    await saveConversation(
-      (command) => startProgram(sandbox, { command }),
-      adapter,
-      conversationFile(agent.name, repo),
-    );
+    await saveConversation(guestOf(sandbox), adapter, conversationFile(agent.name, repo));
   } finally {
     if (state === "stopped") await stopSandbox(session);
   }

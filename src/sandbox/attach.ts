@@ -5,7 +5,8 @@ import { SHELL } from "../core/session.ts";
 import { type Exec, finish } from "../engine/exec.ts";
 import { readLine } from "./connection.ts";
 import { attachPacket, inputPackets, openingPackets, type Size, sizePacket } from "./dtach.ts";
-import { type Program, requestScript, socketName } from "./run.ts";
+import { parseTerminal, type Sharing } from "./protocol/entry.ts";
+import { type Program, socketName, startOn } from "./run.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** A connection to a program that lives on its own terminal in the sandbox. */
@@ -33,21 +34,20 @@ const FIRST_OUTPUT_MS = 50;
 /** By its stamp, since a running sandbox may be older than the plan. */
 const hasOwnKernel = ({ stamp }: Sandbox) => stamp?.facts.sandbox_runtime !== undefined;
 
-function sharing({ name, command }: Program): string {
+function sharing({ name, command }: Program): Sharing {
   if (name !== SHELL) return "one";
   return command.length === 1 ? "reuse" : "fresh";
 }
 
 async function startOrJoin(
   sandbox: Sandbox,
-  call: string[],
+  how: { verb: "attach"; persistence: string } | { verb: "detach" },
   program: Program,
 ): Promise<{ exec: Exec; name: string; rejoined: boolean }> {
-  const { exec, send } = await sandbox.takeSpare();
-  const args = [socketName(sandbox, program), sharing(program), ...program.command];
-  send(requestScript(sandbox, [...call, ...args], program.env));
-  const [, how, name] = /^(started|joined) ([\w+.-]+)\n$/.exec(await readLine(exec.stdout)) ?? [];
-  if (name) return { exec, name, rejoined: how === "joined" };
+  const mode = { ...how, name: socketName(sandbox, program), sharing: sharing(program) };
+  const exec = startOn(await sandbox.takeSpare(), sandbox, mode, program);
+  const terminal = parseTerminal(await readLine(exec.stdout));
+  if (terminal) return { exec, ...terminal };
   const { id } = sandbox.session;
   throw new OmhError("sandbox_failed", `${program.name} could not start in ${id}`, {
     evidence: (await finish(exec)).stderr,
@@ -64,7 +64,7 @@ export async function attachProgram(
   setTimeout(() => sandbox.startDeferred(), FIRST_OUTPUT_MS).unref();
   const { exec, name, rejoined } = await startOrJoin(
     sandbox,
-    ["attach", sandbox.input.profile.settings.persistence],
+    { verb: "attach", persistence: sandbox.input.profile.settings.persistence },
     program,
   );
   const send = (packets: Buffer) => void (exec.stdin.writable && exec.stdin.write(packets));
@@ -88,7 +88,7 @@ export async function attachProgram(
 /** Starts the program on a terminal that nobody is looking at. False if it was already running. */
 export async function startDetached(sandbox: Sandbox, program: Program): Promise<boolean> {
   const start = async () => {
-    const { exec, rejoined } = await startOrJoin(sandbox, ["detach"], program);
+    const { exec, rejoined } = await startOrJoin(sandbox, { verb: "detach" }, program);
     await finish(exec, { input: openingPackets(UNWATCHED_SIZE, hasOwnKernel(sandbox)) });
     return !rejoined;
   };

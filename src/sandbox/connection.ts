@@ -8,18 +8,15 @@ import { inspectContainer, lastOutput } from "../engine/containers.ts";
 import type { Engine } from "../engine/engine.ts";
 import { EngineUnreachable, reasonOf } from "../engine/errors.ts";
 import { type Exec, finish, startExec } from "../engine/exec.ts";
+import { encodeStart, type Greeting, parseGreeting, type Start } from "./protocol/entry.ts";
 
-const GREETING = "omh-ready";
 const LONGEST_LINE = 16_384;
 const ENDING = { looks: 20, pauseMs: 500 };
 
 /** images/guest/enter, waiting inside a sandbox to be told what to run. Send it something, or close it. */
-export interface Connection {
+export interface Connection extends Greeting {
   exec: Exec;
-  pid: number;
-  /** The harnesses and shells that are running there. */
-  live: string[];
-  send(script: string): void;
+  send(start: Start): void;
 }
 
 /** The next line, leaving the rest of the stream as it is. It lacks its end if the stream ended first. */
@@ -65,17 +62,12 @@ export async function awaitGreeting(engine: Engine, session: Session, exec: Exec
 
 /** `line` is the first that images/guest/enter printed. */
 export async function connectionAfter(line: string, session: Session, exec: Exec): Promise<Connection> {
-  const [greeting, pid, ...sockets] = line.trim().split(" ");
-  if (greeting !== GREETING) {
+  const greeting = parseGreeting(line);
+  if (!greeting) {
     const rest = await finish(exec).then(({ stdout, stderr }) => stdout + stderr, reasonOf);
     throw cannotEnter(session, `${line}${rest}`.replaceAll("\r", "") || "the command ended without a word");
   }
-  return {
-    exec,
-    pid: Number(pid),
-    live: [...new Set(sockets.map((name) => name.replace(/^s\d+-|[+@]\d+$/g, "")))],
-    send: (script) => void exec.stdin.write(`${script}\0`),
-  };
+  return { ...greeting, exec, send: (start) => void exec.stdin.write(encodeStart(greeting.version, start)) };
 }
 
 /** The engine calls a container running for a while after it has ended, in which no command starts there. */

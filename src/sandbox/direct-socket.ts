@@ -9,6 +9,7 @@ import { afterSilence } from "../core/patience.ts";
 import type { Mount } from "../core/sandbox.ts";
 import type { Session } from "../core/session.ts";
 import type { Exec } from "../engine/exec.ts";
+import { parseGreeting } from "./protocol/entry.ts";
 
 // Where the sandbox shares the host's kernel, a terminal rejoins through a socket. The engine's exec takes ten
 // times as long, and remains the way in whenever this one does not answer.
@@ -76,10 +77,10 @@ export function connectDirectly(session: Session): Promise<Exec | undefined> | u
   return new Promise((resolve) => {
     void closed.then(() => resolve(undefined));
     socket.once("data", (greeting) => {
-      const pid = /^omh-ready (\d+) /.exec(`${greeting}`)?.[1];
+      const pid = parseGreeting(`${greeting}`)?.pid;
       if (!pid) return socket.destroy();
       for (const callOff of waits) callOff();
-      const exitCode = () => closed.then(() => statusOf(session, pid));
+      const exitCode = () => closed.then(() => statusOf(session, `${pid}`));
       resolve({ stdin: socket, stdout, stderr: Readable.from([]), exitCode, close: () => socket.destroy() });
     });
   });

@@ -2,10 +2,9 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { ignored } from "../core/debug.ts";
 import { codeOf } from "../core/errors.ts";
-import { GUEST } from "../core/paths.ts";
 import type { Session } from "../core/session.ts";
 import type { Engine } from "../engine/engine.ts";
-import { startExec } from "../engine/exec.ts";
+import { call, containerGuest } from "./call.ts";
 
 /** A port on the host's loopback whose connections reach a port on a sandbox's. */
 export interface Forward {
@@ -15,8 +14,7 @@ export interface Forward {
 }
 
 async function carry(engine: Engine, session: Session, port: number, client: Socket): Promise<void> {
-  const command = [`${GUEST.bin}/forward`, `${port}`];
-  const exec = await startExec(engine, session.container, command, { workdir: "/" });
+  const exec = await call(containerGuest(engine, session.container), "forwardPort", { port });
   if (client.destroyed) return exec.close();
   exec.stderr.resume();
   client.on("close", () => {

@@ -2,19 +2,17 @@ import { join } from "node:path";
 import { ignoredAs } from "../core/debug.ts";
 import { readText, writeAtomic } from "../core/files.ts";
 import { inspectContainer } from "../engine/containers.ts";
-import { runInSandbox } from "./run.ts";
+import { call } from "./call.ts";
+import { guestOf } from "./run.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** A shell's status for SIGKILL, which is all that a program's parent learns of the cause. */
 const KILLED = 137;
-/** Where the kernel counts such kills, under cgroups 2 and 1. */
-export const OOM_COUNTERS = ["/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"];
 
 async function wasKilledForMemory(sandbox: Sandbox): Promise<boolean> {
   const container = await inspectContainer(sandbox.engine, sandbox.session.container);
   if (!container?.running) return container?.outOfMemory ?? false;
-  const { stdout } = await runInSandbox(sandbox, ["cat", ...OOM_COUNTERS]);
-  const kills = /^oom_kill ([1-9]\d*)$/m.exec(stdout)?.[1];
+  const kills = await call(guestOf(sandbox), "countMemoryKills", {});
   const [file, seen] = [join(sandbox.session.run, "memory-kills"), `${container.startedAt} ${kills}`];
   if (!kills || readText(file) === seen) return false;
   writeAtomic(file, seen);

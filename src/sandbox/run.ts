@@ -1,10 +1,11 @@
 import { readlinkSync } from "node:fs";
 import { ignored } from "../core/debug.ts";
-import { GUEST } from "../core/paths.ts";
 import { SHELL } from "../core/session.ts";
-import { shellCommand, shellQuote } from "../core/text.ts";
-import { type Exec, type FinishOptions, finish, type Outcome, startExec } from "../engine/exec.ts";
+import { type Exec, type FinishOptions, finish, type Outcome } from "../engine/exec.ts";
 import { harnessCommand } from "../harness/command.ts";
+import { call, containerGuest, type Guest } from "./call.ts";
+import type { Connection } from "./connection.ts";
+import type { Mode } from "./protocol/entry.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** A harness or a shell: what the user launches, and what a restart would interrupt. */
@@ -49,13 +50,35 @@ function lookAndFeel({ input: { hostEnv, profile } }: Sandbox): Record<string, s
   );
 }
 
-/** What to send through a connection to call one of images/guest/enter's functions. */
-export function requestScript(sandbox: Sandbox, call: string[], env: Record<string, string> = {}): string {
-  const variables = Object.entries({ ...lookAndFeel(sandbox), ...sandbox.plan.secretEnv, ...env });
-  return [
-    ...variables.map(([name, value]) => `export ${shellQuote(`${name}=${value}`)}`),
-    shellCommand(call),
-  ].join("\n");
+/** Has the connection start a program with the agent's environment. */
+export function startOn(
+  connection: Connection,
+  sandbox: Sandbox,
+  mode: Mode,
+  { command, env }: Omit<Program, "name">,
+): Exec {
+  connection.send({ mode, command, env: { ...lookAndFeel(sandbox), ...sandbox.plan.secretEnv, ...env } });
+  return connection.exec;
+}
+
+/** Its requests run at /work as the agent. `env` is added to each, and `connect` says which connection each takes. */
+export function guestOf(
+  sandbox: Sandbox,
+  env: Record<string, string> = {},
+  connect = () => sandbox.connect(),
+): Guest {
+  return {
+    name: sandbox.session.id,
+    async open() {
+      const connection = await connect();
+      return {
+        version: connection.version,
+        close: connection.exec.close,
+        start: async (command, more) =>
+          startOn(connection, sandbox, { verb: "pass", name: "" }, { command, env: { ...env, ...more } }),
+      };
+    },
+  };
 }
 
 export const socketName = ({ session }: Sandbox, program: Program): string => `${session.id}-${program.name}`;
@@ -73,21 +96,19 @@ export async function startProgram(
   const { engine, session } = sandbox;
   const connection = await ("name" in program ? sandbox.takeSpare() : sandbox.connect());
   const name = "name" in program ? socketName(sandbox, program) : "";
-  connection.send(requestScript(sandbox, ["pass", name, ...program.command], program.env));
+  const exec = startOn(connection, sandbox, { verb: "pass", name }, program);
   if (name) sandbox.startDeferred();
   const kill = async (signal: NodeJS.Signals) => {
-    const script = 'kill -s "$1" -- "-$2" || kill -s "$1" "$2"';
-    const command = ["bash", "-c", script, "kill", signal, `${connection.pid}`];
-    await finish(await startExec(engine, session.container, command, { workdir: GUEST.sockets }));
+    await call(containerGuest(engine, session.container), "signal", { signal, pid: connection.pid });
   };
-  return { ...connection.exec, kill };
+  return { ...exec, kill };
 }
 
 export interface RunOptions extends FinishOptions {
   env?: Record<string, string>;
 }
 
-/** Runs a command at /work as the agent, with the agent's environment, and waits for it. */
+/** Runs a command of the user's or an adapter's at /work as the agent, and waits for it. omh's own are requests. */
 export async function runInSandbox(
   sandbox: Sandbox,
   command: string[],

@@ -4,7 +4,8 @@ import { GUEST } from "../core/paths.ts";
 import type { Reporter } from "../core/reporter.ts";
 import { lastLines } from "../core/text.ts";
 import { nulSeparated } from "../git/raw.ts";
-import { runInSandbox } from "../sandbox/run.ts";
+import { call } from "../sandbox/call.ts";
+import { guestOf } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { startSandbox } from "../session/launch/launch.ts";
 import { detectToolchain } from "../toolchain/toolchain.ts";
@@ -18,17 +19,6 @@ import type { Landing } from "./proposal.ts";
 export class ChecksFailed extends OmhError {}
 
 const SKIP = "To land the work without the checks, add --no-verify.";
-
-/** Runs $1 in the folder $2, and ends it with all that it started if omh is interrupted, which the engine would not do. */
-const TETHERED = `set -m
-cd "$2" || exit
-bash -c "$1" </dev/null 2>&1 &
-check=$!
-{ read -r; trap '' TERM; kill -- -$check; sleep 5; kill -KILL -- -$check; } &>/dev/null &
-wait $check
-status=$?
-kill $!
-exit $status`;
 
 const COPY = "/tmp/omh-check";
 
@@ -45,21 +35,26 @@ async function withCopy(
   { commit, passedOver }: Copy,
   work: () => Promise<void>,
 ): Promise<void> {
-  try {
-    const { code, stderr } = await runInSandbox(sandbox, [`${GUEST.bin}/check-copy`, COPY, commit], {
-      input: nulSeparated(passedOver),
-    });
-    if (code === 0) return await work();
-    throw new OmhError(
+  const guest = guestOf(sandbox);
+  const failure = (stderr: string) =>
+    new OmhError(
       "sandbox_failed",
       "the checks need a copy of the files that would land, and it could not be made",
       {
         evidence: secrets.redact(stderr),
-        remedy: `If the sandbox is older than this omh, stop it (omh ${sandbox.session.id} down) and try again.\n${SKIP}`,
+        remedy: SKIP,
       },
     );
+  try {
+    await call(
+      guest,
+      "copyForChecks",
+      { folder: COPY, commit },
+      { input: nulSeparated(passedOver), failure },
+    );
+    await work();
   } finally {
-    await runInSandbox(sandbox, ["rm", "-rf", COPY]);
+    await call(guest, "removeFolder", { folder: COPY });
   }
 }
 
@@ -87,14 +82,8 @@ export async function runChecks(
   const check = (command: string) =>
     reporter.progress(`Checking: ${command}`, async () => {
       const folder = copy ? `${COPY}/work` : GUEST.work;
-      const { code, stdout } = await runInSandbox(
-        sandbox,
-        ["bash", "-c", TETHERED, "check", command, folder],
-        {
-          env: { CI: "true" },
-          holdsInput: true,
-        },
-      );
+      const options = { env: { CI: "true" }, holdsInput: true };
+      const { code, stdout } = await call(guestOf(sandbox), "runCheck", { command, folder }, options);
       if (code === 0) return;
       recordChecks(session, { passed: false, failed: command });
       throw new ChecksFailed("checks_failed", `the check \`${command}\` failed with exit code ${code}`, {

@@ -1,5 +1,4 @@
 import { OmhError } from "../core/errors.ts";
-import { GUEST } from "../core/paths.ts";
 import type { Reporter } from "../core/reporter.ts";
 import type { Session } from "../core/session.ts";
 import { plural } from "../core/text.ts";
@@ -8,7 +7,8 @@ import { diffTrees } from "../git/changes.ts";
 import { IF_PRESENT, listCommits } from "../git/commits.ts";
 import { short } from "../git/refs.ts";
 import { missingFrom, not } from "../git/transfer.ts";
-import { runInSandbox } from "../sandbox/run.ts";
+import { call } from "../sandbox/call.ts";
+import { guestOf } from "../sandbox/run.ts";
 import { requireHere } from "../session/away.ts";
 import { startSandbox } from "../session/launch/launch.ts";
 import { inSandbox } from "../workspace/sandbox-repo/refs.ts";
@@ -95,14 +95,14 @@ export function undo(
     }
     let changes = await diffTrees(store, files, id);
     if (!dryRun && changes.length > 0) {
-      const command = [`${GUEST.bin}/git-undo`, id, `Undo to ${start ? to : short(id)}`];
-      const { code, stderr } = await runInSandbox(await startSandbox(session, reporter), command);
-      if (code !== 0) {
-        throw new OmhError("sandbox_failed", "the sandbox could not put the files back", {
-          evidence: secrets.redact(`${stderr}`),
+      const failure = (stderr: string) =>
+        new OmhError("sandbox_failed", "the sandbox could not put the files back", {
+          evidence: secrets.redact(stderr),
           remedy: `Put right what git reports there: omh ${session.id} shell`,
         });
-      }
+      const guest = guestOf(await startSandbox(session, reporter));
+      const subject = `Undo to ${start ? to : short(id)}`;
+      await call(guest, "restoreSnapshot", { commit: id, subject }, { failure });
       // A file that the snapshot's own rules ignore has stayed.
       changes = changes.filter(({ path, after }) => after || kindAt(session.worktree, path) !== "file");
     }

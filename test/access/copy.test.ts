@@ -25,7 +25,7 @@ test("a file goes in and comes out unchanged, and nothing is replaced unasked", 
   await w.ok(["s", "cp", "--force", ":README.md"]);
   expect(readFileSync(join(w.repo, "README.md"), "utf8")).toBe("theirs\n");
 
-  expect((await w.omh(["s", "cp", ":missing"])).stderr).toContain("No such file");
+  expect((await w.omh(["s", "cp", ":missing"])).stderr).toContain("no such file");
   expect((await w.omh(["s", "cp", "README.md", "copy.md"])).code).toBe(2);
   expect(readdirSync(w.repo).sort()).toEqual([name, ".git", "README.md"].sort());
 });

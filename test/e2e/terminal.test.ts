@@ -33,7 +33,7 @@ test("a rejoin keeps Ctrl-C and the exit code, wakes a paused sandbox, and follo
   const world = newWorld();
   await world.sh("until test -S /omh/direct/socket; do sleep 0.05; done");
   const script =
-    "trap 'exit 9' INT; echo in $OMH_SESSION by $(pgrep -fc 'enter /omh/doo[r]$'); while :; do sleep 0.05; done";
+    "trap 'exit 9' INT; echo in $OMH_SESSION by $(pgrep -fc 'enter /omh/direc[t]$'); while :; do sleep 0.05; done";
   const interrupted = async (shown: RegExp) => {
     const terminal = world.terminal(["s01", "shell", "-c", script]);
     await terminal.waitFor(shown);

@@ -3,12 +3,14 @@ import type { Session } from "../../src/core/session.ts";
 import { Engine, type EngineFacts } from "../../src/engine/engine.ts";
 import type { Backend, Planned } from "../../src/sandbox/backend.ts";
 import type { Stamp } from "../../src/sandbox/plan/stamp.ts";
+import { PROTOCOL_VERSION } from "../../src/sandbox/protocol/entry.ts";
 
 interface Running {
   state: "running" | "paused" | "stopped";
   stamp: Stamp | undefined;
   hasWorktree: boolean;
   live: string[];
+  lostMount?: string;
 }
 
 /** Sandboxes that exist only in this object, for unit tests of plans and launches. It runs no program. */
@@ -70,12 +72,19 @@ export class MemoryBackend implements Backend {
     this.openConnections++;
     const exec = {
       stdin: new PassThrough(),
-      stdout: new PassThrough(),
-      stderr: new PassThrough(),
+      stdout: new PassThrough().end(),
+      stderr: new PassThrough().end(),
       exitCode: async () => 0,
       close: () => void this.openConnections--,
     };
-    return { exec, pid: 1, live: sandbox.live, send() {} };
+    return {
+      exec,
+      version: PROTOCOL_VERSION,
+      pid: 1,
+      lostMount: sandbox.lostMount,
+      live: sandbox.live,
+      send() {},
+    };
   }
 
   async remove(session: Session) {

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { OmhError } from "../../core/errors.ts";
 import { readText } from "../../core/files.ts";
-import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
+import type { Exec } from "../../engine/exec.ts";
 import { checkoutWithKey } from "../../home/checkouts.ts";
 import { sessionsOf } from "../../home/sessions.ts";
-import { type Running, startProgram } from "../../sandbox/run.ts";
+import { call } from "../../sandbox/call.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import { startSandbox } from "../../session/launch/launch.ts";
 import { readRecord } from "../../session/records.ts";
 import { ensureKeys } from "./keys.ts";
@@ -28,11 +29,11 @@ export function sessionOfAlias(alias: string): Session {
 }
 
 /** An sshd for one connection, on the returned streams. A stopped sandbox is started. */
-export async function serveSsh(session: Session, reporter: Reporter): Promise<Running> {
+export async function serveSsh(session: Session, reporter: Reporter): Promise<Exec> {
   const [keys, sandbox] = await Promise.all([ensureKeys(session.repo), startSandbox(session, reporter)]);
   const env = {
     OMH_SSH_HOST_KEY: readText(keys.host) ?? "",
     OMH_SSH_USER_KEY: readText(`${keys.user}.pub`) ?? "",
   };
-  return startProgram(sandbox, { command: [`${GUEST.bin}/ssh-serve`], env });
+  return call(guestOf(sandbox), "serveSsh", {}, { env });
 }

@@ -24,14 +24,6 @@ export interface Refresh {
   save: Record<string, string>;
 }
 
-export interface TokenEndpoint {
-  url: string;
-  /** What the server calls itself, which a request for its tokens repeats. */
-  resource: string | undefined;
-  /** The ways in which a client may show its secret. */
-  methods: string[] | undefined;
-}
-
 /** `isFinal` where the provider refused the refresh token, so that asking again is of no use. */
 export class RefreshFailed extends Error {
   constructor(

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { allDone } from "../../core/all-done.ts";
+import { ignoredAs } from "../../core/debug.ts";
 import { digest } from "../../core/digest.ts";
 import { makeDirectory, removeFile } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
@@ -15,11 +16,11 @@ import {
   startContainer,
   stopContainer,
 } from "../../engine/containers.ts";
-import { finish, startExec } from "../../engine/exec.ts";
 import { LABEL, LOGIN_KIND, sessionLabels } from "../../engine/labels.ts";
 import { readGrant, tokensFile } from "../../gateway/grants.ts";
 import { homeOf } from "../../harness/places.ts";
 import { withLock } from "../../home/lock.ts";
+import { call, containerGuest } from "../../sandbox/call.ts";
 import type { PlanInput } from "../../sandbox/plan/input.ts";
 import { keeperNetwork } from "../../sandbox/plan/network.ts";
 import { may } from "../../sandbox/plan/purpose.ts";
@@ -77,7 +78,7 @@ async function startKeeper(
 ): Promise<void> {
   const { task, mounts } = mounted(wanted);
   const network = wanted.gatewayFile && readGrant(session)?.keeper ? keeperNetwork(session) : {};
-  const keeper = ["/usr/bin/node", `${GUEST.bin}/login-keeper.mjs`, JSON.stringify(task), REPORT];
+  const keeper = [GUEST.node, `${GUEST.bin}/login-keeper.mjs`, JSON.stringify(task), REPORT];
   await createContainer(engine, {
     name: keeperName(session),
     image: beside.imageId,
@@ -97,9 +98,9 @@ async function startKeeper(
 }
 
 async function awaitFirstStep({ engine, session }: Sandbox, reporter: Reporter): Promise<void> {
-  const wait = ["timeout", "60", "sh", "-c", `until cat ${REPORT} 2>/dev/null; do sleep 0.01; done`];
-  const { code, stdout } = await finish(await startExec(engine, keeperName(session), wait));
-  if (code !== 0 || stdout) reporter.warn(`${session.id} may be without its login: ${stdout || "no answer"}`);
+  const keeper = containerGuest(engine, keeperName(session));
+  const fault = await call(keeper, "awaitKeeperReport", { file: REPORT }).catch(ignoredAs("no answer"));
+  if (fault) reporter.warn(`${session.id} may be without its login: ${fault}`);
 }
 
 /** Lets it store a renewal that is under way first. */

@@ -1,9 +1,11 @@
 import { createInterface } from "node:readline";
 import { openInBrowser } from "../../core/browser.ts";
+import { messageOf } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
+import { call } from "../../sandbox/call.ts";
 import { type Forward, forwardPort } from "../../sandbox/forward.ts";
-import { startProgram } from "../../sandbox/run.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 
 const TOOLS = `${GUEST.bin}/login`;
@@ -39,7 +41,7 @@ export async function withBrowser<T>(
   reporter: Reporter,
   work: () => Promise<T>,
 ): Promise<T> {
-  const follower = await startProgram(sandbox, { command: [`${TOOLS}/watch`] });
+  const follower = await call(guestOf(sandbox), "watchLogin", {});
   follower.stderr.resume();
   const forwards = new Map<number, Forward | undefined>();
   const forward = async (port: number) => {
@@ -61,7 +63,7 @@ export async function withBrowser<T>(
   const opening = (async () => {
     let count = 0;
     for await (const line of lines) if (++count <= MOST_REQUESTS) await serve(line);
-  })();
+  })().catch((error) => reporter.warn(messageOf(error)));
   try {
     return await work();
   } finally {

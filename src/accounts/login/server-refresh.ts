@@ -1,11 +1,12 @@
-import { GUEST } from "../../core/paths.ts";
+import { ignored } from "../../core/debug.ts";
 import { isTree, type Tree, valueAt } from "../../core/tree.ts";
 import { basic } from "../../gateway/registries/source.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import type { McpServer } from "../../profile/types.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { call } from "../../sandbox/call.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { aheadFor, type Refresh, type TokenEndpoint } from "../guest/refresh.ts";
+import { aheadFor, type Refresh } from "../guest/refresh.ts";
 import { isWord, timeOf } from "../guest/tokens.ts";
 
 /**
@@ -27,10 +28,9 @@ export async function refreshFor(
   if (!isWord(secret) && /secret":"[^"]/i.test(JSON.stringify(login))) return undefined;
   const [id, ends] = [valueAt(login, client), timeOf(valueAt(login, paths.expires))];
   if (typeof id !== "string" || !ends || !valueAt(login, paths.token)) return undefined;
-  const find = ["/usr/bin/node", `${GUEST.bin}/token-endpoint.mjs`, server.url];
-  const { code, stdout } = await runInSandbox(sandbox, find);
-  if (code !== 0) return undefined;
-  const { url, resource, methods = [] }: TokenEndpoint = JSON.parse(stdout);
+  const endpoint = await call(guestOf(sandbox), "findTokenEndpoint", { url: server.url }).catch(ignored);
+  if (!endpoint) return undefined;
+  const { url, resource, methods = [] } = endpoint;
   // The header is the way that OAuth prefers, and the one to assume where a server names none.
   const isInBody = methods.includes("client_secret_post") && !methods.includes("client_secret_basic");
   const body = {

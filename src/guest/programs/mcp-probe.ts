@@ -5,7 +5,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { codeOf, messageOf } from "../../core/errors.ts";
 import { lastLines } from "../../core/text.ts";
 import { expandVariables } from "../../harness/guest/variables.ts";
-import type { ServerReport } from "../model/server-report.ts";
+import type { ServerReport } from "../../sandbox/protocol/replies.ts";
 import { proxiedFetch } from "../proxied-fetch.ts";
 
 type Server = { name: string } & (

@@ -1,7 +1,7 @@
 // token-endpoint URL: prints where a remote MCP server's tokens are refreshed, found as the harnesses find it.
 import { discoverOAuthServerInfo, extractWWWAuthenticateParams } from "@modelcontextprotocol/client";
-import type { TokenEndpoint } from "../../accounts/guest/refresh.ts";
 import { expandVariables } from "../../harness/guest/variables.ts";
+import type { TokenEndpoint } from "../../sandbox/protocol/replies.ts";
 import { proxiedFetch } from "../proxied-fetch.ts";
 
 const server = expandVariables(process.argv[2] ?? "", process.env);

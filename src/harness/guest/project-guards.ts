@@ -35,8 +35,8 @@ export function refusalsFor(guards: ProjectGuards, work: string, warn: (text: st
     nativeHooks(declaredIn(join(work, file), key)).flatMap((hook) => {
       if (hook.event !== event || !canRefuse(hook.handler)) return [];
       const script = scriptOf(hook.handler).replace(/^cd \S+ &&/, "");
-      const lacks = [`${GUEST.bin}/lacks`, ...needsOf(script)] as const;
-      const [missing] = execFileSync(lacks[0], lacks.slice(1), { encoding: "utf8" }).match(/.+/) ?? [];
+      const finder = [`${GUEST.bin}/find-missing`, ...needsOf(script)] as const;
+      const [missing] = execFileSync(finder[0], finder.slice(1), { encoding: "utf8" }).match(/.+/) ?? [];
       if (!missing) return [];
       const fault = printableLine(
         `a guard in the project's ${file} needs ${missing}, which the sandbox lacks`,
@@ -47,7 +47,7 @@ export function refusalsFor(guards: ProjectGuards, work: string, warn: (text: st
       }
       warn(`${fault}, so the calls that it covers are refused`);
       const say = shellCommand(["echo", `omh: ${fault}, so this call is refused. Tell the user.`]);
-      const command = `[ -z "$(${shellCommand(lacks)})" ] || { ${say} >&2; exit 2; }`;
+      const command = `[ -z "$(${shellCommand(finder)})" ] || { ${say} >&2; exit 2; }`;
       const group = { matcher: hook.matcher, hooks: [{ type: "command", command }] };
       return { path, value: treeWith(key, { [event]: [group] }) };
     }),

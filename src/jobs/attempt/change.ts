@@ -1,13 +1,13 @@
-import { statSync } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { makeDirectory, removeFile } from "../../core/files.ts";
 import { reasonOf } from "../../engine/errors.ts";
+import { call } from "../../sandbox/call.ts";
 import { lastOf } from "../delegation/delegated.ts";
 import { baseOf, hasDiff, writeDiff, writePatch } from "../diff.ts";
 import { outputFile } from "../output.ts";
 import { listJobs } from "../store/jobs.ts";
 import type { Attempt } from "./attempt.ts";
-import { sendFile } from "./exec.ts";
 import type { JobSandbox } from "./runner.ts";
 
 export const GUEST_DIFF = "/tmp/omh-pr.diff";
@@ -60,8 +60,12 @@ export async function showChanges(attempt: Attempt, sandbox: JobSandbox): Promis
     try {
       makeDirectory(dirname(file));
       await write(file);
-      const copy = await sandbox.exec(["sh", "-c", `head -c ${statSync(file).size} >${path}`]);
-      if (!(await sendFile(copy, file))) throw new Error(`its sandbox would not take ${path}`);
+      await call(
+        sandbox.guest,
+        "saveFile",
+        { path, bytes: statSync(file).size },
+        { input: createReadStream(file) },
+      );
       notes.push(note);
     } catch (error) {
       attempt.event(lack, reasonOf(error));

@@ -52,7 +52,7 @@ async function planFirst(attempt: Attempt, sandbox: JobSandbox, adapter: Adapter
   requireLiveLogin(sandbox);
   const pinned = job.resumes ? pinnedConversation(store, job.agent, job.repo) : undefined;
   const isThere =
-    pinned && (await restoreConversation(sandbox.exec, adapter, conversationFile(job.agent, job.repo)));
+    pinned && (await restoreConversation(sandbox.guest, adapter, conversationFile(job.agent, job.repo)));
   if (pinned && !isThere)
     attempt.event("session_replaced", `${pinned.id} is no longer stored, so a new one starts`);
   const limit = timeLimitMs(job, sandbox.input.profile.settings);
@@ -127,7 +127,7 @@ async function keepConversation(
 ): Promise<void> {
   const { agent, repo } = attempt.job;
   try {
-    await saveConversation(sandbox.exec, adapter, conversationFile(agent, repo));
+    await saveConversation(sandbox.guest, adapter, conversationFile(agent, repo));
     pinConversation(attempt.store, agent, repo, conversation);
   } catch (error) {
     attempt.event("session_not_saved", `the next job will not remember this one: ${messageOf(error)}`);

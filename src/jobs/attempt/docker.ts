@@ -3,9 +3,8 @@ import { outOfMemoryNotice } from "../../sandbox/out-of-memory.ts";
 import { engineFor } from "../../session/state.ts";
 import { keepCommits } from "../../work/commit.ts";
 import { sessionOfJob } from "../session.ts";
-import { execIn } from "./exec.ts";
 import type { Runner } from "./runner.ts";
-import { openJobSandbox, stopJobSandbox } from "./sandbox.ts";
+import { jobGuest, openJobSandbox, stopJobSandbox } from "./sandbox.ts";
 
 export const dockerRunner: Runner = {
   async open(assignment) {
@@ -15,7 +14,7 @@ export const dockerRunner: Runner = {
     const { session, input } = sandbox;
     return {
       ...{ session, input, notes },
-      exec: (command) => execIn(launch, command),
+      guest: jobGuest(launch),
       land: () => keepCommits(session, { isAlone: true }, reporter),
       explainExit: (code) => outOfMemoryNotice(sandbox, code),
     };

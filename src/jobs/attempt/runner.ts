@@ -1,6 +1,6 @@
 import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
-import type { Exec } from "../../engine/exec.ts";
+import type { Guest } from "../../sandbox/call.ts";
 import type { PlanInput } from "../../sandbox/plan/input.ts";
 import type { Harvest } from "../../work/commit.ts";
 import type { Store } from "../store/database.ts";
@@ -23,8 +23,7 @@ export interface JobSandbox {
   input: PlanInput;
   /** Sentences for the agent's prompt. */
   notes?: string[];
-  /** Runs a command at /work as the agent, with the agent's environment. */
-  exec(command: string[]): Promise<Exec>;
+  guest: Guest;
   /** Checks, scans and harvests the work onto the session's branch. It may be called again after a crash. */
   land(): Promise<Harvest>;
   /** Why the harness was killed, if it was for want of memory. */

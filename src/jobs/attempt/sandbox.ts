@@ -1,4 +1,6 @@
 import type { Backend } from "../../sandbox/backend.ts";
+import type { Guest } from "../../sandbox/call.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import { openSandbox } from "../../session/launch/launch.ts";
 import type { Launch } from "../../session/launch/request.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
@@ -12,9 +14,18 @@ import { recordEvent } from "../store/events.ts";
 import { repoLabel } from "../store/repos.ts";
 import type { Job } from "../types.ts";
 import { GUEST_DIFF } from "./change.ts";
-import type { JobLaunch } from "./exec.ts";
 import { type JobRequest, launchRequestFor } from "./request.ts";
 import type { Assignment } from "./runner.ts";
+
+export interface JobLaunch extends Launch {
+  /** More variables for the harness, and sentences for its prompt. */
+  env?: Record<string, string>;
+  notes?: string[];
+}
+
+/** The first request takes the connection that the launch made. */
+export const jobGuest = ({ sandbox, env }: JobLaunch): Guest =>
+  guestOf(sandbox, env, () => sandbox.takeSpare());
 
 /** A seat is adopted only once its harness may have started. Before that it may be half prepared. */
 async function takeSeat(

@@ -1,10 +1,10 @@
 import { StringDecoder } from "node:string_decoder";
 import { messageOf } from "../../core/errors.ts";
-import { GUEST } from "../../core/paths.ts";
 import { lastLines } from "../../core/text.ts";
 import type { Adapter } from "../../harness/adapter.ts";
 import { argsFor, harnessCommand } from "../../harness/command.ts";
 import { type Report, ReportReader } from "../../harness/report.ts";
+import { call } from "../../sandbox/call.ts";
 import { JobFault } from "../faults.ts";
 import type { Turn } from "../types.ts";
 import type { JobSandbox } from "./runner.ts";
@@ -33,13 +33,12 @@ function commandFor(
   turn: Turn,
   model: string | undefined,
 ): string[] {
-  const { name, prompt, resume: id, seconds = 0 } = turn;
+  const { prompt, resume: id } = turn;
   const way = argsFor(adapter, id ? "headless-resume" : "headless", { prompt, id });
   // After a subcommand such as `exec`, and before one such as `resume`.
   const at = way[0]?.startsWith("-") ? 0 : 1;
   const args = way.toSpliced(at, 0, ...(model ? argsFor(adapter, "model", { model }) : []));
-  const harness = harnessCommand(adapter, args, input.profile.settings, input.standIn);
-  return [`${GUEST.bin}/turn`, name, adapter.name, `${seconds}`, `${MOST_BYTES}`, ...harness];
+  return harnessCommand(adapter, args, input.profile.settings, input.standIn);
 }
 
 /** Starts a turn, unless it has been started, and reads it to its end. All that it prints is untrusted. */
@@ -50,7 +49,13 @@ export async function followTurn(
   model: string | undefined,
   { signal, onLines }: Listener,
 ): Promise<TurnEnd> {
-  const exec = await sandbox.exec(commandFor(sandbox, adapter, turn, model));
+  const exec = await call(sandbox.guest, "followTurn", {
+    name: turn.name,
+    harness: adapter.name,
+    seconds: turn.seconds ?? 0,
+    bytes: MOST_BYTES,
+    command: commandFor(sandbox, adapter, turn, model),
+  });
   const reader = new ReportReader(adapter.read.output);
   const decoder = new StringDecoder();
   let [bytes, unfinished, errors] = [0, "", ""];

@@ -1,11 +1,12 @@
-import { PassThrough, type Readable, Writable } from "node:stream";
+import { PassThrough, Writable } from "node:stream";
 import type { V1Status } from "@kubernetes/client-node";
 import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { lastLines } from "../../core/text.ts";
-import { type Exec, finish } from "../../engine/exec.ts";
+import type { Exec } from "../../engine/exec.ts";
+import { bareGuest, type Guest } from "../../sandbox/call.ts";
 import { type Connection, connectionAfter, readLine } from "../../sandbox/connection.ts";
 import { Unanswered } from "../faults.ts";
 import { type Cluster, client, isStatus } from "./cluster.ts";
@@ -29,11 +30,7 @@ function codeIn(status: V1Status | undefined): number | undefined {
 }
 
 /** A command in a pod, in the same shape as one in a container. Both directions respect back-pressure. */
-export async function startPodExec(
-  cluster: Cluster,
-  { pod, container }: Target,
-  command: string[],
-): Promise<Exec> {
+async function startPodExec(cluster: Cluster, { pod, container }: Target, command: string[]): Promise<Exec> {
   const [stdout, stderr] = [new PassThrough(), new PassThrough()];
   let status: V1Status | undefined;
   const connect = () =>
@@ -88,23 +85,11 @@ export async function startPodExec(
   return { stdin, stdout, stderr, exitCode, close: () => socket.terminate() };
 }
 
-/** Runs one of omh's own steps, which has to succeed, and returns what it printed. */
-export async function runInPod(
-  cluster: Cluster,
-  target: Target,
-  command: string[],
-  input: string | Readable = "",
-): Promise<string> {
-  const exec = await startPodExec(cluster, target, command);
-  if (typeof input !== "string") input.pipe(exec.stdin);
-  const stdin = typeof input === "string" ? exec.stdin : new PassThrough();
-  const { code, stdout, stderr } = await finish(
-    { ...exec, stdin },
-    { input: typeof input === "string" ? input : "" },
-  );
-  if (code === 0) return stdout;
-  throw stepFailure(target, code, stderr);
-}
+/** One of a pod's containers, for the requests in sandbox/protocol/pod-requests.ts. */
+export const podGuest = (cluster: Cluster, target: Target): Guest => ({
+  ...bareGuest(target.pod, (command) => startPodExec(cluster, target, command)),
+  failure: (code, stderr) => stepFailure(target, code, stderr),
+});
 
 /** A step that was killed went with its container. */
 export function stepFailure({ pod }: Target, code: number, stderr: string): OmhError {

@@ -1,9 +1,8 @@
-import { readFileSync } from "node:fs";
-import { shipped } from "../../core/paths.ts";
 import { POD } from "../../guest/pod/places.ts";
+import { call } from "../../sandbox/call.ts";
 import { JobFault } from "../faults.ts";
 import type { Cluster } from "./cluster.ts";
-import { runInPod, type Target } from "./exec.ts";
+import { podGuest, type Target } from "./exec.ts";
 
 /** Has the job's own pod prove its policy before anything runs there, since a policy may also take a moment to apply. */
 export async function requireFenced(
@@ -12,9 +11,7 @@ export async function requireFenced(
   gateway: string,
   isClosed: boolean,
 ): Promise<void> {
-  const script = readFileSync(shipped("images", "guest", "pod-probe"), "utf8");
-  const words = [`${POD.files}/state`, gateway, `${POD.gatewayPort}`, isClosed ? `${POD.canaryPort}` : ""];
-  const verdict = (await runInPod(cluster, target, ["bash", "-c", script, "probe", ...words])).trim();
+  const verdict = await call(podGuest(cluster, target), "probeFence", { gateway, isClosed });
   if (verdict === "fenced") return;
   if (verdict === "unfenced")
     throw new JobFault(

@@ -3,16 +3,16 @@ import { LIMITS, unpackUntrusted } from "../../access/unpack.ts";
 import { ignored } from "../../core/debug.ts";
 import { OmhError } from "../../core/errors.ts";
 import { flushFileSystems } from "../../core/flush.ts";
-import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import { finish } from "../../engine/exec.ts";
 import { listed } from "../../git/raw.ts";
 import { POD } from "../../guest/pod/places.ts";
 import { inHome, omhHome } from "../../home/layout.ts";
+import { call } from "../../sandbox/call.ts";
 import { applyChanges } from "./apply.ts";
 import type { Cluster } from "./cluster.ts";
-import { startPodExec, stepFailure, type Target } from "./exec.ts";
+import { podGuest, stepFailure, type Target } from "./exec.ts";
 import { readSent } from "./records.ts";
 import { rootsOf } from "./roots.ts";
 import { withDock } from "./send.ts";
@@ -24,12 +24,10 @@ const tooLarge = ({ place }: Cluster, { pod, container }: Target) =>
   });
 
 async function unpackChanges(cluster: Cluster, target: Target, dock: string): Promise<void> {
-  const exec = await startPodExec(cluster, target, [
-    `${GUEST.bin}/pod`,
-    "pack",
-    `${LIMITS.bytes}`,
-    `${LIMITS.entries}`,
-  ]);
+  const exec = await call(podGuest(cluster, target), "packChanges", {
+    bytes: LIMITS.bytes,
+    entries: LIMITS.entries,
+  });
   const ending = finish({ ...exec, stdout: new PassThrough().end() });
   ending.catch(ignored);
   const failure = await unpackUntrusted(exec.stdout, dock).then(

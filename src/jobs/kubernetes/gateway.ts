@@ -2,15 +2,15 @@ import { join } from "node:path";
 import type { V1Pod } from "@kubernetes/client-node";
 import { allDone } from "../../core/all-done.ts";
 import { digest } from "../../core/digest.ts";
-import { GUEST } from "../../core/paths.ts";
 import { AUTHORITY_FILE, GATEWAY, ROOTS_FILE } from "../../gateway/guest/grant.ts";
-import { POD } from "../../guest/pod/places.ts";
 import { withLock } from "../../home/lock.ts";
 import type { Planned } from "../../sandbox/backend.ts";
+import { call } from "../../sandbox/call.ts";
 import { agentLayer, BASE_LAYER } from "../../sandbox/plan/layers.ts";
 import { inGatewayHome } from "../../sandbox/plan/network.ts";
 import { Deferral, Unanswered } from "../faults.ts";
 import type { Cluster } from "./cluster.ts";
+import { podGuest } from "./exec.ts";
 import { publish } from "./images.ts";
 import { CONTAINERS, gatewayManifest, POD_USER, policyManifests, policyNames } from "./manifests.ts";
 import { forgetPod, installationId, readPod, recordedPods } from "./records.ts";
@@ -23,8 +23,6 @@ import type { Watch } from "./watch.ts";
 const GATEWAY_WAIT_MS = 10 * 60_000;
 
 const PROGRAMS = ["pod", "pod-gateway.mjs"];
-/** Each program appears whole, since another job may be running it. */
-const LOAD = `cd ${GUEST.bin} && mkdir -p in && tar -x -C in && mv in/pod* . && mv in/* ${GATEWAY.grants} && : >${POD.gatewayLoaded}`;
 
 export interface Gateway {
   name: string;
@@ -114,7 +112,9 @@ export async function ensureGateway(context: PodContext, sandbox: Planned, name:
     ]),
   ]);
   const load = async () => {
-    if (loaded.get(name) !== uid) await send(context.cluster, targetOf(name), files, ["sh", "-c", LOAD]);
+    const guest = podGuest(context.cluster, targetOf(name));
+    if (loaded.get(name) !== uid)
+      await send(files, (input) => call(guest, "loadGateway", { grants: GATEWAY.grants }, { input }));
     loaded.set(name, uid);
   };
   if (loaded.get(name) !== uid) await withLock(name, load);

@@ -1,15 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { allDone } from "../../core/all-done.ts";
 import { ignored } from "../../core/debug.ts";
-import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { readServedGrant } from "../../gateway/grants.ts";
 import { GRANT_FORMAT } from "../../gateway/guest/grant.ts";
 import { isLoopback } from "../../gateway/guest/hosts.ts";
-import { POD } from "../../guest/pod/places.ts";
 import type { Planned } from "../../sandbox/backend.ts";
+import { call } from "../../sandbox/call.ts";
 import type { Cluster } from "./cluster.ts";
-import { runInPod } from "./exec.ts";
+import { podGuest } from "./exec.ts";
 import { ensureGateway, type Gateway, isLost, podOf, targetOf } from "./gateway.ts";
 import { CONTAINERS } from "./manifests.ts";
 import { agentOf, type PodRecord } from "./records.ts";
@@ -44,17 +43,21 @@ function grantText(session: Session): string {
 
 export async function sendGrant(cluster: Cluster, { name, uid }: Gateway, session: Session): Promise<Link> {
   const text = grantText(session);
-  await runInPod(cluster, targetOf(name), [`${GUEST.bin}/pod`, text ? "grant" : "revoke", session.id], text);
+  await call(
+    podGuest(cluster, targetOf(name)),
+    text ? "giveGrant" : "revokeGrant",
+    { session: session.id },
+    { input: text },
+  );
   return { uid, grant: text };
 }
 
 /** Gives the gateway a job's grant, and the job's pod the gateway's address. */
 export async function link(context: PodContext, sandbox: Planned, record: PodRecord): Promise<Link> {
   const gateway = await ensureGateway(context, sandbox, record.gateway);
-  const point = [`${GUEST.bin}/pod`, "link", gateway.address, `${POD.gatewayPort}`];
   const [made] = await allDone([
     sendGrant(context.cluster, gateway, sandbox.session),
-    runInPod(context.cluster, agentOf(record), point),
+    call(podGuest(context.cluster, agentOf(record)), "linkGateway", { address: gateway.address }),
   ]);
   return made;
 }
@@ -94,6 +97,5 @@ export async function leaveGateway(
 ): Promise<string> {
   const pod = podOf(watch, name);
   if (!pod || standingOf(pod, CONTAINERS.gateway).is !== "running") return "";
-  const script = `[ ! -e ${POD.gatewayLoaded} ] || ${GUEST.bin}/pod revoke "$1"`;
-  return runInPod(cluster, targetOf(name), ["sh", "-c", script, "revoke", session.id]);
+  return call(podGuest(cluster, targetOf(name)), "revokeGrant", { session: session.id });
 }

@@ -5,16 +5,16 @@ import type { Reporter } from "../../core/reporter.ts";
 import type { Session } from "../../core/session.ts";
 import { ensureTrust, refreshTrust } from "../../gateway/authority.ts";
 import { writeGrant } from "../../gateway/grants.ts";
-import { POD } from "../../guest/pod/places.ts";
 import type { Planned } from "../../sandbox/backend.ts";
 import { bootArguments, containerEnv } from "../../sandbox/boot.ts";
+import { call } from "../../sandbox/call.ts";
 import { stageMounts, stageProfile } from "../../sandbox/stage.ts";
 import { stopSandbox } from "../../session/lifecycle.ts";
 import { updateRecord } from "../../session/records.ts";
 import { liveHarnesses, sandboxState } from "../../session/state.ts";
 import { Deferral, JobFault, Unanswered } from "../faults.ts";
 import { Cluster } from "./cluster.ts";
-import { runInPod } from "./exec.ts";
+import { podGuest } from "./exec.ts";
 import { requireFenced } from "./fence.ts";
 import { ensureGateway, ensurePolicies, type Gateway, gatewayNameFor, placeGateway } from "./gateway.ts";
 import { publish } from "./images.ts";
@@ -103,7 +103,7 @@ async function enter(context: PodContext, id: string, record: PodRecord): Promis
   };
   if (find().status?.phase === "Pending") {
     const target = { pod: `${record.pod?.name}`, container: CONTAINERS.load };
-    await runInPod(cluster, target, ["touch", `${POD.files}/loaded`]).catch(async (error) => {
+    await call(podGuest(cluster, target), "finishLoading", {}).catch(async (error) => {
       // The container ends as soon as it sees the file, which can cut the command off.
       const isLoaded = () => standingOf(find(), CONTAINERS.load).is !== "running";
       if (!(await watch.soon(record.name, isLoaded))) throw error;

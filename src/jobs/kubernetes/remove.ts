@@ -1,16 +1,16 @@
 import { OmhError } from "../../core/errors.ts";
 import { writeAtomic } from "../../core/files.ts";
-import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { closeGateway } from "../../gateway/gateway.ts";
 import { trafficFile } from "../../gateway/traffic.ts";
 import { withLock } from "../../home/lock.ts";
+import { call } from "../../sandbox/call.ts";
 import { readRecord, updateRecord } from "../../session/records.ts";
 import { engineFor, sandboxState } from "../../session/state.ts";
 import { Unanswered } from "../faults.ts";
 import { whenOpened } from "./backend.ts";
 import { Cluster } from "./cluster.ts";
-import { runInPod } from "./exec.ts";
+import { podGuest } from "./exec.ts";
 import { fetchChanges } from "./fetch.ts";
 import { releaseGateway } from "./gateway.ts";
 import { leaveGateway } from "./link.ts";
@@ -68,7 +68,7 @@ export function bringHome(id: string, reporter: Reporter): Promise<void> {
 /** Fetches whatever a pod that did not finish has done. */
 async function salvage(cluster: Cluster, id: string, record: PodRecord, reporter: Reporter): Promise<void> {
   if (!(await watching(cluster, (watch) => isThere(watch, record)))) return;
-  await runInPod(cluster, agentOf(record), [`${GUEST.bin}/pod`, "halt"]);
+  await call(podGuest(cluster, agentOf(record)), "endPrograms", {});
   await fetchChanges(cluster, agentOf(record), id, record.mounts, reporter);
   updatePod(id, { isHeld: true, wasCutShort: true });
 }

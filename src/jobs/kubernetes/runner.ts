@@ -1,14 +1,13 @@
-import { OOM_COUNTERS } from "../../sandbox/out-of-memory.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { call } from "../../sandbox/call.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import { runSetup } from "../../session/project/setup.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey, surveyIsDue } from "../../session/project/survey.ts";
 import { settingsAndSecrets } from "../../work/capture/context.ts";
 import { runChecks } from "../../work/checks.ts";
 import { keepCommits } from "../../work/commit.ts";
-import { execIn, type JobLaunch } from "../attempt/exec.ts";
 import type { Assignment, Runner } from "../attempt/runner.ts";
-import { openJobSandbox, stopJobSandbox } from "../attempt/sandbox.ts";
+import { type JobLaunch, jobGuest, openJobSandbox, stopJobSandbox } from "../attempt/sandbox.ts";
 import { podBackend } from "./backend.ts";
 import { hasSession, isHome, type PodRecord, readPod, updatePod } from "./records.ts";
 import { bringHome, removePod } from "./remove.ts";
@@ -62,7 +61,7 @@ export const kubernetesRunner: Runner = {
     const { session, input } = sandbox;
     return {
       ...{ session, input, notes },
-      exec: (command) => execIn(launch, command),
+      guest: jobGuest(launch),
       async land() {
         if (!isHome(readPod(job.id))) {
           await runChecks(settingsAndSecrets(session), reporter, false, { running: sandbox });
@@ -72,8 +71,7 @@ export const kubernetesRunner: Runner = {
       },
       async explainExit(code) {
         if (code !== KILLED) return undefined;
-        const { stdout } = await runInSandbox(sandbox, ["cat", ...OOM_COUNTERS]);
-        return /^oom_kill [1-9]/m.test(stdout) ? OUT_OF_MEMORY : undefined;
+        return (await call(guestOf(sandbox), "countMemoryKills", {})) > 0 ? OUT_OF_MEMORY : undefined;
       },
     };
   },

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, mkdtempSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { context } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
@@ -11,10 +12,10 @@ import { GUEST } from "../../core/paths.ts";
 import { removeTree } from "../../core/remove.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import { lastLines } from "../../core/text.ts";
-import { POD } from "../../guest/pod/places.ts";
 import { inHome } from "../../home/layout.ts";
+import { call } from "../../sandbox/call.ts";
 import type { Cluster } from "./cluster.ts";
-import { runInPod, type Target } from "./exec.ts";
+import { podGuest, type Target } from "./exec.ts";
 import { writeSent } from "./records.ts";
 import { rootsOf, surveyRoots } from "./roots.ts";
 
@@ -43,12 +44,10 @@ function lay(dock: string, name: string, source: string | undefined): string {
   return statSync(path).isDirectory() ? `${name}/.` : name;
 }
 
-/** Streams the host's files and folders to a script in a pod, as one archive. No source means an empty folder. */
+/** Streams the host's files and folders to a request of a pod, as one archive. No source means an empty folder. */
 export function send(
-  cluster: Cluster,
-  target: Target,
   sources: Record<string, string | undefined>,
-  script: string[],
+  request: (archive: Readable) => Promise<void>,
 ): Promise<void> {
   return withDock(async (dock) => {
     const names = Object.entries(sources).map(([name, source]) => lay(dock, name, source));
@@ -58,7 +57,7 @@ export function send(
     const packed = Promise.all([once(tar, "close"), text(tar.stderr)]);
     packed.catch(ignored);
     try {
-      await runInPod(cluster, target, script, tar.stdout);
+      await request(tar.stdout);
     } finally {
       tar.stdout.destroy();
     }
@@ -87,8 +86,11 @@ export async function sendMounts(
     `${index}`,
     mount.kind === "bind" ? mount.source : undefined,
   ]);
-  const bin = mounts.findIndex((mount) => mount.target === GUEST.bin);
-  const unpack = `cd ${POD.files} && mkdir -p state && tar -x --no-same-owner && /usr/bin/node ${bin}/courier.mjs mark "$1"`;
-  const inPod = JSON.stringify(roots.map(({ source: _, ...root }) => root));
-  await send(cluster, target, Object.fromEntries(sources), ["sh", "-c", unpack, "unpack", inPod]);
+  const args = {
+    programsIndex: mounts.findIndex((mount) => mount.target === GUEST.bin),
+    roots: roots.map(({ source: _, ...root }) => root),
+  };
+  await send(Object.fromEntries(sources), (input) =>
+    call(podGuest(cluster, target), "loadFiles", args, { input }),
+  );
 }

@@ -9,8 +9,9 @@ import { lastLines } from "../../core/text.ts";
 import { gitFields, usersRepo } from "../../git/run.ts";
 import { withLock } from "../../home/lock.ts";
 import { sessionsOf } from "../../home/sessions.ts";
-import { prefetchedIn, SEAT_PROGRAM } from "../../sandbox/plan/seat.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { call } from "../../sandbox/call.ts";
+import { prefetchedIn } from "../../sandbox/plan/seat.ts";
+import { guestOf, runInSandbox } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { withSandbox } from "../../session/launch/launch.ts";
 import type { LaunchRequest } from "../../session/launch/request.ts";
@@ -44,7 +45,7 @@ async function nameFor({ session, input }: Sandbox, trunk: string): Promise<stri
 async function download(sandbox: Sandbox): Promise<void> {
   const { session, input } = sandbox;
   const commands = derive(input.toolchain.definitions, worktreeProject(session.worktree), "setup");
-  for (const command of [...commands, `${SEAT_PROGRAM} publish`]) {
+  for (const command of commands) {
     const bounded = ["timeout", `${LIMIT_SECONDS}`, "bash", "-c", command];
     const { code, stdout, stderr } = await runInSandbox(sandbox, bounded, { env: FETCH_ONLY });
     if (code !== 0)
@@ -52,6 +53,7 @@ async function download(sandbox: Sandbox): Promise<void> {
         evidence: lastLines(stderr || stdout, 5),
       });
   }
+  await call(guestOf(sandbox), "publishPrefetched", {}, { timeoutMs: LIMIT_SECONDS * 1000 });
 }
 
 /** With them goes what a killed download left. The newest stays, since a seat may be copying it now. */

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { OmhError } from "../../core/errors.ts";
 import { hostViewOf } from "../../git/layout.ts";
 import { git } from "../../git/run.ts";
-import { EVIDENCE, evidenceOf, GUEST_SEAT, SEAT_PROGRAM } from "../../sandbox/plan/seat.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { call } from "../../sandbox/call.ts";
+import { EVIDENCE, evidenceOf, GUEST_SEAT } from "../../sandbox/plan/seat.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { writePatch } from "../diff.ts";
 
@@ -18,12 +19,12 @@ const STEERING = [
 
 async function replace(sandbox: Sandbox, pathspecs: string[]): Promise<void> {
   const patch = `${GUEST_SEAT.evidence}/${EVIDENCE.settings}`;
-  const { code, stderr } = await runInSandbox(sandbox, [SEAT_PROGRAM, "replace", patch, ...pathspecs]);
-  if (code === 0) return;
-  throw new OmhError("sandbox_failed", "the project's harness settings could not be replaced in the seat", {
-    evidence: stderr,
-    remedy: "Retry the job. If it fails again, review this change by hand.",
-  });
+  const failure = (stderr: string) =>
+    new OmhError("sandbox_failed", "the project's harness settings could not be replaced in the seat", {
+      evidence: stderr,
+      remedy: "Retry the job. If it fails again, review this change by hand.",
+    });
+  await call(guestOf(sandbox), "replaceFiles", { patch, pathspecs }, { failure });
 }
 
 /** Returns what it withheld. The read-only checkout and the diff still show every file as it is. */

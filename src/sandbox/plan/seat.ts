@@ -7,7 +7,7 @@ import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
 import { may } from "./purpose.ts";
 
-/** As images/guest/seat knows them. All are read-only. */
+/** As images/guest/seat-copy knows them. All are read-only. */
 export const GUEST_SEAT = {
   checkout: "/omh/checkout",
   sandboxRepo: "/omh/checkout.git",
@@ -15,7 +15,6 @@ export const GUEST_SEAT = {
   evidence: "/omh/review",
 } as const;
 
-export const SEAT_PROGRAM = `${GUEST.bin}/seat`;
 export const EVIDENCE = {
   diff: "pr.diff",
   verdicts: "prior-verdicts.json",
@@ -39,7 +38,7 @@ export function seatPart({ seat, session }: PlanInput): PlanPart {
       ...(hasDiff && { OMH_PR_DIFF: `${GUEST_SEAT.evidence}/${EVIDENCE.diff}` }),
       ...(prefetched && !prefetches && { npm_config_prefer_offline: "true" }),
     },
-    preparations: [[SEAT_PROGRAM, "copy"]],
+    preparations: [[`${GUEST.bin}/seat-copy`, "make"]],
     stamp: { seat: seat.fork ? "for a fork" : "read-only" },
   };
 }

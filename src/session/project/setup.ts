@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { digest } from "../../core/digest.ts";
 import { writeAtomic } from "../../core/files.ts";
-import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { lastLines, shellCommand } from "../../core/text.ts";
 import { UNLISTED } from "../../gateway/guest/refusal.ts";
 import { blockedHosts, readTraffic } from "../../gateway/traffic.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { call } from "../../sandbox/call.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { secretsOf } from "../../secrets/secrets.ts";
 import { derive, worktreeProject } from "../../toolchain/project.ts";
@@ -17,12 +17,6 @@ import { type ProjectState, updateState } from "./state.ts";
 const SHOWN_LINES = 12;
 const SHOWN_HOSTS = 5;
 const LONGEST_LINE = 65_536;
-
-/**
- * $1 is the command, and the rest are folders that it may fill. The lock waits out a setup whose omh was
- * interrupted, since the engine lets that run on.
- */
-const SCRIPT = `flock -o ${GUEST.sockets}/.setup bash -c "$1" 2>&1; code=$?; ${GUEST.bin}/keep-untracked "\${@:2}"; exit $code`;
 
 function markOf({ session, input: { toolchain } }: Sandbox): string {
   const { ino, birthtimeMs } = statSync(session.worktree);
@@ -59,11 +53,16 @@ async function runCommand(sandbox: Sandbox, command: string, reporter: Reporter)
   const { redact } = secretsOf(session, input.profile.settings.scan_ignore);
   const shown = (text: string) => redact(stripVTControlCharacters(text));
   const { code, stdout, stderr } = await reporter.progress(`Setting up ${session.id}: ${command}`, (step) =>
-    runInSandbox(sandbox, ["bash", "-c", SCRIPT, "setup", command, ...leaves], {
-      // npm would spend a minute on retries before it turned to its cache.
-      env: input.profile.settings.network === "none" ? { npm_config_offline: "true" } : {},
-      onOutput: byLine((line) => step(shown(line))),
-    }),
+    call(
+      guestOf(sandbox),
+      "runSetup",
+      { command, folders: leaves },
+      {
+        // npm would spend a minute on retries before it turned to its cache.
+        env: input.profile.settings.network === "none" ? { npm_config_offline: "true" } : {},
+        onOutput: byLine((line) => step(shown(line))),
+      },
+    ),
   );
   if (code === 0) return true;
   const [log, output] = [join(session.run, "setup.log"), shown(stdout + stderr)];

@@ -1,21 +1,21 @@
 import { digest } from "../../core/digest.ts";
+import { isOmhError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Reporter } from "../../core/reporter.ts";
 import { needsOf } from "../../core/shell-needs.ts";
 import { printableLine } from "../../core/text.ts";
+import { reasonOf } from "../../engine/errors.ts";
 import { guardFilesOf, STAGED_GUARD_FILES } from "../../harness/guard-files.ts";
 import { scriptOf } from "../../harness/guest/native-hooks.ts";
 import { GUEST_PROFILE, stagedName } from "../../harness/places.ts";
 import { nativeGuards } from "../../harness/render/guards.ts";
 import { targetsOf } from "../../harness/render/profile.ts";
+import { call } from "../../sandbox/call.ts";
 import { TOOLS } from "../../sandbox/plan/toolchain.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { programsOf } from "../../toolchain/hook-program.ts";
 import { type ProjectState, updateState } from "./state.ts";
-
-/** Prints the image's unmet versions, an empty line, and then a line for each argument. */
-const PROBE = `grep -s . ${TOOLS.unmet}; echo; ${GUEST.bin}/lacks "$@"`;
 
 const BELOW_HOME = new RegExp(`(?<=^<?)${GUEST.home}/(.*)`);
 
@@ -64,15 +64,24 @@ function remedyFor(missing: string): string {
   return missing.includes("/") ? "Commit it, or list it in `carry_in`" : "`packages` can add it";
 }
 
+/** Undefined if it could not tell. A sandbox of another release is surveyed once it has restarted. */
+function findMissing(sandbox: Sandbox, needs: string[], reporter: Reporter) {
+  return call(guestOf(sandbox), "findMissing", { unmetFile: TOOLS.unmet, needs }).catch((error) => {
+    const code = isOmhError(error) && error.code;
+    if (code === "sandbox_failed") reporter.warn(reasonOf(error));
+    else if (code !== "sandbox_incompatible") throw error;
+    return undefined;
+  });
+}
+
 /** Says where the sandbox falls short of what the project and the profile ask for. */
 export async function survey(sandbox: Sandbox, reporter: Reporter): Promise<void> {
   const { session } = sandbox;
   const { hooks, needsProbe, notices } = questionsFor(sandbox);
-  const probe = ["bash", "-c", PROBE, "probe", ...hooks.map(({ need }) => need)];
-  const outcome = needsProbe ? await runInSandbox(sandbox, probe) : undefined;
-  const lines = (outcome?.stdout ?? "").split("\n");
-  const unmet = lines.slice(0, lines.indexOf(""));
-  const answers = lines.slice(unmet.length + 1);
+  const needs = hooks.map(({ need }) => need);
+  const found = needsProbe ? await findMissing(sandbox, needs, reporter) : { unmet: [], missing: [] };
+  if (!found) return;
+  const { unmet, missing: answers } = found;
   for (const notice of notices) reporter.notice(notice);
   const refusing = new Set<string>();
   for (const [at, { name, isGuard }] of hooks.entries()) {
