@@ -9,10 +9,12 @@ export const bootArguments = (plan: Plan, more: string[][] = []): string[] =>
 
 export function containerEnv(plan: Plan, image: BuiltImage): Record<string, string> {
   const PATH = [...plan.path, plan.env.PATH ?? image.env.PATH ?? USUAL_PATH].join(":");
+  const readOnly = plan.mounts.filter((mount) => mount.kind === "bind" && mount.readOnly);
   return {
     ...plan.env,
     PATH,
     OMH_PATH: PATH,
+    OMH_READ_ONLY_MOUNTS: readOnly.map(({ target }) => target).join("\n"),
     OMH_PREPARATIONS: plan.preparations.map(shellCommand).join(" && "),
   };
 }

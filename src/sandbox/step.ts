@@ -15,16 +15,23 @@ export interface Circumstances {
   isInUse: boolean;
   /** Set for a launch that names no harness, which takes a running sandbox as it is. */
   keepsRunning: boolean;
+  /** A read-only mount that the running sandbox says it no longer has. */
+  lostMount?: string | undefined;
 }
 
 export function decideStep(
   found: Found,
-  { wanted, isInUse, keepsRunning }: Circumstances,
+  { wanted, isInUse, keepsRunning, lostMount }: Circumstances,
 ): Step | { action: "refuse"; because: string } {
   if (found.state === "absent") return { action: "create" };
   if (found.state === "on demand") return { action: "start" };
   if (!found.hasWorktree) return { action: "replace", because: "it can no longer reach its worktree" };
   if (found.state === "paused") return { action: "unpause" };
+  if (lostMount)
+    return {
+      action: isInUse ? "refuse" : "replace",
+      because: `it has lost its read-only mount at ${lostMount}`,
+    };
 
   const isRunning = found.state === "running";
   const comparison = compareStamps(found.stamp, wanted, isInUse);

@@ -13,6 +13,7 @@ import { git } from "../git/run.ts";
 import { type Scratch, withScratch } from "../git/scratch.ts";
 import { branchCommit, updateRegisteredIndex } from "./branch.ts";
 import { fill, type WorkspaceSettings } from "./fill.ts";
+import { restoreGitPointer } from "./git-pointer.ts";
 import { register } from "./registration.ts";
 import { copyHookHelpers } from "./repositories.ts";
 import { installIndex } from "./sandbox-repo/index-file.ts";
@@ -43,7 +44,7 @@ async function registerAgain(session: Session, ledger: Ledger): Promise<void> {
   if (commit) await withScratch(session, (scratch) => updateRegisteredIndex(scratch, ledger.sparse, commit));
 }
 
-/** Before a container is made again: finishes a workspace whose launch was killed, and remakes a deleted worktree. */
+/** Before a container is made again: finishes a workspace whose launch was killed, and mends a damaged worktree. */
 export async function repairWorkspace(
   session: Session,
   settings: WorkspaceSettings,
@@ -71,4 +72,5 @@ export async function repairWorkspace(
     );
   }
   if (!existsSync(registrationOf(session))) await registerAgain(session, ledger);
+  restoreGitPointer(session, reporter);
 }

@@ -6,7 +6,7 @@ import { GUEST } from "../../core/paths.ts";
 import { factsStore } from "../../memory/store/facts.ts";
 import { listFiles } from "../../memory/store/files.ts";
 import { DEFAULT_TEMPLATES } from "../../memory/store/key.ts";
-import { FACTS_FILE, GUEST_NOTES, layersIn } from "../../memory/store/places.ts";
+import { FACTS_FILE, GUEST_FACTS, GUEST_NOTES, layersIn } from "../../memory/store/places.ts";
 import { Recaller } from "../../memory/store/recall.ts";
 import { recallText } from "../../memory/store/recall-text.ts";
 import { remember } from "../../memory/store/remember.ts";
@@ -15,12 +15,12 @@ import { markFor } from "../../secrets/masking/marks.ts";
 import { Masker } from "../../secrets/masking/masker.ts";
 import { serveOnDemand, textTool } from "../mcp/on-demand.ts";
 
-const { OMH_NOTES: notes = GUEST_NOTES } = process.env;
-const layers = layersIn(notes);
+const { OMH_NOTES } = process.env;
+const layers = layersIn(OMH_NOTES ?? GUEST_NOTES);
 const recaller = new Recaller(layers);
 
 function circumstances() {
-  const facts = factsStore.read(join(notes, FACTS_FILE));
+  const facts = factsStore.read(join(OMH_NOTES ?? GUEST_FACTS, FACTS_FILE));
   const present = { project: GUEST.work, base: facts?.base, image: facts?.image };
   return { present, template: facts?.surprise ?? DEFAULT_TEMPLATES.surprise };
 }

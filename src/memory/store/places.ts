@@ -12,8 +12,10 @@ export interface Layer {
 
 export type Layers = Record<LayerName, Layer>;
 
-/** Read-only in a sandbox, but for `local` below it. */
+/** Each layer is mounted below it by itself, since some engines drop a mount that is inside another. */
 export const GUEST_NOTES = "/omh/notes";
+/** The host's whole folder of notes, read-only, for the sake of FACTS_FILE. */
+export const GUEST_FACTS = "/omh/facts";
 export const FACTS_FILE = "facts.json";
 
 export const notesOf = (repo: Repo): string => inHome.notes(repo.key);

@@ -39,10 +39,11 @@ export async function runContainer(planned: Planned, image: BuiltImage): Promise
   const hasDirectSocket = !engine.facts.inVirtualMachine && !plan.runtime;
   const direct = hasDirectSocket ? [directSocketMount(session)] : [];
   stageMounts(direct);
+  const daemons = [[`${GUEST.bin}/watch-mask`], ...(hasDirectSocket ? [DIRECT_SOCKET_DAEMON] : [])];
   await createContainer(engine, {
     name: session.container,
     image: image.tag,
-    command: [`${GUEST.bin}/boot`, ...bootArguments(plan, hasDirectSocket ? [DIRECT_SOCKET_DAEMON] : [])],
+    command: [`${GUEST.bin}/boot`, ...bootArguments(plan, daemons)],
     user: input.user,
     labels: {
       ...sessionLabels(session),

@@ -1,7 +1,7 @@
 import { GUEST } from "../../core/paths.ts";
 import type { Mount } from "../../core/sandbox.ts";
 import { baseIndexOf, GRAPH_LAYER, GUEST_GRAPH, indexOf } from "../../graph/plan/places.ts";
-import { GUEST_NOTES, layersIn, notesOf } from "../../memory/store/places.ts";
+import { GUEST_FACTS, GUEST_NOTES, notesOf } from "../../memory/store/places.ts";
 import type { PlanInput } from "./input.ts";
 import type { PlanPart } from "./part.ts";
 import { may } from "./purpose.ts";
@@ -22,8 +22,9 @@ export function featuresPart({ profile, session }: PlanInput): PlanPart {
     { kind: "bind", source: baseIndexOf(session.repo), target: GUEST_GRAPH.base, readOnly: true },
   ];
   const noteMounts: Mount[] = [
-    { kind: "bind", source: notes, target: GUEST_NOTES, readOnly: true },
-    { kind: "bind", source: layersIn(notes).local.root, target: layersIn(GUEST_NOTES).local.root },
+    { kind: "bind", source: notes, target: GUEST_FACTS, readOnly: true },
+    { kind: "bind", source: `${notes}/team`, target: `${GUEST_NOTES}/team`, readOnly: true },
+    { kind: "bind", source: `${notes}/local`, target: `${GUEST_NOTES}/local` },
   ];
   return {
     ...(hasGraph && { env: { OMH_GRAPH_PROJECT: GUEST.work } }),

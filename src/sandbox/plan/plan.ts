@@ -36,14 +36,23 @@ export interface Plan {
   notices: string[];
 }
 
-function ownPart({ session, guestDirectory }: PlanInput): PlanPart {
+function ownPart({ session, guestDirectory, user }: PlanInput): PlanPart {
+  // As root, tar gives each file its archived owner, which no sandbox may do. A rootless engine's agent is root.
+  const forRoot = user.uid === 0 && { TAR_OPTIONS: "--no-same-owner" };
   return {
     layers: [BASE_LAYER],
     mounts: [
       { kind: "bind", source: guestDirectory, target: GUEST.bin, readOnly: true },
       { kind: "tmpfs", target: GUEST.sockets },
     ],
-    env: { HOME: GUEST.home, USER: "agent", SHELL: "/bin/bash", LANG: "C.UTF-8", OMH_SESSION: session.id },
+    env: {
+      HOME: GUEST.home,
+      USER: "agent",
+      SHELL: "/bin/bash",
+      LANG: "C.UTF-8",
+      OMH_SESSION: session.id,
+      ...forRoot,
+    },
     stamp: { "omh's version": digest(guestDirectory) },
   };
 }

@@ -6,6 +6,7 @@ import { type Adapter, loadAdapter } from "../../harness/adapter.ts";
 import type { Backend, Inspection } from "../../sandbox/backend.ts";
 import type { Purpose } from "../../sandbox/plan/purpose.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { type Step, usesAsItIs } from "../../sandbox/step.ts";
 import { requireHere } from "../away.ts";
 import { currentLedger, needsUpdate } from "../migrate/current.ts";
 import { MustStop } from "../migrate/format-1.ts";
@@ -75,6 +76,17 @@ export async function planJoin(
   }
 }
 
+/** A rejoin starts nothing, so it does not wait to find out. */
+function mayReadStaleFiles(
+  { backend, engine, input, live }: Sandbox,
+  step: Step,
+  keepsRunning: boolean,
+): boolean {
+  if (backend.isRemote || !engine.facts.inVirtualMachine) return false;
+  const startsHarness = !keepsRunning && !live.includes(input.adapter?.name ?? SHELL);
+  return !usesAsItIs(step) || startsHarness;
+}
+
 async function enter(
   sandbox: Sandbox,
   inspection: Inspection,
@@ -85,6 +97,8 @@ async function enter(
   const early = looksReusable(sandbox, inspection, keepsRunning) && (await refresh(sandbox, reporter));
   const step = await reopen(sandbox, inspection, keepsRunning, reporter);
   sandbox.defer((step.action === "reuse" && early) || (await refresh(sandbox, reporter)), reporter);
+  if (mayReadStaleFiles(sandbox, step, keepsRunning))
+    await (await import("./fresh-share.ts")).requireFreshShare(sandbox);
   return { sandbox, step };
 }
 

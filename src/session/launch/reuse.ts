@@ -1,5 +1,6 @@
 import { OmhError } from "../../core/errors.ts";
 import type { Reporter } from "../../core/reporter.ts";
+import { printableLine } from "../../core/text.ts";
 import type { Inspection } from "../../sandbox/backend.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { decideStep, type Step, usesAsItIs } from "../../sandbox/step.ts";
@@ -26,15 +27,17 @@ export async function nextStep(
   keepsRunning: boolean,
 ): Promise<Step> {
   const { found } = inspection;
+  let lostMount: string | undefined;
   if (found.state === "running" && found.hasWorktree) {
     const connection = await inspection.connect();
     if (!connection) return { action: "replace", because: "it has just stopped" };
     sandbox.keepSpare(connection);
+    lostMount = connection.lostMount && printableLine(connection.lostMount);
   } else {
     inspection.close();
   }
   const wanted = sandbox.plan.stamp;
-  const step = decideStep(found, { wanted, isInUse: sandbox.live.length > 0, keepsRunning });
+  const step = decideStep(found, { wanted, isInUse: sandbox.live.length > 0, keepsRunning, lostMount });
   if (step.action === "refuse") throw refusal(sandbox, step.because);
   sandbox.stamp = "stamp" in found && usesAsItIs(step) ? found.stamp : wanted;
   return step;

@@ -25,7 +25,7 @@ export const NOTHING_STAGED: Staging = {
   flags: { "skip-worktree": [], "assume-unchanged": [] },
 };
 
-const LARGEST_INDEX = 1 << 30;
+export const LARGEST_INDEX = 1 << 30;
 
 /** It changes whenever git writes the index, which it does by renaming a new file. */
 export function indexStamp({ sandboxRepo }: Session): string {

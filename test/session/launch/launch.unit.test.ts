@@ -6,9 +6,9 @@ import { readRecord, updateRecord } from "../../../src/session/records.ts";
 import { checkout, userWho } from "../../profile/fixture.ts";
 import { MemoryBackend } from "../../support/memory-backend.ts";
 
-function launcher() {
+function launcher(facts = {}) {
   const { repo, write } = checkout();
-  const backend = new MemoryBackend();
+  const backend = new MemoryBackend(facts);
   const { reporter, heard } = userWho(true);
   const request = (more) => ({ repo, backend, harness: "shell", purpose: { kind: "command" }, ...more });
   const launch = (more = {}, work = async (opened) => opened) => {
@@ -46,6 +46,32 @@ test("a sandbox in which something runs is not replaced, and one that cannot be 
   backend.connect = () => Promise.reject(new Error("no answer"));
   await expect(launch(claude)).rejects.toThrow("no answer");
   expect(backend.calls).toEqual([]);
+});
+
+test("a sandbox that has lost a read-only mount is replaced, unless something runs in it", async () => {
+  const { backend, launch, heard } = launcher();
+  await launch();
+  Object.assign(backend.sandboxes.get("s01")!, { lostMount: "/work/.git", live: ["shell"] });
+  await expect(launch()).rejects.toMatchObject({ code: "sandbox_in_use" });
+  expect([backend.calls, backend.openConnections]).toEqual([[], 0]);
+  backend.sandboxes.get("s01")!.live = [];
+  await launch();
+  expect(backend.calls.slice(0, 2)).toEqual(["remove", "create"]);
+  expect(heard.at(-1)).toContain("it has lost its read-only mount at /work/.git");
+});
+
+test("in a virtual machine, the share is checked before a start, and never for a new session or a rejoin", async () => {
+  const { backend, launch } = launcher({ inVirtualMachine: true });
+  const claude = { harness: "claude", purpose: { kind: "demo", standIn: { url: "http://127.0.0.1:9" } } };
+  await launch(claude);
+  const sandbox = backend.sandboxes.get("s01")!;
+  // This backend gives no reply, so a launch that asks fails.
+  await launch();
+  await expect(launch(claude)).rejects.toThrow("could not read its shared files");
+  sandbox.live = ["claude"];
+  await launch(claude);
+  Object.assign(sandbox, { state: "stopped", live: [] });
+  await expect(launch()).rejects.toThrow("could not read its shared files");
 });
 
 test("work that fails keeps a session, and a throwaway one goes whatever happens", async () => {
