@@ -4,7 +4,7 @@ import { importsOf, sourcesIn } from "./imports.mjs";
 
 /** A subfolder or file that is listed has a rank of its own, so that one concept can keep all of its code in one folder. */
 const LAYERS = `
-  cli library ui daemon pulls cleanup jobs demo doctor init overview access
+  cli library ui daemon operations pulls cleanup jobs demo doctor init overview access
   graph memory accounts/login work
   session/launch session/project work/capture session
   access/ports/declared.ts access/ports/records.ts cleanup/reaper-clock.ts memory/launch accounts/keeper

@@ -4,6 +4,7 @@ import type { Reporter } from "../core/reporter.ts";
 import type { Repo, Session } from "../core/session.ts";
 import { checkoutAbove } from "../git/repo.ts";
 import { sessionsOf } from "../home/sessions.ts";
+import type { Caller } from "../operations/caller.ts";
 import { openCheckout } from "../session/moved.ts";
 import { findSession } from "../session/records.ts";
 import { type Output, outputTo } from "../ui/output.ts";
@@ -11,7 +12,7 @@ import { terminalReporter } from "../ui/reporter.ts";
 import type { Globals } from "./flags.ts";
 
 /** What every command is given. Its members are computed when asked for, after the flags are parsed. */
-export class Cli {
+export class Cli implements Caller {
   constructor(
     readonly globals: Globals,
     /** The id or name before the verb, as in `omh s02 diff`. */
@@ -45,10 +46,14 @@ export class Cli {
     return findSession(this.repo(), this.namedSession);
   }
 
-  /** For a verb that takes `--all`. */
-  sessions(all: boolean | undefined): Session[] {
+  requireOneScope(all: boolean | undefined): void {
     if (all && this.namedSession)
       throw new UsageError("--all does not go with one session", `Leave out --all or ${this.namedSession}.`);
+  }
+
+  /** For a verb that takes `--all`. */
+  sessions(all: boolean | undefined): Session[] {
+    this.requireOneScope(all);
     return all ? sessionsOf(this.repo()) : [this.session()];
   }
 }

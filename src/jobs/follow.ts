@@ -13,6 +13,8 @@ export interface Watcher {
   onOutput(job: string, text: string): void;
   /** Whether a job that is queued or running is worth waiting for. */
   awaits?(job: Job): boolean;
+  /** Called each time that there is more to wait for. It may throw, to give up. */
+  onWait?(): void;
   /** Leaves out what happened before now. */
   fromNow?: boolean;
 }
@@ -30,7 +32,7 @@ export function family(store: Store, id: string): Job[] {
 export async function followJob(
   store: Store,
   id: string,
-  { onEvent, onOutput, awaits, fromNow }: Watcher,
+  { onEvent, onOutput, awaits, onWait, fromNow }: Watcher,
 ): Promise<void> {
   const seen = new Map<string, { event: number; byte: number }>();
   const look = (isHeard: boolean): boolean => {
@@ -53,7 +55,10 @@ export async function followJob(
   const stopListening = store.listen(() => wake());
   const timer = setInterval(() => wake(), LOOK_MS);
   try {
-    while (look(true)) await new Promise<void>((resolve) => (wake = resolve));
+    while (look(true)) {
+      onWait?.();
+      await new Promise<void>((resolve) => (wake = resolve));
+    }
   } finally {
     stopListening();
     clearInterval(timer);

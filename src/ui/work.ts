@@ -1,13 +1,17 @@
 import { plural, printable, printableLine } from "../core/text.ts";
 import { short } from "../git/refs.ts";
+import type { PushedWithPull } from "../pulls/outbox/open.ts";
 import type { Harvest } from "../work/commit.ts";
 import type { Log, TurnEntry } from "../work/log.ts";
+import type { Removed } from "../work/remove.ts";
+import type { Synced } from "../work/sync.ts";
+import type { Undoing } from "../work/undo.ts";
 import type { Output, Style } from "./output.ts";
 import { table } from "./table.ts";
 
 const MOST_LISTED = 30;
 
-export function indented(items: string[]): string[] {
+function indented(items: string[]): string[] {
   const rest = items.length > MOST_LISTED ? [`and ${items.length - MOST_LISTED} more`] : [];
   return [...items.slice(0, MOST_LISTED), ...rest].map((item) => `  ${item}`);
 }
@@ -80,6 +84,62 @@ export function harvestLines(
     ...indented(listed),
     ...replacing,
     ...(dryRun ? [] : [out.paint("dim", next)]),
+  ];
+}
+
+export function syncLines(
+  { id, outcome, files, conflicts, ...synced }: Synced,
+  dryRun: boolean,
+  rebase = false,
+): string[] {
+  const base = printableLine(synced.base);
+  const changing = `changing ${plural(files, "file")}`;
+  const ways = `Have the agent resolve them: omh ${id} resume\nOr go back: omh ${id} sync --abort`;
+  if (outcome === "up to date") return [`${id} already has ${base}.`];
+  if (outcome === "unresolved") return [`${id} is still resolving ${base}.`, ways];
+  if (outcome === "aborted") return [`${dryRun ? "Would take" : "Took"} ${id} back to ${base}, ${changing}.`];
+  const [merge, replay] = dryRun
+    ? ["Would merge", "Would rebase"]
+    : outcome === "conflicts"
+      ? ["Merging", "Rebasing"]
+      : ["Merged", "Rebased"];
+  const done = rebase ? `${replay} ${id} onto ${base}` : `${merge} ${base} into ${id}`;
+  if (outcome !== "conflicts") return [`${done}, ${changing}.`];
+  return [
+    `${done}${dryRun ? "," : " has stopped,"} with conflicts in:`,
+    ...indented(conflicts.map(printableLine)),
+    ...(dryRun ? [] : [ways]),
+  ];
+}
+
+export function undoLines(out: Output, { id, to, files }: Undoing, dryRun: boolean): string[] {
+  if (files.length === 0) return [`The files are already as they were at ${to}.`];
+  return [
+    `${dryRun ? "Would put" : "Put"} ${plural(files.length, "file")} back to ${to}:`,
+    ...indented(files.map(printableLine)),
+    ...(dryRun ? [] : [out.paint("dim", `To undo this: omh ${id} undo`)]),
+  ];
+}
+
+export function pushLines(
+  branch: string,
+  { remote, name, commit, pull }: PushedWithPull,
+  dryRun: boolean,
+): string[] {
+  const where = printableLine(`${remote}/${name}`);
+  const pushed = `${dryRun ? "Would push" : "Pushed"} ${branch} (${short(commit)}) to ${where}.`;
+  if (!pull) return [pushed];
+  return [
+    pushed,
+    `${pull.created ? "Opened" : "Updated"} pull request ${pull.number}: ${printableLine(pull.url)}`,
+  ];
+}
+
+export function removalLines({ id, branch, branchKept, discarded }: Removed, dryRun: boolean): string[] {
+  return [
+    `${dryRun ? "Would remove" : "Removed"} ${id}${branchKept ? "" : ` and its branch ${branch}`}.`,
+    ...discarded.map((loss) => `  ${dryRun ? "would discard" : "discarded"} ${loss}`),
+    ...(branchKept ? [`The branch ${branch} stays, because ${printableLine(branchKept)}.`] : []),
   ];
 }
 

@@ -1,4 +1,4 @@
-import { allowHosts } from "../../gateway/list.ts";
+import * as operations from "../../operations/sessions.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { printRelisting } from "../relisting.ts";
 
@@ -14,7 +14,7 @@ const allow: DefineCommand = (command, cli) => {
     .action(async (hosts: string[]) => {
       printRelisting(
         cli,
-        await allowHosts(cli.repo(), hosts, cli.dryRun),
+        await operations.allow(cli.repo(), hosts, cli),
         ["allowed", "allow"],
         "already allowed",
       );

@@ -1,8 +1,9 @@
 import { InvalidArgumentError } from "commander";
 import { outcomes } from "../../jobs/store/events.ts";
+import { repoNamed } from "../../jobs/store/repos.ts";
 import { eventLine } from "../../ui/jobs.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { limitOption, repoNamed, repoOption, storeToRead } from "../jobs/options.ts";
+import { limitOption, repoOption, storeToRead } from "../jobs/options.ts";
 
 function eventId(word: string): number {
   if (/^\d{1,15}$/.test(word)) return Number(word);

@@ -1,15 +1,14 @@
 import { type Command, Option } from "commander";
 import { UsageError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
-import { blockedJobs, cancelBlocked, cancelJob, retryJob } from "../../jobs/control.ts";
-import { killTree, resumeJob } from "../../jobs/delegation/resume.ts";
-import { watchJob } from "../../jobs/follow.ts";
-import { stopJob } from "../../jobs/scheduler/foreground.ts";
-import type { Store } from "../../jobs/store/database.ts";
+import { blockedJobs, cancelBlocked } from "../../jobs/control.ts";
 import { eventsOf } from "../../jobs/store/events.ts";
 import { requireJob } from "../../jobs/store/jobs.ts";
-import { JOB_STATES, type Job, type JobState } from "../../jobs/types.ts";
-import { recentJobs, viewJobs, viewOf } from "../../jobs/view.ts";
+import { repoNamed } from "../../jobs/store/repos.ts";
+import { JOB_STATES, type JobState } from "../../jobs/types.ts";
+import type { JobView } from "../../jobs/view.ts";
+import * as jobOperations from "../../operations/jobs.ts";
+import { type Begun, type Foreground, resume, retry } from "../../operations/run-jobs.ts";
 import { durationMs } from "../../profile/quantities.ts";
 import { detailLines, eventLine, jobLines } from "../../ui/jobs.ts";
 import { outputTo } from "../../ui/output.ts";
@@ -18,8 +17,8 @@ import { age } from "../../ui/words.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import type { Cli } from "../context.ts";
 import { defineCleanup } from "../jobs/cleanup.ts";
-import { limitOption, repoNamed, repoOption, storeToRead, time } from "../jobs/options.ts";
-import { leaveToDaemon, liveLines, printOutcome, runHere } from "../jobs/running.ts";
+import { limitOption, repoOption, storeToRead, time } from "../jobs/options.ts";
+import { liveLines, printOutcome, printQueued, runHere } from "../jobs/running.ts";
 
 interface Filter {
   repo?: string;
@@ -29,17 +28,8 @@ interface Filter {
 
 const stateOption = (help: string) => new Option("--state <state>", help).choices(JOB_STATES);
 
-async function list(
-  { out }: Cli,
-  { repo: word, agent, state, limit }: Filter & { limit: number },
-): Promise<void> {
-  const store = await storeToRead();
-  const jobs = recentJobs(store, {
-    repo: await repoNamed(store, word),
-    agent,
-    limit,
-    states: state && [state],
-  });
+async function list({ out }: Cli, request: jobOperations.ListRequest): Promise<void> {
+  const jobs = await jobOperations.list(request);
   out.answer({ jobs }, () =>
     jobs.length > 0
       ? jobLines(out, jobs)
@@ -82,32 +72,23 @@ async function cancelMany(
   );
 }
 
-async function stop(cli: Cli, change: (store: Store) => Job): Promise<void> {
-  const store = await storeToRead();
-  const { job, warnings } = await stopJob(store, () => change(store), cli.dryRun);
-  for (const warning of warnings) cli.reporter.warn(warning);
+function printStopped(cli: Cli, job: JobView): void {
   const kept = job.action === "implement" && job.session ? ` Its work is kept: omh ${job.session} diff` : "";
   const said =
     job.state === "cancelled"
       ? `is cancelled.${kept}`
       : "is being wound up: its coordinator has one last turn.";
-  cli.out.answer(viewOf(store, job), () => `${cli.dryRun ? "Dry run: " : ""}${job.id} ${said}`);
+  cli.out.answer(job, () => `${cli.dryRun ? "Dry run: " : ""}${job.id} ${said}`);
 }
 
 async function goOn(
   cli: Cli,
   wait: boolean | undefined,
-  change: (store: Store) => Job,
+  begin: (here: Foreground | undefined) => Promise<Begun>,
   said: string,
 ): Promise<void> {
-  const store = await storeToRead();
-  if (wait && !cli.dryRun) return runHere(cli, store, () => change(store), true);
-  leaveToDaemon(
-    cli,
-    store,
-    () => change(store),
-    ({ id }) => `${id} ${said}.`,
-  );
+  if (wait && !cli.dryRun) await runHere(cli, begin);
+  else printQueued(cli, await begin(undefined), ({ id }) => `${id} ${said}.`);
 }
 
 /** Arguments as one text, in which each that begins an answer has a line of its own, as in a comment. */
@@ -130,15 +111,13 @@ const jobCommand: DefineCommand = (command, cli) => {
     .addOption(repoOption())
     .option("--agent <name>", "only this agent's")
     .addOption(stateOption("only those in this state"))
-    .addOption(limitOption(50))
+    .addOption(limitOption(jobOperations.DEFAULT_LIMIT))
     .action((options) => list(cli, options));
 
   verb("show", "Show a job, its result and its tree", "j7")
     .argument("<id>")
     .action(async (id: string) => {
-      const store = await storeToRead();
-      const job = viewOf(store, requireJob(store, id));
-      const tree = viewJobs(store, { root: job.root_job_id });
+      const { job, tree } = await jobOperations.get(id);
       cli.out.answer(job, () => [
         ...detailLines(cli.out, job),
         ...(tree.length > 1 ? ["", ...jobLines(cli.out, tree)] : []),
@@ -156,11 +135,8 @@ const jobCommand: DefineCommand = (command, cli) => {
   verb("watch", "Follow a job's events and output until it ends. Ctrl-C leaves it running", "j7")
     .argument("<id>")
     .action(async (id: string) => {
-      const store = await storeToRead();
-      const { why_stuck, suggested_action } = viewOf(store, requireJob(store, id));
-      if (why_stuck) cli.reporter.notice([why_stuck, suggested_action].filter(Boolean).join(". "));
       const out = cli.out.json ? outputTo(process.stderr, cli.globals) : cli.out;
-      printOutcome(cli, store, await watchJob(store, id, liveLines(out)));
+      printOutcome(cli, await jobOperations.wait(id, liveLines(out), cli));
     });
 
   verb(
@@ -171,7 +147,7 @@ const jobCommand: DefineCommand = (command, cli) => {
   )
     .argument("<id>")
     .option(...WAIT)
-    .action((id: string, { wait }) => goOn(cli, wait, (store) => retryJob(store, id), "is queued"));
+    .action((id: string, { wait }) => goOn(cli, wait, (here) => retry(id, here, cli), "is queued"));
 
   verb(
     "resume",
@@ -186,7 +162,12 @@ const jobCommand: DefineCommand = (command, cli) => {
     .argument("[text...]")
     .option(...WAIT)
     .action((id: string, word: string, words: string[], { wait }) =>
-      goOn(cli, wait, (store) => resumeJob(store, id, word, resumeText(word, words)), "is resumed"),
+      goOn(
+        cli,
+        wait,
+        (here) => resume(id, { verb: word, text: resumeText(word, words) }, here, cli),
+        "is resumed",
+      ),
     );
 
   verb(
@@ -201,16 +182,16 @@ const jobCommand: DefineCommand = (command, cli) => {
     .addOption(repoOption("in bulk: only this repository's"))
     .option("--agent <name>", "in bulk: only this agent's")
     .option("--yes", "in bulk: cancel them, and do not only list them")
-    .action((id: string | undefined, options) => {
+    .action(async (id: string | undefined, options) => {
       if (id === undefined) return cancelMany(cli, options);
       if (Object.keys(options).some((key) => key !== "yes"))
         throw new UsageError("give a job's id or filters, not both", `omh job cancel ${id}`);
-      return stop(cli, (store) => cancelJob(store, id));
+      printStopped(cli, await jobOperations.cancel(id, cli));
     });
 
   verb("kill", "Stop a tree of jobs, and give its coordinator one last turn", "j7")
     .argument("<root-id>")
-    .action((id: string) => stop(cli, (store) => killTree(store, id)));
+    .action(async (id: string) => printStopped(cli, await jobOperations.kill(id, cli)));
 
   defineCleanup(command.command("cleanup"), cli);
 };

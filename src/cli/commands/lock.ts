@@ -5,12 +5,12 @@ import { printableLine } from "../../core/text.ts";
 import type { Store } from "../../jobs/store/database.ts";
 import { recordEvent } from "../../jobs/store/events.ts";
 import { type Lock, listLocks, releaseLock } from "../../jobs/store/locks.ts";
-import { repoLabel, repoWithKey, resolveRepo } from "../../jobs/store/repos.ts";
+import { repoLabel, repoNamed, repoWithKey, resolveRepo } from "../../jobs/store/repos.ts";
 import type { Output } from "../../ui/output.ts";
 import { headed } from "../../ui/table.ts";
 import { age } from "../../ui/words.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { repoNamed, repoOption, storeToRead } from "../jobs/options.ts";
+import { repoOption, storeToRead } from "../jobs/options.ts";
 
 function lockLines(out: Output, store: Store, locks: Lock[]): string[] {
   const rows = locks.map(({ kind, name, owner, repo: key, since }) => {

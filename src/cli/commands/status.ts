@@ -1,9 +1,10 @@
 import { plural } from "../../core/text.ts";
 import { logWarning } from "../../daemon/log.ts";
 import { readStatus } from "../../jobs/status.ts";
+import { repoNamed } from "../../jobs/store/repos.ts";
 import { jobLines, labelled, taskLines } from "../../ui/jobs.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { repoNamed, repoOption, storeToRead } from "../jobs/options.ts";
+import { repoOption, storeToRead } from "../jobs/options.ts";
 
 const statusCommand: DefineCommand = (command, cli) => {
   explain(

@@ -1,9 +1,10 @@
 import { dismissTask } from "../../jobs/control.ts";
+import { repoNamed } from "../../jobs/store/repos.ts";
 import { listTasks } from "../../jobs/store/tasks.ts";
 import { viewOfTask } from "../../jobs/view.ts";
 import { taskLines } from "../../ui/jobs.ts";
 import { type DefineCommand, explain } from "../command.ts";
-import { limitOption, repoNamed, repoOption, storeToRead } from "../jobs/options.ts";
+import { limitOption, repoOption, storeToRead } from "../jobs/options.ts";
 
 const taskCommand: DefineCommand = (command, cli) => {
   explain(command, "See how far each of the agents' changes has got", "omh task list");

@@ -1,20 +1,13 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { UsageError } from "../../core/errors.ts";
-import { resolveStart } from "../../git/start.ts";
 import type { Action } from "../../jobs/actions.ts";
-import { enqueue, type JobRequest, LONGEST_PROMPT } from "../../jobs/enqueue.ts";
-import { pullFromRemote } from "../../jobs/pull-head.ts";
-import { trustedProfile } from "../../session/launch/inputs.ts";
-import { engineFor } from "../../session/state.ts";
+import { LONGEST_PROMPT } from "../../jobs/enqueue.ts";
+import { type StartRequest, start } from "../../operations/run-jobs.ts";
 import { explain } from "../command.ts";
 import type { Cli } from "../context.ts";
-import { repoNamed, repoOption, storeFor, time } from "./options.ts";
-import { leaveToDaemon, runHere } from "./running.ts";
+import { repoOption, time } from "./options.ts";
+import { printQueued, runHere } from "./running.ts";
 
-type Options = Partial<Record<"repo" | "pr" | "task" | "base" | "lead" | "model" | "timeLimit", string>> & {
-  costLimit?: number;
-  background?: true;
-};
+type Options = Omit<StartRequest, "action" | "agent" | "prompt"> & { background?: true };
 
 const VERBS: [Action | "run", string, string][] = [
   ["ask", "Have an agent answer a question about the code", 'ada "Why is there a queue?"'],
@@ -51,36 +44,12 @@ async function queueJob(
   action: Action,
   agent: string,
   words: string[],
-  options: Options,
+  { background, ...options }: Options,
 ): Promise<void> {
-  const { pr, task, lead, model, timeLimit: time_limit, costLimit: cost_limit } = options;
-  if (pr && options.base)
-    throw new UsageError("--pr and --base each say where to start", "Give only one of them.");
-  const store = await storeFor(cli);
-  const repo = (await repoNamed(store, options.repo)) ?? cli.repo();
   const prompt = `${words}` === "-" ? await promptFromInput() : words.join(" ").replaceAll("\r\n", "\n");
-  const pull = pr === undefined ? undefined : await pullFromRemote(repo, pr);
-  const base = options.base && (await resolveStart(repo, { base: options.base, dryRun: true })).commit;
-  const request: JobRequest = {
-    action,
-    agent,
-    repo,
-    prompt,
-    pull,
-    base,
-    task,
-    lead,
-    model,
-    time_limit,
-    cost_limit,
-  };
-  const begin = () => enqueue(store, request);
-  store.transaction(begin, true);
-  // Only here is there somebody to ask.
-  const { settings } = await trustedProfile(repo, cli.reporter, cli.dryRun);
-  if (options.background || cli.dryRun) return leaveToDaemon(cli, store, begin, ({ id }) => id);
-  if (settings.jobs.runner === "docker") await engineFor(repo);
-  await runHere(cli, store, begin);
+  const request = { ...options, action, agent, prompt };
+  if (background || cli.dryRun) printQueued(cli, await start(request, undefined, cli), ({ id }) => id);
+  else await runHere(cli, (here) => start(request, here, cli));
 }
 
 export function addJobVerbs(command: Command, cli: Cli): void {

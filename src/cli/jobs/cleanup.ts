@@ -2,10 +2,11 @@ import { type Command, Option } from "commander";
 import { printableLine } from "../../core/text.ts";
 import { CLEANUP_STATES, reopen } from "../../jobs/reclaim/records.ts";
 import { type Cleanup, listCleanups } from "../../jobs/reclaim/survey.ts";
+import { repoNamed } from "../../jobs/store/repos.ts";
 import { headed } from "../../ui/table.ts";
 import { explain } from "../command.ts";
 import type { Cli } from "../context.ts";
-import { repoNamed, repoOption, storeToRead } from "./options.ts";
+import { repoOption, storeToRead } from "./options.ts";
 
 function lines({ out }: Cli, cleanups: (Omit<Cleanup, "state"> & { state: string })[]): string[] {
   const rows = cleanups.map(({ id, session, state, repo, reason }) =>

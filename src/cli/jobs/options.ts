@@ -30,10 +30,6 @@ export const storeToRead = (): Promise<Store> => openStore({ create: false });
 
 export const storeFor = (cli: Cli): Promise<Store> => openStore({ create: !cli.dryRun });
 
-export async function repoNamed(store: Store, word: string | undefined): Promise<Repo | undefined> {
-  return word === undefined ? undefined : resolveRepo(store, word, context().cwd);
-}
-
 export function reposNamed(store: Store, words: string[] = []): Promise<Repo[]> {
   return Promise.all(words.map((word) => resolveRepo(store, word, context().cwd)));
 }

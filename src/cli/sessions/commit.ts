@@ -1,49 +1,25 @@
 import { OmhError, UsageError } from "../../core/errors.ts";
 import type { Session } from "../../core/session.ts";
+import * as operations from "../../operations/sessions.ts";
 import { gitEditor } from "../../ui/git-tools.ts";
 import { harvestLines } from "../../ui/work.ts";
-import { commitFiles, type Harvest, type HarvestOptions, keepCommits } from "../../work/commit.ts";
-import { parseSelection } from "../../work/selection.ts";
 import type { Editor } from "../../work/todo.ts";
 import { collect, type DefineCommand, explain } from "../command.ts";
-import type { Cli } from "../context.ts";
 
-interface Options extends HarvestOptions {
+interface Options extends Omit<operations.CommitRequest, "message" | "editor"> {
   message?: string[];
-  keep?: string | true;
   edit?: true;
-  verify: boolean;
 }
 
-function editorFor(session: Session, what: string, remedy: string): Editor {
-  if (process.stdin.isTTY && process.stdout.isTTY) return gitEditor(session.repo);
+/** The user's editor, if these options call for it. */
+function editorFor({ id, repo }: Session, { message, keep, edit }: Options): Editor | undefined {
+  if (message || (keep !== undefined && !edit)) return undefined;
+  if (process.stdin.isTTY && process.stdout.isTTY) return gitEditor(repo);
+  const remedy = edit
+    ? `Choose by number instead: omh ${id} commit --keep 1,3-4`
+    : `Give the message: omh ${id} commit -m <message>\nOr land the agent's own commits: omh ${id} commit --keep`;
+  const what = edit ? "--edit" : "a commit with no message";
   throw new OmhError("needs_terminal", `${what} needs a terminal for your editor`, { remedy });
-}
-
-function harvest(cli: Cli, { message, keep, edit, verify, ...rest }: Options): Promise<Harvest> {
-  const options = { ...rest, noVerify: !verify, dryRun: cli.dryRun };
-  if (keep !== undefined && message) {
-    throw new UsageError("-m makes one commit, and --keep lands the agent's own", "Give one or the other.");
-  }
-  if (edit && keep === undefined)
-    throw new UsageError("--edit goes with --keep", "For example: omh s commit --keep --edit");
-  const text = message?.join("\n\n");
-  if (text?.trim() === "")
-    throw new UsageError("the commit message is empty", 'Give one: omh s commit -m "Fix the parser"');
-  const selection = typeof keep === "string" ? parseSelection(keep) : undefined;
-  const session = cli.session();
-  if (keep === undefined) {
-    const remedy = `Give the message: omh ${session.id} commit -m <message>\nOr land the agent's own commits: omh ${session.id} commit --keep`;
-    return commitFiles(
-      session,
-      text ?? editorFor(session, "a commit with no message", remedy),
-      options,
-      cli.reporter,
-    );
-  }
-  const editor =
-    edit && editorFor(session, "--edit", `Choose by number instead: omh ${session.id} commit --keep 1,3-4`);
-  return keepCommits(session, { ...options, selection, editor }, cli.reporter);
 }
 
 const commit: DefineCommand = (command, cli) => {
@@ -62,7 +38,15 @@ const commit: DefineCommand = (command, cli) => {
     .option("--skip-carried", "leave out changes to tracked files that carry_in lists")
     .option("--skip-submodules", "leave changes inside submodules in the session")
     .action(async (options: Options) => {
-      const result = await harvest(cli, options);
+      if (options.edit && options.keep === undefined)
+        throw new UsageError("--edit goes with --keep", "For example: omh s commit --keep --edit");
+      const session = cli.session();
+      const request = {
+        ...options,
+        message: options.message?.join("\n\n"),
+        editor: editorFor(session, options),
+      };
+      const result = await operations.commit(session, request, cli);
       cli.out.answer({ ...result, dryRun: cli.dryRun }, () => harvestLines(cli.out, result, cli.dryRun));
     });
 };

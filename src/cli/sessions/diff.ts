@@ -1,14 +1,14 @@
 import { UsageError } from "../../core/errors.ts";
 import { isSessionId } from "../../core/session.ts";
+import * as operations from "../../operations/sessions.ts";
 import { page } from "../../ui/git-tools.ts";
 import { diffLines } from "../../ui/work.ts";
-import { type DiffRequest, withDiff } from "../../work/diff.ts";
+import type { DiffRequest } from "../../work/diff.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { isTurnWord, parseTurn } from "../turn-argument.ts";
 
-function requestOf(which: string | undefined, base: string | undefined): DiffRequest {
-  if (which === undefined) return { base };
-  if (base) throw new UsageError("--base does not go with one commit or snapshot", "Give one or the other.");
+function partNamed(which: string | undefined): DiffRequest {
+  if (which === undefined) return {};
   if (isTurnWord(which)) return { turn: parseTurn(which) };
   if (/^\d+$/.test(which)) return { commit: Number(which) };
   throw new UsageError(
@@ -32,18 +32,12 @@ const diff: DefineCommand = (command, cli) => {
       async (which: string | undefined, { patch = false, base }: { patch?: boolean; base?: string }) => {
         const session = cli.session();
         const { out, reporter } = cli;
-        await withDiff(session, requestOf(which, base), async (found) => {
-          const { nested } = found;
-          for (const path of nested) reporter.warn(`${path} is a git repository itself, and is not shown`);
-          const files = await found.files();
-          const lines = () => found.lines({ patch, width: process.stdout.columns || undefined });
-          if (out.json) {
-            let text = "";
-            if (patch) for await (const line of lines()) text += `${line}\n`;
-            return out.answer({ id: session.id, files, nested, patch: patch ? text : undefined }, () => []);
-          }
-          if (files.length === 0) return reporter.notice("no changes");
-          await page(session.repo, diffLines(out, lines(), patch));
+        const request = { ...partNamed(which), base, patch };
+        if (out.json) return out.answer(await operations.diff(session, request, cli), () => []);
+        await operations.streamDiff(session, request, cli, async (found) => {
+          if ((await found.files()).length === 0) return reporter.notice("no changes");
+          const lines = found.lines({ patch, width: out.width });
+          await page(session.repo, diffLines(out, lines, patch));
         });
       },
     );

@@ -1,5 +1,5 @@
 import { printableLine } from "../../core/text.ts";
-import { stopSandbox } from "../../session/lifecycle.ts";
+import * as operations from "../../operations/sessions.ts";
 import { table } from "../../ui/table.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
@@ -13,11 +13,7 @@ const down: DefineCommand = (command, cli) => {
   )
     .option("--all", "every session of this checkout")
     .action(async ({ all }: { all?: true }) => {
-      const stopping = cli.sessions(all).map(async (session) => ({
-        id: session.id,
-        ...(await stopSandbox(session, cli.dryRun)),
-      }));
-      const sessions = await Promise.all(stopping);
+      const sessions = await operations.stopEach(cli.sessions(all), cli);
       const rows = sessions.map((row) => [
         row.id,
         row.outcome,

@@ -1,5 +1,5 @@
+import * as operations from "../../operations/sessions.ts";
 import { logLines, turnLines } from "../../ui/work.ts";
-import { listTurns, readLog } from "../../work/log.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 const log: DefineCommand = (command, cli) => {
@@ -8,10 +8,10 @@ const log: DefineCommand = (command, cli) => {
     .action(async (options: { turns?: true }) => {
       const session = cli.session();
       if (options.turns) {
-        const turns = await listTurns(session);
+        const turns = await operations.turns(session);
         return cli.out.answer({ id: session.id, turns }, () => turnLines(cli.out, session.id, turns));
       }
-      const found = await readLog(session);
+      const found = await operations.log(session);
       cli.out.answer(found, () => logLines(cli.out, found));
     });
 };

@@ -1,6 +1,5 @@
-import { UsageError } from "../../core/errors.ts";
 import { plural, printableLine } from "../../core/text.ts";
-import { mergeSession } from "../../work/merge.ts";
+import * as operations from "../../operations/sessions.ts";
 import { collect, type DefineCommand, explain } from "../command.ts";
 
 const merge: DefineCommand = (command, cli) => {
@@ -15,13 +14,8 @@ const merge: DefineCommand = (command, cli) => {
     .action(async (options: { squash?: true; message?: string[] }) => {
       const { dryRun } = cli;
       const message = options.message?.join("\n\n");
-      if (message?.trim() === "")
-        throw new UsageError(
-          "the commit message is empty",
-          'Give one: omh s merge --squash -m "Fix the parser"',
-        );
       const session = cli.session();
-      const merged = await mergeSession(session, { dryRun, squash: options.squash, message }, cli.reporter);
+      const merged = await operations.merge(session, { squash: options.squash, message }, cli);
       const { outcome, files } = merged;
       const into = printableLine(merged.into);
       cli.out.answer({ ...merged, dryRun }, () =>

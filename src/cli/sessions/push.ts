@@ -1,7 +1,5 @@
-import { printableLine } from "../../core/text.ts";
-import { short } from "../../git/refs.ts";
-import type { PushedWithPull } from "../../pulls/outbox/open.ts";
-import { pushSession } from "../../work/push.ts";
+import * as operations from "../../operations/sessions.ts";
+import { pushLines } from "../../ui/work.ts";
 import { type DefineCommand, explain } from "../command.ts";
 
 const push: DefineCommand = (command, cli) => {
@@ -14,18 +12,12 @@ const push: DefineCommand = (command, cli) => {
     .argument("[name]", "the branch on the remote; needed once, then remembered")
     .option("--pr", "also open a pull request, unless the branch has one")
     .option("--force", "replace commits that were rewritten, unless somebody else has pushed since")
-    .action(async (wanted: string | undefined, { pr, force }: { pr?: boolean; force?: boolean }) => {
+    .action(async (name: string | undefined, { pr, force }: { pr?: boolean; force?: boolean }) => {
       const { dryRun } = cli;
       const session = cli.session();
-      const operation = pr ? (await import("../../pulls/outbox/open.ts")).pushAndOpenPull : pushSession;
-      const pushed: PushedWithPull = await operation(session, wanted, { dryRun, force }, cli.reporter);
-      const { pull } = pushed;
-      const where = printableLine(`${pushed.remote}/${pushed.name}`);
+      const pushed = await operations.push(session, { name, pr, force }, cli);
       cli.out.answer({ ...pushed, dryRun }, () => [
-        `${dryRun ? "Would push" : "Pushed"} ${session.branch} (${short(pushed.commit)}) to ${where}.`,
-        ...(pull
-          ? [`${pull.created ? "Opened" : "Updated"} pull request ${pull.number}: ${printableLine(pull.url)}`]
-          : []),
+        ...pushLines(session.branch, pushed, dryRun),
         ...(pr && dryRun ? ["Would open a pull request, unless it has one."] : []),
       ]);
     });

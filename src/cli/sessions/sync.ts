@@ -1,42 +1,15 @@
-import { UsageError } from "../../core/errors.ts";
-import { plural, printableLine } from "../../core/text.ts";
-import { indented } from "../../ui/work.ts";
-import type { Synced } from "../../work/sync.ts";
-import { abortSync } from "../../work/sync-abort.ts";
-import { syncEach } from "../../work/sync-each.ts";
+import * as operations from "../../operations/sessions.ts";
+import { syncLines } from "../../ui/work.ts";
+import type { SyncedEach } from "../../work/sync-each.ts";
 import { type DefineCommand, explain } from "../command.ts";
+import type { Cli } from "../context.ts";
 
-interface Options {
-  base?: string;
-  rebase?: true;
-  abort?: true;
-  down?: true;
-  all?: true;
-}
+type Options = operations.SyncRequest & { all?: true };
 
-function describe(
-  { id, outcome, files, conflicts, ...synced }: Synced,
-  dryRun: boolean,
-  rebase = false,
-): string[] {
-  const base = printableLine(synced.base);
-  const changing = `changing ${plural(files, "file")}`;
-  const ways = `Have the agent resolve them: omh ${id} resume\nOr go back: omh ${id} sync --abort`;
-  if (outcome === "up to date") return [`${id} already has ${base}.`];
-  if (outcome === "unresolved") return [`${id} is still resolving ${base}.`, ways];
-  if (outcome === "aborted") return [`${dryRun ? "Would take" : "Took"} ${id} back to ${base}, ${changing}.`];
-  const [merge, replay] = dryRun
-    ? ["Would merge", "Would rebase"]
-    : outcome === "conflicts"
-      ? ["Merging", "Rebasing"]
-      : ["Merged", "Rebased"];
-  const done = rebase ? `${replay} ${id} onto ${base}` : `${merge} ${base} into ${id}`;
-  if (outcome !== "conflicts") return [`${done}, ${changing}.`];
-  return [
-    `${done}${dryRun ? "," : " has stopped,"} with conflicts in:`,
-    ...indented(conflicts.map(printableLine)),
-    ...(dryRun ? [] : [ways]),
-  ];
+async function syncChosen(cli: Cli, { all, ...request }: Options): Promise<SyncedEach> {
+  cli.requireOneScope(all);
+  if (all) return operations.syncAll(cli.repo(), request, cli);
+  return { sessions: [await operations.sync(cli.session(), request, cli)], skipped: [], refusal: undefined };
 }
 
 const sync: DefineCommand = (command, cli) => {
@@ -52,22 +25,11 @@ const sync: DefineCommand = (command, cli) => {
     .option("--abort", "go back to before a sync that has stopped at a conflict")
     .option("--down", "stop the sandbox first, even in the middle of a turn")
     .option("--all", "every session of this checkout, stopping at the first conflict")
-    .action(async ({ base, rebase, abort, down, all }: Options) => {
-      const { dryRun, reporter, out } = cli;
-      if (abort && (base !== undefined || rebase || all))
-        throw new UsageError(
-          "--abort takes one session back, and goes with no --base, --rebase or --all",
-          "For example: omh s02 sync --abort",
-        );
-      const { sessions, skipped, refusal } = abort
-        ? {
-            sessions: [await abortSync(cli.session(), { down, dryRun }, reporter)],
-            skipped: [],
-            refusal: undefined,
-          }
-        : await syncEach(cli.repo(), cli.sessions(all), { base, rebase, down, dryRun }, reporter);
+    .action(async (options: Options) => {
+      const { dryRun, out } = cli;
+      const { sessions, skipped, refusal } = await syncChosen(cli, options);
       out.answer({ sessions, skipped, dryRun }, () => [
-        ...sessions.flatMap((synced) => describe(synced, dryRun, rebase)),
+        ...sessions.flatMap((synced) => syncLines(synced, dryRun, options.rebase)),
         ...(skipped.length > 0 ? [`Not synced: ${skipped.join(", ")}`] : []),
       ]);
       if (refusal) throw refusal;

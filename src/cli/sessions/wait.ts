@@ -1,4 +1,5 @@
-import { type Ended, waitForTurn } from "../../overview/wait.ts";
+import * as operations from "../../operations/sessions.ts";
+import type { Ended } from "../../overview/wait.ts";
 import { type DefineCommand, explain } from "../command.ts";
 import { timeoutOption } from "../timeout.ts";
 
@@ -14,7 +15,7 @@ const wait: DefineCommand = (command, cli) => {
   explain(command, "Return when the agent's turn ends", "omh s wait", "omh fix-login wait --timeout 30m")
     .addOption(timeoutOption("give up after this long, with exit code 124"))
     .action(async ({ timeout }: { timeout?: number }) => {
-      const ended = await waitForTurn(cli.session(), timeout);
+      const ended = await operations.wait(cli.session(), { timeoutMs: timeout });
       const { id, outcome } = ended;
       const next = outcome === "finished" ? `omh ${id} diff` : `omh ${id} resume`;
       cli.out.answer(ended, () => `${id} ${WORDS[outcome]}. Next: ${next}`);

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { context } from "../../core/context.ts";
 import { OmhError } from "../../core/errors.ts";
 import type { Repo } from "../../core/session.ts";
 import { checkoutAbove, findRepo } from "../../git/repo.ts";
@@ -50,4 +51,9 @@ export async function resolveRepo(store: Store, word: string, cwd: string): Prom
 /** The repository of a lock, which holds only its key. Every lock was taken for a job. */
 export function repoWithKey(store: Store, key: string): Repo | undefined {
   return store.documents<{ repo: Repo }>("SELECT data FROM jobs WHERE repo = ? LIMIT 1", key)[0]?.repo;
+}
+
+/** For a `--repo` that may be left out. */
+export async function repoNamed(store: Store, word: string | undefined): Promise<Repo | undefined> {
+  return word === undefined ? undefined : resolveRepo(store, word, context().cwd);
 }
