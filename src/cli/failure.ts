@@ -1,32 +1,8 @@
-import { codeOf, isOmhError, messageOf, OmhError } from "../core/errors.ts";
+import { codeOf, type OmhError } from "../core/errors.ts";
+import { asOmhError } from "../core/failure.ts";
 import { printable } from "../core/text.ts";
 import { type ColorChoice, hasAnswered, outputTo } from "../ui/output.ts";
 import { COLOR_CHOICES } from "./flags.ts";
-
-const SYSTEM_REMEDIES: Record<string, string> = {
-  ENOSPC: "The disk is full. Free some space (omh prune may help), then run the command again.",
-  EDQUOT: "Your disk quota is used up. Free some space (omh prune may help), then run the command again.",
-  EACCES: "Fix the permissions of that path, then run the command again.",
-  EROFS: "That path is read-only. OMH_HOME can name another place for omh's files.",
-};
-
-function asOmhError(error: unknown): OmhError {
-  if (isOmhError(error)) return error;
-  if (messageOf(error).includes("uv_cwd"))
-    return new OmhError("file_error", "the current folder has been removed", {
-      remedy: "Change to one that is there.",
-    });
-  const system = codeOf(error) ?? "";
-  const remedy = SYSTEM_REMEDIES[system];
-  if (remedy)
-    return new OmhError(/^E(NOSPC|DQUOT)$/.test(system) ? "disk_full" : "file_error", messageOf(error), {
-      remedy,
-    });
-  return new OmhError("internal_error", `unexpected failure: ${messageOf(error)}`, {
-    evidence: error instanceof Error ? error.stack : undefined,
-    remedy: "This is a bug in omh. Please report it with the lines above.",
-  });
-}
 
 /** The failure may be that the flags could not be parsed. */
 function colorAskedFor(): ColorChoice {

@@ -1,15 +1,13 @@
-import { commands } from "omh:names";
 import { declaredPorts } from "../access/ports/declared.ts";
-import { UsageError } from "../core/errors.ts";
 import { SHELL } from "../core/session.ts";
 import { indexingBase } from "../graph/refresh.ts";
+import { type ProgramRequest, requireNotCommand, withProgram } from "../operations/launch.ts";
 import { startDetached } from "../sandbox/attach.ts";
 import type { HeadStart } from "../sandbox/docker/inspect.ts";
 import { outOfMemoryNotice } from "../sandbox/out-of-memory.ts";
-import { type Program, programFor } from "../sandbox/run.ts";
+import type { Program } from "../sandbox/run.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { planLaunch, withSandbox } from "../session/launch/launch.ts";
-import { type Launch, type LaunchRequest, needsNewSession } from "../session/launch/request.ts";
+import { type Launch, needsNewSession } from "../session/launch/request.ts";
 import { findSession, readRecord } from "../session/records.ts";
 import { connectTerminal } from "../ui/terminal/connect.ts";
 import { passThrough } from "../ui/terminal/pass-through.ts";
@@ -49,61 +47,42 @@ async function inForeground(
   program: Program,
   hasArguments: boolean,
   cli: Cli,
-): Promise<void> {
-  if (!onTerminal()) {
-    process.exitCode = await passThrough(sandbox, program);
-  } else {
-    if (hasArguments && program.name !== SHELL && sandbox.live.includes(program.name)) {
-      cli.reporter.warn(`${program.name} is already running here, so its arguments are not used`);
-    }
-    process.exitCode = (await connectTerminal(sandbox, program)).code;
-  }
-  const outOfMemory = await outOfMemoryNotice(sandbox, process.exitCode);
+): Promise<number> {
+  if (onTerminal() && hasArguments && program.name !== SHELL && sandbox.live.includes(program.name))
+    cli.reporter.warn(`${program.name} is already running here, so its arguments are not used`);
+  const code = onTerminal()
+    ? (await connectTerminal(sandbox, program)).code
+    : await passThrough(sandbox, program);
+  const outOfMemory = await outOfMemoryNotice(sandbox, code);
   if (outOfMemory) cli.reporter.warn(outOfMemory);
+  return code;
 }
 
+/** Returns the program's exit code. */
 export async function runLaunch(
   { flags, session, harness, args }: LaunchInvocation,
   head?: HeadStart,
-): Promise<void> {
+): Promise<number> {
   const cli = new Cli(globalsOf(flags), session);
-  if (flags.name && commands.includes(flags.name)) {
-    throw new UsageError(
-      `a session cannot be called ${flags.name}, which is a command`,
-      "Choose another --name.",
-    );
-  }
-  const request: LaunchRequest = {
-    ...flags,
-    repo: cli.repo(),
-    purpose: { kind: "interactive" },
-    session,
-    harness,
-    head,
-  };
+  // Before a login that would be for nothing.
+  requireNotCommand(flags.name);
+  const purpose = { kind: "interactive" } as const;
+  const request: ProgramRequest = { ...flags, repo: cli.repo(), purpose, session, harness, args, head };
   const isFirstStart = () =>
     needsNewSession(request) || readRecord(findSession(request.repo, session))?.harness !== harness;
   if (harness !== SHELL && onTerminal() && !cli.dryRun && isFirstStart()) {
     await (await import("./first-launch.ts")).welcome(cli, request, args);
   }
-  const prompts = harness !== SHELL && args.length > 0 ? await import("../overview/prompt.ts") : undefined;
-  const argumentsFor = (sandbox: Sandbox) =>
-    flags.detach && prompts ? prompts.backgroundArguments(sandbox, args) : args;
-  if (cli.dryRun) {
-    const launch = await planLaunch(request, cli.reporter);
+  return withProgram(request, cli, async (launch, program) => {
     const { sandbox } = launch;
-    const program = programFor(sandbox, harness, argumentsFor(sandbox));
-    for (const notice of sandbox.plan.notices) cli.reporter.notice(notice);
-    return (await import("../ui/plan.ts")).printPlan(cli.out, launch, program);
-  }
-  await withSandbox(request, cli.reporter, async (launch) => {
-    const { sandbox } = launch;
-    const given = argumentsFor(sandbox);
-    const program = programFor(sandbox, harness, given);
+    if (cli.dryRun) {
+      for (const notice of sandbox.plan.notices) cli.reporter.notice(notice);
+      await (await import("../ui/plan.ts")).printPlan(cli.out, launch, program);
+      return 0;
+    }
     announce(launch, program, cli);
-    prompts?.notePrompt(sandbox, harness, given);
-    await (flags.detach
-      ? inBackground(sandbox, program, cli)
-      : indexingBase(sandbox, inForeground(sandbox, program, args.length > 0, cli)));
+    if (!flags.detach) return indexingBase(sandbox, inForeground(sandbox, program, args.length > 0, cli));
+    await inBackground(sandbox, program, cli);
+    return 0;
   });
 }

@@ -26,7 +26,7 @@ async function launch(invocation: Invocation & { kind: "launch" }): Promise<void
   const forTerminal = isatty(0) && isatty(1) && !invocation.flags.detach;
   const head = joins ? await headStart(findRepo(context().cwd), invocation.session, forTerminal) : undefined;
   const { runLaunch } = await import("./launch.ts");
-  return runLaunch(invocation, head);
+  process.exitCode = await runLaunch(invocation, head);
 }
 
 async function main(): Promise<void> {

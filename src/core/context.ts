@@ -8,6 +8,8 @@ export interface Context {
   readonly cwd: string;
   readonly env: Environment;
   readonly platform: NodeJS.Platform;
+  /** Set when the terminal is a screen's or another program's, so that nothing may ask for a password on it. */
+  readonly lacksTerminal?: boolean;
   /** Takes the place of the system's date in `dateNow`. */
   readonly clock?: (() => number) | undefined;
   /** Takes the debug log, whatever `OMH_DEBUG` says. */

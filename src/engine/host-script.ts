@@ -13,7 +13,8 @@ const isRoot = () => process.getuid?.() === 0;
 export function obtainRoot(): boolean {
   if (context().platform !== "linux") return false;
   if (isRoot() || spawnSync("sudo", ["-n", "true"]).status === 0) return true;
-  return Boolean(process.stdin.isTTY) && spawnSync("sudo", ["-v"], { stdio: "inherit" }).status === 0;
+  const canAsk = Boolean(process.stdin.isTTY) && !context().lacksTerminal;
+  return canAsk && spawnSync("sudo", ["-v"], { stdio: "inherit" }).status === 0;
 }
 
 export interface HostScript {

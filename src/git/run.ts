@@ -153,7 +153,9 @@ export interface Running {
 export function startGit(place: GitLocation, args: string[], options: GitOptions = {}): Running {
   const { input, allow = [], timeoutMs } = options;
   const logEnd = debugTimer("git", () => described(place, args));
-  const child = spawn("git", ...invocation(place, args, options));
+  const [words, spawning] = invocation(place, args, options);
+  // In a process group of its own it has no terminal to ask on, and that terminal's signals do not end it.
+  const child = spawn("git", words, { ...spawning, detached: context().lacksTerminal });
   const timer = timeoutMs ? setTimeout(() => child.kill(), timeoutMs) : undefined;
   let stderr = "";
   child.stderr.on("data", (chunk) => {

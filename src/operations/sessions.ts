@@ -20,6 +20,7 @@ import type { SyncedEach } from "../work/sync-each.ts";
 import type { Editor } from "../work/todo.ts";
 import type { Undoing } from "../work/undo.ts";
 import type { Caller } from "./caller.ts";
+import type { CreateRequest } from "./launch.ts";
 
 function requireMessage(message: unknown, command: string): void {
   if (typeof message === "string" && message.trim() === "")
@@ -29,6 +30,11 @@ function requireMessage(message: unknown, command: string): void {
 function requireTurn(turn: number | undefined): void {
   if (turn !== undefined && !(Number.isInteger(turn) && turn >= 0))
     throw new UsageError(`${turn} is not the number of a snapshot`, "See them: omh s log --turns");
+}
+
+export async function create(repo: Repo, request: CreateRequest, caller: Caller): Promise<Session> {
+  const { createSession } = await import("./launch.ts");
+  return createSession(repo, request, caller);
 }
 
 /** With no checkout, the sessions of all. */

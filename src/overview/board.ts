@@ -35,6 +35,7 @@ export class Board extends EventEmitter<{ change: []; attention: [Entry] }> {
   private sandboxes: Sandboxes | undefined;
   private studies = 0;
   private isLive = false;
+  private isResting = false;
   private secondLook: NodeJS.Timeout | undefined;
   /** Why changes may go unseen. */
   watchFault: string | undefined;
@@ -95,6 +96,17 @@ export class Board extends EventEmitter<{ change: []; attention: [Entry] }> {
     this.studyNext();
   }
 
+  /** Git waits until `work` ends, so that it delays no keys that this process is passing on. Turns are still seen. */
+  async whileResting<T>(work: () => Promise<T>): Promise<T> {
+    this.isResting = true;
+    try {
+      return await work();
+    } finally {
+      this.isResting = false;
+      this.studyNext();
+    }
+  }
+
   private glanceSoon(): void {
     if (!this.secondLook) this.glance();
     const again = () => {
@@ -153,7 +165,7 @@ export class Board extends EventEmitter<{ change: []; attention: [Entry] }> {
   }
 
   private studyNext(): void {
-    if (!this.isLive || this.closing.signal.aborted) return;
+    if (!this.isLive || this.isResting || this.closing.signal.aborted) return;
     const waiting = [...this.tracked.values()].filter(({ due, occupied }) => due && !occupied);
     waiting.sort((one, other) => one.entry.revision - other.entry.revision);
     for (const each of waiting.slice(0, MOST_STUDIES - this.studies)) void this.studyOne(each);

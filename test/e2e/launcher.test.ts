@@ -112,6 +112,10 @@ test("it shows an agent's escapes as text, outlives its engine, and passes a dro
   await screen.waitFor("-tx1");
   screen.type(`\x1b[200~'${image}' \x1b[201~\r`);
   await screen.waitFor("89 50 4e 47 0d 0a 1a 0a 00 01 02 03");
+  screen.type("echo ready$?; od -An -tx1 -N4\r");
+  await screen.waitFor("ready0");
+  screen.process.write(Buffer.from("c3b6ff0d", "hex"));
+  await screen.waitFor("c3 b6 ff 0a");
   screen.type(DETACH);
   await screen.waitFor(/> s01 +shell/);
 
@@ -120,9 +124,9 @@ test("it shows an agent's escapes as text, outlives its engine, and passes a dro
   screen.type("\r");
   await screen.waitFor("Push s01?");
   screen.type("y");
-  await screen.waitFor(/needs a name.*Press any key/s);
-  screen.type(" ");
-  await screen.waitFor("push ended with code 1");
+  await screen.waitFor(/Push of s01 did not succeed.*needs a name/s);
+  screen.type("\x1b");
+  await screen.waitFor("1 Summary");
 
   screen.type("D");
   await screen.waitFor(/discards, for good:\n +1 commit/);

@@ -2,7 +2,8 @@ import { execFile, execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import type { ErrorCode } from "../../src/core/error-codes.ts";
 import { destroyWorld } from "./teardown.ts";
 import { Terminal } from "./terminal.ts";
 
@@ -99,6 +100,14 @@ export class World {
 
   async json(args: string[], options?: RunOptions) {
     return JSON.parse(await this.ok(["--json", ...args], options));
+  }
+
+  /** All that the user would read of a command's refusal, which must have this code. */
+  async refusal(code: ErrorCode, args: string[], options?: RunOptions): Promise<string> {
+    const { code: status, stdout, stderr } = await this.omh(["--json", ...args], options);
+    expect(status, `omh ${args.join(" ")} was not refused\n${stdout}`).not.toBe(0);
+    expect(JSON.parse(stdout || "{}").error?.code, stderr).toBe(code);
+    return stderr;
   }
 
   /** Runs a script in a session's sandbox, as an agent would. `before` is for `--new` or an id. */

@@ -4,8 +4,12 @@ import fc from "fast-check";
 import { render } from "ink-testing-library";
 import { createElement } from "react";
 import stringWidth from "string-width";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { context } from "../../src/core/context.ts";
+import { OmhError } from "../../src/core/errors.ts";
+import { silentReporter } from "../../src/core/reporter.ts";
 import { newSession } from "../../src/home/sessions.ts";
+import type { Caller } from "../../src/operations/caller.ts";
 import { Launcher } from "../../src/ui/launcher/launcher.ts";
 import { TerminalContext } from "../../src/ui/screens/components/terminal.tsx";
 import { LauncherScreen } from "../../src/ui/screens/launcher.tsx";
@@ -25,14 +29,50 @@ function entry(number: number, more: object = {}) {
   };
 }
 
-function open(entries: object[], { readers = {}, jobs = {}, outcome = { code: 0, output: "Done." } } = {}) {
-  const ran: string[] = [];
-  const board = Object.assign(new EventEmitter(), { repo, entries, start() {}, close() {}, refresh() {} });
-  const run = async (words: string[], _cwd: string, mode: string) => {
-    ran.push(`${mode}: ${words.join(" ")}`);
-    return outcome;
+/** What each operation answers, unless a test gives its own. */
+const ANSWERS = {
+  allow: { warnings: [] },
+  undo: { id: "s01", to: "the start", files: ["a"] },
+  stop: { outcome: "stopped" },
+  push: { remote: "origin", name: "fix", commit: "a".repeat(40) },
+  create: { id: "s02" },
+  sync: { id: "s01", base: "main", outcome: "merged", files: 1, conflicts: [] },
+  remove: { id: "s01", branch: "omh/s01", discarded: [] },
+};
+
+function open(
+  entries: object[],
+  { readers = {}, jobs = {}, operations: own = {}, enter = async () => 0 } = {},
+) {
+  /** Each call's name, its request if it has one, and whether it had the terminal. */
+  const ran: unknown[][] = [];
+  const recorded =
+    (name: string, answer: (caller: Caller) => unknown) =>
+    async (_subject: object, ...rest: any[]) => {
+      ran.push([name, ...rest.slice(0, -1), ...(context().lacksTerminal ? [] : ["on the terminal"])]);
+      return answer(rest.at(-1));
+    };
+  const operations = Object.fromEntries(
+    Object.entries(ANSWERS).map(([name, answer]) => [name, recorded(name, own[name] ?? (() => answer))]),
+  );
+  const board = Object.assign(new EventEmitter(), {
+    repo,
+    entries,
+    start() {},
+    close() {},
+    refresh() {},
+    whileResting: (work) => work(),
+  });
+  const host = {
+    repo,
+    detachKey: "]",
+    readers,
+    operations,
+    programs: { enter },
+    terminalReporter: silentReporter,
+    openBoard: () => board,
+    openJobs: async () => jobs,
   };
-  const host = { repo, detachKey: "]", readers, openBoard: () => board, openJobs: async () => jobs, run };
   const stage = { redraw() {}, notify() {}, quit() {}, lend: (work) => work() };
   const launcher = new Launcher(host as any, stage);
   const tree = (width = 80, height = 23, color = false) =>
@@ -131,58 +171,100 @@ test("removing asks first, and never discards work that the question did not nam
   await press("y", "has done more meanwhile");
   expect(ran).toEqual([]);
   await press("D", "2 commits\n");
-  await press("y", "Done.");
-  expect(ran).toEqual(["background: s01 rm --agreed=two"]);
+  await press("y", "Removed s01");
+  expect(ran).toEqual([["remove", { agreed: "two" }]]);
 });
 
-test("each key runs its command, and a failure can be tried again on the terminal", async () => {
+test("each key calls its operation, and only a push has the terminal", async () => {
   const turns = async () => [
     { back: 0, commit: "a", subject: "Turn 1", date: new Date().toJSON(), files: 1 },
   ];
   const readers = { turns, harnesses: () => ["claude"], accounts: () => ["home", "work"] };
-  const outcome = { code: 0, output: "Done." };
-  const { press, ran } = open([entry(1, { blocked: ["example.com"] })], { readers, outcome });
+  const { press, ran } = open([entry(1, { blocked: ["example.com"] })], { readers });
   const steps = [
-    ...[
-      ["a", "Allow a blocked"],
-      ["\r", "Allow example.com?"],
-      ["y", "Done."],
-    ],
-    ...[
-      ["u", "The start"],
-      ["\r", "Done."],
-      ["x", "Stop s01?"],
-      ["y", "Done."],
-    ],
-    ...[
-      ["p", "Push s01"],
-      ["fix\r", "as fix?"],
-      ["y", "Done."],
-    ],
-    ...[
-      ["n", ": harness"],
-      ["\r", ": account"],
-      ["jj\r", ": name"],
-      ["\r", ": base"],
-      ["v1\r", ": first prompt"],
-    ],
-    [`${ESC}[200~two\rlines${ESC}[201~\r`, "Started"],
+    ["a", "Allow a blocked"],
+    ["\r", "Allow example.com?"],
+    ["y", "Allowed example.com."],
+    ["u", "The start"],
+    ["\r", "Put 1 file back to the start."],
+    ["x", "Stop s01?"],
+    ["y", "s01: stopped."],
+    ["p", "Push s01"],
+    ["fix\r", "as fix?"],
+    ["y", "to origin/fix."],
+    ["n", ": harness"],
+    ["\r", ": account"],
+    ["jj\r", ": name"],
+    ["\r", ": base"],
+    ["v1\r", ": first prompt"],
+    [`${ESC}[200~two\rlines${ESC}[201~\r`, "Started claude in s02."],
   ];
   for (const [keys, then] of steps) await press(keys, then);
-  Object.assign(outcome, { code: 1, output: "omh: it needs a passphrase" });
-  await press("m", "Sync s01?");
-  await press("y", /omh s01 sync did not succeed.*needs a passphrase/s);
-  Object.assign(outcome, { code: 0, output: "Merged." });
-  await press("t", "Merged.");
   expect(ran).toEqual([
-    "background: allow -- example.com",
-    "background: s01 undo ~1",
-    "background: s01 down",
-    "answer: s01 push -- fix",
-    "answer: --new --detach --account=work --base=v1 claude -- two lines",
-    "background: s01 sync",
-    "answer: s01 sync",
+    ["allow", ["example.com"]],
+    ["undo", { turn: 1 }],
+    ["stop"],
+    ["push", { name: "fix" }, "on the terminal"],
+    ["create", { harness: "claude", account: "work", base: "v1", prompt: "two lines" }],
   ]);
+});
+
+test("a failure's code says whether it can be tried again on the terminal", async () => {
+  const failures = [
+    new OmhError("turn_running", "git cannot ask for a passphrase", { remedy: "Wait for it." }),
+    new OmhError("git_failed", "the fetch failed", { evidence: "Permission denied" }),
+  ];
+  const sync = () => (failures.length > 0 ? Promise.reject(failures.shift()) : ANSWERS.sync);
+  const { press, text, ran } = open([entry(1)], { operations: { sync } });
+  await press("m", "Sync s01?");
+  await press("y", /Sync of s01 did not succeed.*Wait for it/s);
+  expect(text()).not.toContain("on the terminal");
+  await press(ESC, "1 Summary");
+  await press("m", "Sync s01?");
+  await press("y", /\| Permission denied.*t try it again on the terminal/s);
+  await press("t", "Merged main into s01");
+  expect(ran.map((call) => call.at(-1))).toEqual([{ abort: false }, { abort: false }, "on the terminal"]);
+});
+
+test("an operation's question is a dialog that a key typed ahead cannot answer, and its notices can be read", async () => {
+  const answers: unknown[] = [];
+  const stop = async ({ reporter }: Caller) => {
+    answers.push(await reporter.confirm("Are you sure?"));
+    reporter.notice("a port was closed");
+    return ANSWERS.stop;
+  };
+  const { press } = open([entry(1)], { operations: { stop } });
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  await press("x", "Stop s01?");
+  await press("y", "Are you sure?");
+  await press("y", "Are you sure?");
+  expect(answers).toEqual([]);
+  vi.advanceTimersByTime(1000);
+  await press("y", "1 notice: press i");
+  await press("i", "a port was closed");
+  expect(answers).toEqual([true]);
+});
+
+test("leaving lets a running operation end, and answers no to what it asks", async () => {
+  const stop = async ({ reporter }: Caller) => {
+    const answers = [await reporter.confirm("First?"), await reporter.confirm("Second?")];
+    return { outcome: answers.join(" ") };
+  };
+  const { press, launcher } = open([entry(1)], { operations: { stop } });
+  await press("x", "Stop s01?");
+  await press("y", "First?");
+  expect(await launcher.leave()).toMatchObject([{ title: "Stop of s01", text: "s01: false false." }]);
+});
+
+test("a program that cannot be entered, or a bug in an operation, leaves the screen working", async () => {
+  const enter = () => Promise.reject(new OmhError("no_credential", "claude has no key"));
+  const stop = () => Promise.reject(new TypeError("x is undefined"));
+  const { press } = open([entry(1)], { enter, operations: { stop } });
+  await press("\r", /claude in s01 did not succeed.*has no key/s);
+  await press(ESC, "1 Summary");
+  await press("x", "Stop s01?");
+  await press("y", "unexpected failure: x is undefined");
 });
 
 test("jobs show as a tree, with why they wait and the end of their output", async () => {
@@ -211,15 +293,16 @@ test("jobs show as a tree, with why they wait and the end of their output", asyn
 test("a pane keeps its place while the help is open, and a long message scrolls", async () => {
   const patch = async () => Array.from({ length: 100 }, (_, at) => `+line ${at}`);
   const output = Array.from({ length: 60 }, (_, at) => `fault ${at}`).join("\n");
-  const { press, text } = open([entry(1)], { readers: { patch }, outcome: { code: 1, output } });
+  const sync = () => Promise.reject(new OmhError("conflict", "it stopped", { remedy: output }));
+  const { press, text } = open([entry(1)], { readers: { patch }, operations: { sync } });
   await press("2", "+line 0");
   await press("G", "+line 99");
   await press("?", "remove the session");
   await press("q", "+line 99");
   await press("m", "Sync s01?");
-  await press("y", /did not succeed .* 1-\d+ of 60/);
+  await press("y", /did not succeed .* 1-\d+ of 61/);
   await press("j".repeat(20), "fault 59");
-  await press("k", /fault 54\n\n/);
+  await press("k", /fault 54\nit stopped/);
   expect(text()).toContain("> s01");
 });
 

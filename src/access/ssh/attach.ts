@@ -41,5 +41,5 @@ export async function attach(
   };
   const ways = { alias: session.container, url: sshUrl(session), config: aliasFile(), included, recipes };
   if (!command || !(included || dryRun)) return { ways };
-  return { ways, editor: { command, exitCode: dryRun ? undefined : runEditor(command) } };
+  return { ways, editor: { command, exitCode: dryRun ? undefined : await runEditor(command) } };
 }

@@ -1,8 +1,9 @@
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { basename } from "node:path";
 import * as z from "zod/mini";
 import { context } from "../../core/context.ts";
-import { codeOf, OmhError, UsageError } from "../../core/errors.ts";
+import { codeOf, messageOf, OmhError, UsageError } from "../../core/errors.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { inHome } from "../../home/layout.ts";
@@ -42,12 +43,16 @@ export function defaultEditor(env = context().env): string | undefined {
 }
 
 /** The editor's exit code, or undefined if it is not installed. It may take the terminal over. */
-export function runEditor([bin = "", ...args]: string[]): number | undefined {
-  const { error, status } = spawnSync(bin, args, { stdio: "inherit" });
-  if (codeOf(error) === "ENOENT") return undefined;
-  if (!error) return status ?? 1;
-  throw new OmhError("program_failed", `${bin} could not start`, {
-    evidence: error.message,
-    remedy: "Check that it runs by itself.",
-  });
+export async function runEditor([bin = "", ...args]: string[]): Promise<number | undefined> {
+  const { cwd, env } = context();
+  try {
+    const [status] = await once(spawn(bin, args, { cwd, env, stdio: "inherit" }), "exit");
+    return status ?? 1;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw new OmhError("program_failed", `${bin} could not start`, {
+      evidence: messageOf(error),
+      remedy: "Check that it runs by itself.",
+    });
+  }
 }

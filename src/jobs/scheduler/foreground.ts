@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Attempt } from "../attempt/attempt.ts";
 import { runnerFor } from "../attempt/runners.ts";
@@ -65,15 +66,18 @@ export async function runInForeground(
     return job;
   });
   const last = () => lastOf(store, requireJob(store, root));
-  interrupt.addEventListener("abort", () => {
+  // A listener would otherwise run in the context of whoever aborts, which may have another home.
+  const cancel = AsyncResource.bind(() => {
     if (isOpen(last())) cancelJob(store, last().id);
   });
+  interrupt.addEventListener("abort", cancel);
   const awaits = (job: Job) =>
     !treeWait(store, job) && (detailsOf(job).next_retry_at ?? 0) < steadyNow(store) + LONGEST_WAIT_MS;
   const upkeep = setInterval(() => Promise.resolve(store).then(expire).catch(watcher.onError), 10_000);
   try {
     await Promise.all([followJob(store, root, { ...watcher, awaits }), dispatcher.start()]);
   } finally {
+    interrupt.removeEventListener("abort", cancel);
     clearInterval(upkeep);
     dispatcher.stop();
   }

@@ -14,6 +14,7 @@ export interface Dialog<T> {
   title: string;
   keys: KeyHint[];
   body: DialogBody;
+  onShown?(): void;
   press(input: string, key: Key): { answer: T } | undefined;
 }
 

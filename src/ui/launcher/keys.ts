@@ -35,8 +35,9 @@ function pressOnSessions(launcher: Launcher, input: string): void {
 }
 
 function quit(launcher: Launcher): void {
-  const [command] = launcher.running;
-  if (command) launcher.status = [styled("red", `Wait for ${command} to end, or leave it with Ctrl-C.`)];
+  const [running] = launcher.running;
+  if (running)
+    launcher.status = [styled("red", `${running.title} is still running. Ctrl-C quits when it ends.`)];
   else launcher.stage.quit();
 }
 
@@ -52,6 +53,7 @@ function pressOnPage(launcher: Launcher, input: string, key: Key): void {
   else if (input === "z" || key.escape) launcher.isZoomed = !key.escape && !launcher.isZoomed;
   else if (input === "?") launcher.help = new Viewport();
   else if (input === "o") void launcher.act(undefined, () => launcher.toggleJobs());
+  else if (input === "i") void launcher.showReport();
   else if (input === "q") quit(launcher);
   else if (!launcher.jobs) pressOnSessions(launcher, key.return ? "enter" : input);
 }

@@ -1,55 +1,67 @@
 import { ignored } from "../../core/debug.ts";
 import { messageOf } from "../../core/errors.ts";
-import { type Repo, SHELL } from "../../core/session.ts";
-import { shellCommand } from "../../core/text.ts";
+import type { Repo } from "../../core/session.ts";
+import { plural } from "../../core/text.ts";
 import type { Entry } from "../../overview/entry.ts";
 import { dim, type Line, styled } from "../spans.ts";
 import type { Viewport } from "../viewport.ts";
-import type { Means, Order } from "./actions.ts";
+import type { Means } from "./actions.ts";
 import { confirmDialog, type Dialog } from "./dialog.ts";
-import type { Host, LiveBoard, LiveJobs, RunCommand } from "./host.ts";
+import type { Host, LiveBoard, LiveJobs } from "./host.ts";
+import {
+  carryOut,
+  failureReport,
+  inCheckout,
+  type OperationOrder,
+  type Order,
+  type ProgramOrder,
+  type Report,
+} from "./order.ts";
 import { JOB_TABS, SESSION_TABS } from "./panes.ts";
-import { GitLocation } from "./place.ts";
+import { Place } from "./place.ts";
+import { dialogReporter } from "./reporter.ts";
 import { SlowPane } from "./slow-pane.ts";
-
-type Outcome = Awaited<ReturnType<RunCommand>>;
 
 /** What the launcher needs of the terminal that it is drawn on. */
 export interface Stage {
   redraw(): void;
   notify(text: string): void;
   /** Gives the terminal up while `work` runs. If `pause` says so, what it printed stays until a key is pressed. */
-  lend(work: () => Promise<Outcome>, pause: (outcome: Outcome) => boolean): Promise<Outcome>;
+  lend<T>(work: () => Promise<T>, pause: (result: T) => boolean): Promise<T>;
   quit(): void;
 }
 
+/** An operation that runs while the screen goes on. */
+interface Running {
+  title: string;
+  progress?: string | undefined;
+  report?: Promise<Report>;
+}
+
 const CANCELLED = Symbol("cancelled");
-const BRIEF_MS = 3000;
 
-const commandOf = (words: string[]) => shellCommand(["omh", ...words]);
-
-/** Whether a program's last words are still unread. A shell's code is only that of its last command. */
-function leftMessage([, verb]: string[], code: number, tookMs: number): boolean {
-  return verb === "attach" || (code !== 0 && (verb !== SHELL || tookMs < BRIEF_MS));
-}
-
-function gistOf([first]: string[], output: string): string {
-  const line = /^(?!omh:)\S.*/m.exec(output)?.[0].replace(/:$/, ".") ?? "";
-  return first === "--new" ? `Started ${line}.` : line;
-}
+const STATUS_STYLES = {
+  done: "green",
+  "needs reading": "yellow",
+  failed: "red",
+  "may need the terminal": "red",
+} as const;
 
 /** The launcher's state, and the running of its actions. */
 export class Launcher {
   board: LiveBoard;
-  sessions: GitLocation;
-  jobs: { feed: LiveJobs; place: GitLocation } | undefined;
+  sessions: Place;
+  jobs: { feed: LiveJobs; place: Place } | undefined;
   dialog: (Dialog<unknown> & { close(answer: { answer: unknown } | undefined): void }) | undefined;
   help: Viewport | undefined;
   isZoomed = false;
-  /** From an action's key until its command starts. */
+  /** From an action's key until its order starts. */
   isPreparing = false;
   status: Line = [];
-  readonly running: string[] = [];
+  readonly running = new Set<Running>();
+  /** Of the last order that had anything to say. */
+  private report: Report | undefined;
+  private isLeaving = false;
   slowPane = new SlowPane(() => this.stage.redraw());
   private asked: Promise<unknown> = Promise.resolve();
 
@@ -60,7 +72,7 @@ export class Launcher {
     [this.board, this.sessions] = this.open(host.repo);
   }
 
-  get place(): GitLocation {
+  get place(): Place {
     return this.jobs?.place ?? this.sessions;
   }
 
@@ -69,11 +81,12 @@ export class Launcher {
   }
 
   get statusLine(): Line {
-    if (this.status.length > 0 || this.running.length === 0) return this.status;
-    return [styled("cyan", `Running ${this.running.join("; ")}…`)];
+    if (this.status.length > 0 || this.running.size === 0) return this.status;
+    const each = [...this.running].map(({ title, progress }) => `${title}…${progress ? ` ${progress}` : ""}`);
+    return [styled("cyan", each.join("; "))];
   }
 
-  private open(repo: Repo | undefined): [LiveBoard, GitLocation] {
+  private open(repo: Repo | undefined): [LiveBoard, Place] {
     const board = this.host.openBoard(repo);
     board.on("change", () => this.stage.redraw());
     board.on("attention", ({ session, name, agent }) =>
@@ -81,10 +94,7 @@ export class Launcher {
         `${name ?? session.id} ${agent?.state === "idle" ? "has ended" : "is waiting for you"}`,
       ),
     );
-    return [
-      board,
-      new GitLocation(SESSION_TABS, () => board.entries.map(({ session }) => session.container)),
-    ];
+    return [board, new Place(SESSION_TABS, () => board.entries.map(({ session }) => session.container))];
   }
 
   toggleScope(): void {
@@ -101,21 +111,23 @@ export class Launcher {
     this.jobs = undefined;
     if (jobs) return;
     const feed = await host.openJobs(board.repo, () => stage.redraw());
-    const place = new GitLocation(JOB_TABS, () => feed.jobs.map(({ id }) => id));
+    const place = new Place(JOB_TABS, () => feed.jobs.map(({ id }) => id));
     place.select(feed.jobs.findLastIndex(({ depth }) => depth === 0));
     this.jobs = { feed, place };
   }
 
-  /** One question at a time: a command's failure waits for the one that is open. */
+  /** One question at a time: an operation's waits for the one that is open. */
   ask = <T>(dialog: Dialog<T>): Promise<T> => {
     const show = () =>
       new Promise<T>((resolve, reject) => {
+        if (this.isLeaving) return reject(CANCELLED);
         const close = (given: { answer: unknown } | undefined) => {
           this.dialog = undefined;
           if (given) resolve(given.answer as T);
           else reject(CANCELLED);
         };
         [this.dialog, this.help] = [{ ...dialog, close }, undefined];
+        dialog.onShown?.();
         this.stage.redraw();
       });
     const answer = this.asked.then(show);
@@ -123,48 +135,100 @@ export class Launcher {
     return answer;
   };
 
-  /** Asks an action's questions, then runs the command that it comes to. */
+  /** The same, but a cancelled question has no answer. */
+  private answer = <T>(dialog: Dialog<T>): Promise<T | undefined> => this.ask(dialog).catch(ignored);
+
+  /** Asks an action's questions, then runs the order that it comes to. */
   async act(
     repo: Repo | undefined,
     action: (means: Means) => Order | undefined | Promise<Order | undefined>,
   ) {
     try {
-      this.isPreparing = true;
-      const order = await (async () => action({ readers: this.host.readers, ask: this.ask }))().finally(
-        () => {
-          this.isPreparing = false;
-        },
-      );
-      if (order && repo) await this.carryOut(order, repo);
+      const order = await this.prepare(action);
+      if (order && repo) await this.run(order, repo);
     } catch (error) {
       if (error !== CANCELLED) this.status = [styled("red", messageOf(error))];
     }
     this.stage.redraw();
   }
 
-  private async carryOut({ words, mode = "background" }: Order, repo: Repo): Promise<void> {
-    const [command, began, before] = [commandOf(words), Date.now(), this.sessions.ids()];
-    const run = () => this.host.run(words, repo.root, mode);
-    const pause = ({ code }: Outcome) =>
-      mode === "answer" ? code !== 0 : this.host.dryRun || leftMessage(words, code, Date.now() - began);
-    this.running.push(command);
-    this.stage.redraw();
-    const { code, output } = await (mode === "background" ? run() : this.stage.lend(run, pause));
-    this.running.splice(this.running.indexOf(command), 1);
-    this.board.refresh((session) => session.repo.key === repo.key && session.id === words[0]);
-    const made = this.sessions.ids().findIndex((id) => !before.includes(id));
-    if (words[0] === "--new" && made >= 0) this.sessions.select(made);
-    if (code !== 0 && output) return this.showFailure(words, repo, output);
-    if (code !== 0) this.status = [styled("red", `${command} ended with code ${code}`)];
-    else if (mode !== "program") this.status = [styled("green", gistOf(words, output)), dim(`  ${command}`)];
-    if (/^omh: warning:/m.test(output)) await this.ask(confirmDialog(command, output, ["esc", "close"]));
+  private async prepare(action: Parameters<Launcher["act"]>[1]): Promise<Order | undefined> {
+    this.isPreparing = true;
+    try {
+      return await action({ ...this.host, ask: this.ask });
+    } finally {
+      this.isPreparing = false;
+    }
   }
 
-  /** Some commands fail only for want of a terminal to ask on: a passphrase, or trust in a setting. */
-  private async showFailure(words: string[], repo: Repo, output: string): Promise<void> {
-    const title = `${commandOf(words)} did not succeed`;
-    const again = await this.ask(confirmDialog(title, output, ["t", "try it again on the terminal"]));
-    // What the user agreed to lose may have grown since, so the command asks for itself.
-    if (again) await this.carryOut({ words: words.filter((word) => word !== "--yes"), mode: "answer" }, repo);
+  private async run(order: Order, repo: Repo): Promise<void> {
+    const { selected } = this;
+    const before = this.sessions.ids();
+    const report = await ("enter" in order ? this.enter(order, repo) : this.operate(order, repo));
+    this.board.refresh((session) => session === selected?.session);
+    const made = this.sessions.ids().findIndex((id) => !before.includes(id));
+    const hasMovedOn = this.isPreparing || (selected !== undefined && this.selected !== selected);
+    if (order.makesSession && made >= 0 && !hasMovedOn) this.sessions.select(made);
+    if (!report) return;
+    this.report = report;
+    const more = report.notices > 0 ? `  ${plural(report.notices, "notice")}: press i` : "";
+    this.status = [styled(STATUS_STYLES[report.outcome], report.gist), dim(more)];
+    if (report.outcome === "done") return;
+    if (report.outcome !== "may need the terminal" || "enter" in order || order.onTerminal)
+      return this.showReport();
+    const again = await this.answer(
+      confirmDialog(report.title, report.text, ["t", "try it again on the terminal"]),
+    );
+    if (again) await this.run({ ...order, onTerminal: true }, repo);
+  }
+
+  private lend: Stage["lend"] = (work, pause) => this.board.whileResting(() => this.stage.lend(work, pause));
+
+  /** A program that ends well has nothing to report. */
+  private async enter(order: ProgramOrder, repo: Repo): Promise<Report | undefined> {
+    const began = performance.now();
+    const pause = (code: number) => this.host.dryRun || order.leftMessage(code, performance.now() - began);
+    try {
+      const code = await this.lend(() => inCheckout(this.host, repo, true, order.enter), pause);
+      if (code !== 0) this.status = [styled("red", `${order.title} ended with code ${code}`)];
+      return undefined;
+    } catch (error) {
+      return failureReport(order, error);
+    }
+  }
+
+  private async operate(order: OperationOrder, repo: Repo): Promise<Report> {
+    const { host, stage } = this;
+    if (order.onTerminal)
+      return this.lend(
+        () => carryOut(order, host, repo, host.terminalReporter),
+        () => false,
+      );
+    const running: Running = { title: order.title };
+    const showProgress = (text: string | undefined) => {
+      running.progress = text;
+      stage.redraw();
+    };
+    this.running.add(running);
+    stage.redraw();
+    running.report = carryOut(
+      order,
+      host,
+      repo,
+      dialogReporter(order.title, { answer: this.answer, showProgress }),
+    );
+    return running.report.finally(() => this.running.delete(running));
+  }
+
+  async showReport(): Promise<void> {
+    const { report } = this;
+    if (report) await this.answer(confirmDialog(report.title, report.text, ["esc", "close"]));
+  }
+
+  /** Lets the operations that are running end, and answers no to all that they ask. */
+  leave(): Promise<Report[]> {
+    this.isLeaving = true;
+    this.dialog?.close(undefined);
+    return Promise.all([...this.running].flatMap(({ report }) => report ?? []));
   }
 }

@@ -1,7 +1,7 @@
 import { Viewport } from "../viewport.ts";
 
 /** Where the user is on a page. The selection stays with its row when others come and go. */
-export class GitLocation {
+export class Place {
   tab = 0;
   readonly list = new Viewport();
   pane = new Viewport();

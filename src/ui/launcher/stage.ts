@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { printableLine } from "../../core/text.ts";
+import { printable, printableLine } from "../../core/text.ts";
 import { mask } from "../../secrets/masking/mask.ts";
 import type { OpenScreen } from "../screens/components/open-screen.tsx";
 import { stopReading } from "../terminal/keystrokes.ts";
@@ -8,10 +8,20 @@ import { Launcher, type Stage } from "./launcher.ts";
 
 const BELL = "\x07";
 
-/** Keeps the launcher on this terminal, except while a command has borrowed it. */
+async function waitForKey(): Promise<void> {
+  const { stdin, stdout } = process;
+  stdout.write("Press any key to go back to omh.");
+  stdin.setRawMode(true);
+  await once(stdin.resume(), "data");
+  stdout.write("\n");
+  await stopReading();
+}
+
+/** Keeps the launcher on this terminal, except while it is lent. */
 class TerminalStage implements Stage {
   readonly launcher: Launcher;
   private screen: OpenScreen | undefined;
+  private isQuitting = false;
 
   constructor(host: Host) {
     this.launcher = new Launcher(host, this);
@@ -42,33 +52,60 @@ class TerminalStage implements Stage {
     const { stdin, stdout } = process;
     this.hide();
     await stopReading();
-    const ignore = () => {};
-    process.on("SIGINT", ignore).on("SIGQUIT", ignore);
+    stdin.ref();
     // A harness draws from where the cursor is, so what is on the screen goes to the scrollback.
     stdout.write(`${"\n".repeat(stdout.rows)}\x1b[H`);
-    const outcome = await work();
-    process.off("SIGINT", ignore).off("SIGQUIT", ignore);
-    if (pause(outcome)) {
-      stdout.write("\nPress any key to go back to omh.");
-      stdin.setRawMode(true).ref();
-      await once(stdin.resume(), "data");
-      stdout.write("\n");
+    try {
+      const result = await this.survivingInterrupt(work);
+      // A harness that was left has its cursor above its last lines, where the shell's prompt would later land.
+      stdout.write("\n\x1b[J");
+      if (pause(result)) await waitForKey();
+      return result;
+    } finally {
+      // Ink would start reading just before a borrower's last pause took effect, and then get no keys.
       await stopReading();
+      if (!this.isQuitting) await this.show();
     }
-    await this.show();
-    return outcome;
   };
 
-  quit(): void {
-    process.exit(0);
+  /** Ctrl-C ends a git that is asking for a password, and must not end the launcher with it. */
+  private async survivingInterrupt<T>(work: () => Promise<T>): Promise<T> {
+    let isWarned = false;
+    const onInterrupt = () => {
+      if (isWarned) return void this.quit(130);
+      isWarned = true;
+      process.stderr.write("\nAnother Ctrl-C quits omh.\n");
+    };
+    process.on("SIGINT", onInterrupt).on("SIGQUIT", onInterrupt);
+    try {
+      return await work();
+    } finally {
+      process.off("SIGINT", onInterrupt).off("SIGQUIT", onInterrupt);
+    }
+  }
+
+  /** An operation that is running is not cut short, even when the terminal has closed. */
+  async quit(code = 0): Promise<void> {
+    if (this.isQuitting) return;
+    this.isQuitting = true;
+    const titles = [...this.launcher.running].map(({ title }) => title);
+    if (titles.length === 0) process.exit(code);
+    const say = (text: string) => process.stdout.write(`${printable(mask(text))}\n`);
+    this.hide();
+    process.on("SIGINT", () => process.exit(130));
+    say(`Waiting for this to end, unless you press Ctrl-C: ${titles.join("; ")}`);
+    for (const { title, text } of await this.launcher.leave()) say(`${title}:\n${text}`);
+    process.exit(code);
   }
 }
 
 /** It ends the process, so that no watch or request that is still open delays the shell's prompt. */
 export async function showLauncher(host: Host): Promise<never> {
   const stage = new TerminalStage(host);
-  process.on("SIGTERM", () => process.exit(143)).on("SIGHUP", () => process.exit(129));
-  process.stdout.on("error", () => process.exit(129));
+  const onClosed = () => void stage.quit(129);
+  process.on("SIGTERM", () => process.exit(143)).on("SIGHUP", onClosed);
+  process.stdout.on("error", onClosed);
+  process.stdin.on("error", onClosed);
   await stage.show();
   stage.launcher.board.start();
   return new Promise(() => {});

@@ -73,8 +73,11 @@ export async function connectTerminal(
     detach: () => leave(0),
     deliver: async (paste) => (await import("../../access/pasted-images.ts")).deliverImages(sandbox, paste),
   });
-  // Ink leaves standard input set to give text.
-  const onKeys = (keys: Buffer | string) => passOn(Buffer.from(keys));
+  // Ink leaves standard input set to give text, and only this encoding keeps bytes that are not UTF-8.
+  const encoding = stdin.readableEncoding;
+  if (encoding) stdin.setEncoding("latin1");
+  const onKeys = (keys: Buffer | string) =>
+    passOn(typeof keys === "string" ? Buffer.from(keys, "latin1") : keys);
 
   for (const signal of ENDING_SIGNALS) process.on(signal, onSignal);
   stdout.on("resize", onResize).on("error", onClosed);
@@ -93,5 +96,6 @@ export async function connectTerminal(
     for (const signal of ENDING_SIGNALS) process.off(signal, onSignal);
     stdout.off("resize", onResize);
     stdin.off("data", onKeys).off("end", onClosed).pause();
+    if (encoding) stdin.setEncoding(encoding);
   }
 }

@@ -34,6 +34,7 @@ export function Help({ detachKey, view, height }: { detachKey: string; view: Vie
     ["n", "new session"],
     ...ACTIONS.map(({ key, help }): KeyHint => [key, help]),
     [`Ctrl-${detachKey}`, "come back from agent or shell"],
+    ["i", "what the last action said"],
   ];
   const lines = [
     ...aligned(acts.map((hint, row) => [...cells(hint), ...cells(MOVES[row])])),

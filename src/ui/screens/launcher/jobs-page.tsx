@@ -6,7 +6,7 @@ import type { JobView } from "../../../jobs/view.ts";
 import type { LiveJobs } from "../../launcher/host.ts";
 import type { Launcher } from "../../launcher/launcher.ts";
 import { factsPane } from "../../launcher/panes.ts";
-import type { GitLocation } from "../../launcher/place.ts";
+import type { Place } from "../../launcher/place.ts";
 import type { Style } from "../../output.ts";
 import { aligned, cut, dim, type Line, paragraphs, styled } from "../../spans.ts";
 import type { KeyHint } from "../../terminal/keystrokes.ts";
@@ -77,7 +77,7 @@ function JobPane({
 }: {
   job: JobView;
   feed: LiveJobs;
-  place: GitLocation;
+  place: Place;
   height: number;
 }) {
   const width = useTerminal().width - 1;

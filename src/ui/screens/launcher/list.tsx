@@ -1,4 +1,4 @@
-import type { GitLocation } from "../../launcher/place.ts";
+import type { Place } from "../../launcher/place.ts";
 import { dim, fit, type Line, plainText, styled } from "../../spans.ts";
 import { useTerminal } from "../components/terminal.tsx";
 import { Lines } from "../components/text.tsx";
@@ -6,7 +6,7 @@ import { Lines } from "../components/text.tsx";
 interface ListProps {
   heading: Line;
   rows: Line[];
-  place: GitLocation;
+  place: Place;
   height: number;
 }
 

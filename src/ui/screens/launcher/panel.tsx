@@ -1,4 +1,4 @@
-import type { GitLocation } from "../../launcher/place.ts";
+import type { Place } from "../../launcher/place.ts";
 import { type Line, styled } from "../../spans.ts";
 import type { Viewport } from "../../viewport.ts";
 import { Rule, tabsOf } from "../components/layout.tsx";
@@ -25,7 +25,7 @@ export function Panel({ title, tabs = [], lines, view, height }: PanelProps & { 
 }
 
 /** The selected row's panel. With `follows`, it shows its end until it is scrolled back. */
-export function Pane({ place, follows, ...panel }: PanelProps & { place: GitLocation; follows?: boolean }) {
+export function Pane({ place, follows, ...panel }: PanelProps & { place: Place; follows?: boolean }) {
   if (follows) place.follow(panel.lines.length, roomIn(panel.height));
   const names = place.tabs.map((name, at) => `${at + 1} ${name}`);
   return <Panel {...panel} tabs={[" ", ...tabsOf(names, place.tab)]} view={place.pane} />;
