@@ -7,6 +7,7 @@ import { chooseCredential } from "../../src/accounts/credential.ts";
 import { accountFolder, changeAccount } from "../../src/accounts/store.ts";
 import { startModel } from "../../src/guest/model/server.ts";
 import { loadAdapter } from "../../src/harness/adapter.ts";
+import { failure } from "../support/refusals.ts";
 import { newWorld } from "../support/world.ts";
 
 const [USUAL, OTHER] = ["https://api.anthropic.com", "https://router.test/anthropic"];
@@ -108,9 +109,9 @@ test("a key is bound as it is stored, and a doubt is put to the user", () => {
   expect(bind(OTHERS_KEY, {}, undefined, earlier)()).toBe(OTHER);
   expect(bind(OWN_KEY, PAIR)()).toBe(USUAL);
   expect(bind(SUBSCRIPTION, URL_ALONE)()).toBe(USUAL);
-  expect(bind(OTHERS_KEY, PAIR)).toThrow("cannot tell");
-  expect(bind(OWN_KEY, {}, undefined, earlier)).toThrow("cannot tell");
-  expect(bind(SUBSCRIPTION, {}, OTHER)).toThrow("api.anthropic.com alone");
+  expect(bind(OTHERS_KEY, PAIR)).toThrow(failure("credential_mismatch", "cannot tell"));
+  expect(bind(OWN_KEY, {}, undefined, earlier)).toThrow(failure("credential_mismatch", "cannot tell"));
+  expect(bind(SUBSCRIPTION, {}, OTHER)).toThrow(failure("credential_mismatch", "api.anthropic.com alone"));
   for (const given of ["", "router.test", "ftp://router.test", "https://ada:pw@router.test"])
     expect(bind(OWN_KEY, {}, given)).toThrow("http or https address");
 });

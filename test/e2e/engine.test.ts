@@ -30,10 +30,7 @@ test("an engine that is down or silent is up?, and nothing is done on a guess", 
   expect(listed.stderr).toMatch(/does not answer: connect ENOENT/);
   expect((await world.json(["s"])).sessions[0].state).toBe("unknown");
   for (const args of [["shell"], ["--new", "shell"]]) {
-    expect(await world.omh(args)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("does not answer"),
-    });
+    expect(await world.refusal("engine_unreachable", args)).toContain("does not answer");
   }
   expect(await world.omh(["s", "down"])).toMatchObject({
     code: 1,
@@ -109,10 +106,9 @@ test("two launches at once build once, and a failed build shows its log", async 
   const { world, relay } = await worldBehindRelay();
   const adapter = (install: string) => writeBashAdapter(world, "once", install);
   adapter("seq 100; echo the last words; exit 3");
-  const failed = await world.omh(["once", "-c", "true"]);
-  expect(failed.code).toBe(1);
-  expect(failed.stderr).toMatch(/building omh\/once:\w+ failed.*the last words/s);
-  expect(readFileSync(/The whole log is (.+)/.exec(failed.stderr)![1], "utf8")).toContain("\n1\n2\n3\n");
+  const failed = await world.refusal("image_failed", ["once", "-c", "true"]);
+  expect(failed).toMatch(/building omh\/once:\w+ failed.*the last words/s);
+  expect(readFileSync(/The whole log is (.+)/.exec(failed)![1], "utf8")).toContain("\n1\n2\n3\n");
   expect(existsSync(join(world.home, "worktrees"))).toBe(false);
 
   adapter(`echo ${world.dir} > /built`);
@@ -138,7 +134,7 @@ test("a sandbox that dies as it starts is quoted, and leaves no session", async 
   const guest = join(world.home, "guest", readFileSync("dist/guest.id", "utf8"));
   world.write(join(guest, "enter"), "#!/bin/sh\nexec sleep 60\n", 0o755);
   world.write(join(guest, "boot"), "#!/bin/sh\necho cannot boot; exit 3\n", 0o755);
-  const { stderr } = await world.omh(["shell", "-c", "true"]);
-  expect(stderr).toMatch(/s01's sandbox has stopped, with status 3.*cannot boot/s);
+  const said = await world.refusal("sandbox_stopped", ["shell", "-c", "true"]);
+  expect(said).toMatch(/s01's sandbox has stopped, with status 3.*cannot boot/s);
   expect((await world.json(["s"])).sessions).toEqual([]);
 });

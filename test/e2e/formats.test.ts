@@ -26,7 +26,7 @@ test("what format 1 stored opens whole", async () => {
   ]);
 
   await w.sh("cp .env copy", ["sample"]);
-  expect((await w.omh(["s", "commit", "--keep"])).code).toBe(1);
+  await w.refusal("secret_found", ["s", "commit", "--keep"]);
   await w.sh("rm copy");
   await w.ok(["s", "commit", "--keep"]);
   expect(w.git(["log", "--format=%s", "main..omh/s01"])).toBe("Work in progress\nPending\nLanded");
@@ -71,8 +71,8 @@ test("what a newer release stored is refused, and left as it is", async () => {
     const original = readFileSync(path);
     makeNewer(path);
     const newer = readFileSync(path);
-    const { code, stderr } = await w.omh(args, { input: "sk-ant-another-made-up-key" });
-    expect([name, code, stderr]).toEqual([name, 1, expect.stringMatching(/format 99.*Upgrade omh/s)]);
+    const said = await w.refusal("store_too_new", args, { input: "sk-ant-another-made-up-key" });
+    expect(said, name).toMatch(/format 99.*Upgrade omh/s);
     expect(readFileSync(path).equals(newer)).toBe(true);
     writeFileSync(path, original);
   }

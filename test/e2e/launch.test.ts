@@ -118,9 +118,10 @@ test("a sandbox is reused, restarted or left alone as its stamp and its programs
   await world.sh("until test -e started; do sleep 0.05; done");
   await world.ok(["repo", "set", "sandbox_pids", "998"]);
   expect((await idle("true")).stderr).toMatch(/limits\. They wait for a restart/);
-  const refused = await world.omh(["claude", "--version"], { env: { ANTHROPIC_API_KEY: "made-up" } });
-  expect(refused.code).toBe(1);
-  expect(refused.stderr).toMatch(
+  const refused = await world.refusal("sandbox_in_use", ["claude", "--version"], {
+    env: { ANTHROPIC_API_KEY: "made-up" },
+  });
+  expect(refused).toMatch(
     /s01 is running idle.*harness changes from idle to claude.*omh s01 down.*omh --new claude/s,
   );
   await world.sh("touch finish");

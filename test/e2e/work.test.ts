@@ -38,11 +38,9 @@ test("the project's hooks and checks run in the sandbox, and never on the host",
   await world.sh(`for hook in pre-commit post-commit reference-transaction; do echo 'touch ${ran} 2>/dev/null || true' > .husky/$hook; done
     git add -A; git commit -qm hooks`);
   await world.ok(["s", "down"]);
-  const failed = await world.omh(["s", "commit", "--keep"]);
-  expect(failed).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/looked in \/work[\s\S]*--no-verify/),
-  });
+  expect(await world.refusal("checks_failed", ["s", "commit", "--keep"])).toMatch(
+    /looked in \/work[\s\S]*--no-verify/,
+  );
   await world.sh("touch ready");
   expect(await world.ok(["s", "commit", "--keep"])).toContain("Landed 2 commits");
   for (const verb of ["merge", "rm"]) await world.ok(["s", verb]);

@@ -10,6 +10,7 @@ import { slugOfRemote } from "../../src/github/slug.ts";
 import { faultsOf, shaped } from "../support/github/description.ts";
 import { hostedRepo } from "../support/github/server.ts";
 import { TOKEN } from "../support/github/stand-in.ts";
+import { failure } from "../support/refusals.ts";
 
 const SLUG = "acme/app";
 
@@ -42,7 +43,9 @@ test("a failed read is tried again, and a failed write is not", async () => {
   hub.intercept = () => (failures-- > 0 ? { status: 502, after: true } : undefined);
   expect(await permissionOf(github, SLUG, "maya")).toBe("write");
   failures = 1;
-  await expect(postComment(github, SLUG, number, `hi ${TOKEN}`, "k")).rejects.toThrow("answered 502");
+  await expect(postComment(github, SLUG, number, `hi ${TOKEN}`, "k")).rejects.toThrow(
+    failure("github_failed", "answered 502"),
+  );
   expect(repo.replies(number)).toEqual(["hi [secret]\n\n<!-- omh:k -->"]);
 });
 
@@ -54,8 +57,8 @@ test.each([
   const { hub, github } = await hostedRepo();
   hub.intercept = () => mishap;
   const started = Date.now();
-  await expect(readRepository(github, SLUG)).rejects.toThrow("rate limit");
-  await expect(commentsSince(github, SLUG, 0)).rejects.toThrow("rate limit");
+  await expect(readRepository(github, SLUG)).rejects.toThrow(failure("github_failed", "rate limit"));
+  await expect(commentsSince(github, SLUG, 0)).rejects.toThrow(failure("github_failed", "rate limit"));
   expect(hub.requests).toHaveLength(1);
   expect(github.limits.pausedUntil).toBeGreaterThan(started + seconds * 900);
   expect(github.limits.pausedUntil).toBeLessThan(Date.now() + seconds * 1100);

@@ -17,6 +17,7 @@ import { afterAll, expect, onTestFinished, test } from "vitest";
 import { pidExists } from "../../src/core/processes.ts";
 import { isHeld, withLock } from "../../src/home/lock.ts";
 import { on, PLATFORMS } from "../support/on-platform.ts";
+import { failure } from "../support/refusals.ts";
 
 const directory = mkdtempSync(join(tmpdir(), "omh-lock-"));
 const outfile = join(directory, "lock.mjs");
@@ -79,7 +80,7 @@ test("a holder that may live on elsewhere, or whose program still runs, keeps it
   await (await holder("orphan", 'cp.spawn("sleep", ["100"])')).kill();
   for (const name of ["elsewhere", "orphan"]) {
     keepFresh(name);
-    await expect(tryLock(name)).rejects.toThrow("is still working");
+    await expect(tryLock(name)).rejects.toThrow(failure("busy", "is still working"));
     silence(name);
     expect(await tryLock(name)).toBe("taken");
   }
@@ -94,10 +95,12 @@ test.for(PLATFORMS)("on %s, a silent holder that lives keeps it, and is named if
   on(platform, async () => {
     const { child, kill } = await holder(platform, "", platform);
     silence(platform);
-    await expect(tryLock(platform)).rejects.toThrow("is still working");
+    await expect(tryLock(platform)).rejects.toThrow(failure("busy", "is still working"));
     child.kill("SIGSTOP");
     silence(platform);
-    await expect(withLock(platform, async () => {}, { directory })).rejects.toThrow("was suspended");
+    await expect(withLock(platform, async () => {}, { directory })).rejects.toThrow(
+      failure("busy", "was suspended"),
+    );
     expect(isHeld(join(directory, `${platform}.lock`))).toBe(true);
     await kill();
     keepFresh(platform);

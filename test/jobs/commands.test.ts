@@ -3,6 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { JobFault } from "../../src/jobs/faults.ts";
+import { failure } from "../support/refusals.ts";
 import { BIN, newWorld } from "../support/world.ts";
 import { newDesk } from "./desk.ts";
 import { patchJob } from "./stored.ts";
@@ -27,12 +28,14 @@ test("blocked jobs show why, as text, and are cancelled in bulk only with --yes"
   expect(job("j1").state).toBe("blocked");
   await world.ok([...bulk, "--yes"]);
   expect(ids.map((id) => job(id).state)).toEqual(["cancelled", "blocked"]);
-  expect((await world.omh(["job", "cancel", "--state", "running", "--yes"])).code).toBe(2);
+  await world.refusal("usage", ["job", "cancel", "--state", "running", "--yes"]);
 });
 
 test("a prompt or a template past its limit is refused, and input that never ends is not waited for", async () => {
   const { world, queue } = await newDesk();
-  expect(() => queue({ prompt: "é".repeat(40_001) })).toThrow("at most 80000 bytes");
+  expect(() => queue({ prompt: "é".repeat(40_001) })).toThrow(
+    failure("limit_exceeded", "at most 80000 bytes"),
+  );
   const endless = `yes | "${process.execPath}" "${BIN}" agent ask ada -`;
   expect(
     spawnSync("sh", ["-c", endless], { cwd: world.repo, env: world.env, encoding: "utf8" }),
@@ -42,7 +45,7 @@ test("a prompt or a template past its limit is refused, and input that never end
   });
   world.write("long.md", "x".repeat(20_001));
   const start = ["agent", "start", "bob", "--runtime", "claude", "--template", "long.md"];
-  expect((await world.omh(start)).stderr).toContain("is over 20000 bytes");
+  expect(await world.refusal("limit_exceeded", start)).toContain("is over 20000 bytes");
 });
 
 test("a home has one daemon, which reloads on SIGHUP and can be replaced when it has died", async () => {

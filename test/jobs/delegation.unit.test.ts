@@ -5,7 +5,7 @@ import { promptFor } from "../../src/jobs/prompts.ts";
 import { expire } from "../../src/jobs/scheduler/expiry.ts";
 import { listJobs, requireJob } from "../../src/jobs/store/jobs.ts";
 import { findTask } from "../../src/jobs/store/tasks.ts";
-import { refusal } from "../profile/fixture.ts";
+import { refusal } from "../support/refusals.ts";
 import { newDesk } from "./desk.ts";
 import { patchJob } from "./stored.ts";
 
@@ -67,7 +67,7 @@ test.for(["continue", "escalate"])("%s skips the dependents and tells the coordi
   succeed("j3");
   expect(job("j5").prompt).toContain("it broke");
   expect(job("j5").prompt.includes("a failed. Decide")).toBe(policy === "escalate");
-  expect(refusal(() => retryJob(store, "j2"))).toContain("gone on without it");
+  expect(refusal("wrong_state", () => retryJob(store, "j2"))).toContain("gone on without it");
 });
 
 async function paused() {
@@ -85,9 +85,11 @@ test("a paused tree tells a person once, and refuses the wrong verb or job", asy
   const { store, succeed, kinds, job } = await paused();
   succeed("j3");
   expect(kinds("j1").filter((kind) => kind === "job.needs_attention")).toHaveLength(1);
-  expect(refusal(() => resumeJob(store, "j1", "answer", "a: b"))).toContain("takes retry, continue, abort");
-  expect(refusal(() => resumeJob(store, "j2", "retry"))).toContain("paused at j1");
-  expect(refusal(() => retryJob(store, "j1"))).toContain("omh job resume j1");
+  expect(refusal("invalid_input", () => resumeJob(store, "j1", "answer", "a: b"))).toContain(
+    "takes retry, continue, abort",
+  );
+  expect(refusal("wrong_state", () => resumeJob(store, "j2", "retry"))).toContain("paused at j1");
+  expect(refusal("wrong_state", () => retryJob(store, "j1"))).toContain("omh job resume j1");
   expect(job("j1").state).toBe("blocked");
 });
 
@@ -140,8 +142,10 @@ test("questions take only answer, and need all of their answers", async () => {
     ],
   });
   expect(job("j1").why_stuck).toContain("db: Which? (pg, my)");
-  expect(refusal(() => resumeJob(store, "j1", "continue"))).toContain("takes answer");
-  expect(refusal(() => resumeJob(store, "j1", "answer", "db: pg"))).toContain("an answer to port");
+  expect(refusal("invalid_input", () => resumeJob(store, "j1", "continue"))).toContain("takes answer");
+  expect(refusal("invalid_input", () => resumeJob(store, "j1", "answer", "db: pg"))).toContain(
+    "an answer to port",
+  );
   resumeJob(store, "j1", "answer", "DB: pg\r\nport: 5432");
   expect(job("j2").prompt).toContain("db (Which?): pg\nport (Where?): 5432");
 });

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
+import type { ErrorCode } from "../../src/core/error-codes.ts";
 import { restartAgent } from "../../src/jobs/agents.ts";
 import { cancelJob, dismissTask, retryJob } from "../../src/jobs/control.ts";
 import { Deferral, JobFault } from "../../src/jobs/faults.ts";
@@ -13,7 +14,7 @@ import { consumeEvents, eventsOf, lastEventId } from "../../src/jobs/store/event
 import { listJobs } from "../../src/jobs/store/jobs.ts";
 import { listLocks } from "../../src/jobs/store/locks.ts";
 import { findTask, listTasks } from "../../src/jobs/store/tasks.ts";
-import { refusal } from "../profile/fixture.ts";
+import { failure, refusal } from "../support/refusals.ts";
 import { newDesk } from "./desk.ts";
 import { patchJob, patchTask } from "./stored.ts";
 
@@ -23,13 +24,17 @@ const all = () => true;
 
 test("a request that is refused, or whose caller fails, leaves nothing behind", async () => {
   const { store, queue } = await newDesk({}, { ada: {}, rex: { policy: "read-only" }, far: { repos: [] } });
-  const refused = (request: object) => refusal(() => queue(request));
-  expect(refused({ agent: "rex", action: "implement" })).toContain("rex cannot implement");
-  expect(refused({ agent: "far" })).toContain("not allowed on");
+  const refused = (code: ErrorCode, request: object) => refusal(code, () => queue(request));
+  expect(refused("not_allowed", { agent: "rex", action: "implement" })).toContain("rex cannot implement");
+  expect(refused("not_allowed", { agent: "far" })).toContain("not allowed on");
   for (const lead of [undefined, "nobody", "far"])
-    expect(refused({ agent: "rex", action: "review", lead, pull })).toContain("needs a lead");
-  expect(refused({ action: "implement", pull: { ...pull, fork: true } })).toContain("can only be reviewed");
-  expect(refused({ prompt: "x".repeat(80_001) })).toContain("at most 80000 bytes");
+    expect(refused("invalid_input", { agent: "rex", action: "review", lead, pull })).toContain(
+      "needs a lead",
+    );
+  expect(refused("not_allowed", { action: "implement", pull: { ...pull, fork: true } })).toContain(
+    "can only be reviewed",
+  );
+  expect(refused("limit_exceeded", { prompt: "x".repeat(80_001) })).toContain("at most 80000 bytes");
   expect(() =>
     store.transaction(() => {
       queue({ action: "implement" });
@@ -43,7 +48,7 @@ test("a request that is refused, or whose caller fails, leaves nothing behind", 
 test("a store that a newer omh wrote is refused", async () => {
   const { store } = await newDesk();
   store.run("UPDATE versions SET version = 99 WHERE part = 'jobs'");
-  await expect(openStore()).rejects.toThrow("has format 99");
+  await expect(openStore()).rejects.toThrow(failure("store_too_new", "has format 99"));
   expect(store.all("SELECT version FROM versions WHERE part = 'jobs'")).toEqual([{ version: 99 }]);
 });
 
@@ -79,7 +84,7 @@ test("a job that is passed over is told why, once for each reason", async () => 
   ]);
   expect(reasons("j2").slice(1)).toEqual(["not selected by this daemon"]);
   expect(job("j5").why_stuck).toBe("no daemon is running");
-  expect(refusal(() => restartAgent(store, "ada"))).toContain("in flight");
+  expect(refusal("busy", () => restartAgent(store, "ada"))).toContain("in flight");
   succeed("j1");
   expect(claim(1)).toEqual(["j2"]);
 });
@@ -157,7 +162,7 @@ test("a cancelled job stays cancelled, and cannot start again until its sandbox 
   const { store, queue, claim, succeed, job, kinds } = await newDesk();
   queue();
   claim();
-  expect(refusal(() => retryJob(store, "j1"))).toContain("is running");
+  expect(refusal("wrong_state", () => retryJob(store, "j1"))).toContain("is running");
   cancelJob(store, "j1");
   retryJob(store, "j1");
   expect(claim()).toEqual([]);
@@ -219,7 +224,9 @@ test("a task's review needs no lead, and its fix no prompt", async () => {
     return job(id);
   };
   run({ action: "implement" }, { decision: "implemented" });
-  expect(() => queue({ action: "implement", task: "quiet", prompt: "" })).toThrow("the prompt is empty");
+  expect(() => queue({ action: "implement", task: "quiet", prompt: "" })).toThrow(
+    failure("usage", "the prompt is empty"),
+  );
   expect(
     run({ action: "review", agent: "rex" }, { decision: "changes_requested", findings: ["Off by one"] }),
   ).toMatchObject({ lead: "ada", suggested_action: "omh agent implement ada --task quiet" });

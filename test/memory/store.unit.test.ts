@@ -10,6 +10,7 @@ import { Notebook, nameOf } from "../../src/memory/store/notebook.ts";
 import { Recaller } from "../../src/memory/store/recall.ts";
 import { recallText } from "../../src/memory/store/recall-text.ts";
 import { remember } from "../../src/memory/store/remember.ts";
+import { failure } from "../support/refusals.ts";
 import { Notes, surprise, topic } from "./fixture.ts";
 
 const seeded = { seed: 8, numRuns: 300 };
@@ -88,7 +89,9 @@ test("whatever an agent says comes back as one valid note, with omh's own source
 test("a taken key is an error, unless the writer says what to do", () => {
   const notes = newNotes();
   notes.add("Same. First.");
-  expect(() => notes.add("Same. Second.")).toThrow("the key surprise/same is taken");
+  expect(() => notes.add("Same. Second.")).toThrow(
+    failure("already_exists", "the key surprise/same is taken"),
+  );
   expect(notes.add("Same. Third.", {}, { ifExists: "skip" }).written).toBe(false);
   expect(notes.open().notes[0].body).toContain("First.");
   expect(notes.add("Same. Fourth.", {}, { ifExists: "suffix" }).key).toBe("surprise/same-2");
@@ -112,7 +115,7 @@ test("links, triggers and folders cannot lead out of the store", async () => {
   notes.write("local/climber.md", topic("../outside/climber", "giraffe"));
   symlinkSync("../outside", join(notes.dir, "local/surprise"));
   symlinkSync("../outside/secret.md", join(notes.dir, "local/link.md"));
-  expect(() => notes.add("B.")).toThrow("not a plain file or folder");
+  expect(() => notes.add("B.")).toThrow(failure("unsafe_file", "not a plain file or folder"));
   expect(readdirSync(join(notes.dir, "outside"))).toEqual(["secret.md"]);
   expect(await notes.keys("giraffe zebra")).toEqual(["lure"]);
 });

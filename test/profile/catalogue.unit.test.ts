@@ -6,7 +6,8 @@ import { loadBaseSet } from "../../src/profile/base-set.ts";
 import { loadCatalogue } from "../../src/profile/catalogue.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
 import { unuseEntries, useAll, useEntries } from "../../src/profile/use.ts";
-import { checkout, own, refusal, servers, skill } from "./fixture.ts";
+import { failure, refusal } from "../support/refusals.ts";
+import { checkout, own, servers, skill } from "./fixture.ts";
 
 const hook = (run: string) => JSON.stringify({ on: "turn-end", run });
 const RULES = { "~/rules/a.md": "A", "~/rules/b.md": "B", "~/rules/c.md": "C" };
@@ -44,8 +45,10 @@ test("use and unuse change one name, and refuse a typo or a name that is not in 
   expect((await useEntries(repo, "rules", ["a"], false)).changed).toBe(false);
   await unuseEntries(repo, "rules", ["b"], false);
   expect(own(loadProfile(repo).rules)).toEqual(["a", "c"]);
-  await expect(unuseEntries(repo, "rules", ["b"], false)).rejects.toThrow("does not use rules/b");
-  expect(refusal(() => useEntries(repo, "rules", ["d"], false))).toMatch(
+  await expect(unuseEntries(repo, "rules", ["b"], false)).rejects.toThrow(
+    failure("not_found", "does not use rules/b"),
+  );
+  expect(refusal("not_found", () => useEntries(repo, "rules", ["d"], false))).toMatch(
     /no rule called d.*omh config edit rules d/s,
   );
   await useAll(repo, false);
@@ -71,7 +74,7 @@ test("a catalogue kept as symlinks works, and a broken one is an error", () => {
   expect(profile.skills.map(({ path }) => path)).toEqual([at("~/skills/plan"), at("~/dotfiles/review")]);
   expect(own(profile.mcp)).toEqual(["docs"]);
   symlinkSync("dotfiles/commands", at("~/commands"));
-  expect(refusal(() => loadProfile(repo))).toContain(
+  expect(refusal("invalid_settings", () => loadProfile(repo))).toContain(
     "commands is a symlink to dotfiles/commands, which is not there",
   );
 });
@@ -82,7 +85,7 @@ test("entries in subfolders are named for their paths", () => {
   expect(own(loadProfile(repo).commands)).toEqual(["go", "web-review"]);
   expect(editable("commands", "web-review").path).toBe(at("~/commands/web/review.md"));
   write("~/commands/web-review.md", "");
-  expect(refusal(() => loadProfile(repo))).toContain("are both called web-review");
+  expect(refusal("invalid_settings", () => loadProfile(repo))).toContain("are both called web-review");
 });
 
 test("a skill's fingerprint follows every file in it", () => {
@@ -101,7 +104,7 @@ test("[mcp.<name>.env] overrides one variable of a server that must exist", () =
   });
   expect(loadProfile(repo).mcp[0]).toMatchObject({ env: { A: "1", B: `\${TOKEN}` } });
   write(".omh/settings.local.toml", '[mcp.gone.env]\nB = "3"');
-  expect(refusal(() => loadProfile(repo))).toMatch(
+  expect(refusal("invalid_settings", () => loadProfile(repo))).toMatch(
     /settings.local.toml.*no MCP server called gone.*omh repo unset mcp.gone.env.B/s,
   );
 });
@@ -122,12 +125,12 @@ test("a broken mcp.json is named with its line or server", () => {
   ];
   for (const [content, expected] of faults) {
     write("~/mcp.json", content);
-    const said = refusal(() => loadProfile(repo));
+    const said = refusal("invalid_settings", () => loadProfile(repo));
     expect(said).toContain(at("~/mcp.json"));
     expect(said).toMatch(expected);
   }
   write(".omh/mcp.json", "{}");
-  expect(refusal(() => loadProfile(repo))).toContain("it cannot declare one");
+  expect(refusal("invalid_settings", () => loadProfile(repo))).toContain("it cannot declare one");
 });
 
 test("a feature's parts come and go together, and cannot be selected or shadowed", () => {
@@ -139,13 +142,13 @@ test("a feature's parts come and go together, and cannot be selected or shadowed
       .map(({ name }) => name);
   };
   expect(partsOf()).toEqual(expect.arrayContaining(["git-rules", "git-turn"]));
-  expect(refusal(() => useEntries(repo, "hooks", ["git-turn"], false))).toMatch(
+  expect(refusal("invalid_settings", () => useEntries(repo, "hooks", ["git-turn"], false))).toMatch(
     /hooks\/git-turn is omh's.*omh repo disable git-notice/s,
   );
   write(".omh/settings.toml", "[omh]\ngit-notice = false");
   expect(partsOf()).toEqual([]);
   write("~/hooks/git-turn.json", hook("x"));
-  expect(refusal(() => loadProfile(repo))).toContain("`git-turn` is a name omh ships");
+  expect(refusal("invalid_settings", () => loadProfile(repo))).toContain("`git-turn` is a name omh ships");
 });
 
 test("carry and network follow their settings", () => {

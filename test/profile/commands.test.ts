@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { recordCosts } from "../../src/profile/costs.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
 import { explainName } from "../../src/profile/why.ts";
-import { checkout, own, refusal, servers, skill } from "./fixture.ts";
+import { refusal } from "../support/refusals.ts";
+import { checkout, own, servers, skill } from "./fixture.ts";
 
 test("omh repo shows which layer won, and a write says when it is outranked", async () => {
   const { world } = checkout({ ".omh/settings.toml": 'idle_timeout = "1h"\nnetwork = "open"' });
@@ -148,12 +149,12 @@ test("why tells whose each thing is", () => {
   ]);
   expect(figures()).toEqual([["costs", expect.stringContaining("77 bytes")]]);
   expect(explainName(repo, "style")[0].facts).toContainEqual(["costs", expect.stringContaining("41 bytes")]);
-  expect(refusal(() => explainName(repo, "tdd-gaurd"))).toContain("Did you mean tdd-guard?");
+  expect(refusal("not_found", () => explainName(repo, "tdd-gaurd"))).toContain("Did you mean tdd-guard?");
 
   write("~/base/notes.toml", "");
   expect(explainName(repo, "git-turn")).toHaveLength(1);
   write("~/base/9999.01.toml", 'version = "9999.01"');
-  expect(refusal(() => explainName(repo, "git-turn"))).toMatch(
+  expect(refusal("invalid_settings", () => explainName(repo, "git-turn"))).toMatch(
     /9999.01.toml declares no base-set entries.*omh init/s,
   );
   write("~/settings.toml", 'network = "wide"');

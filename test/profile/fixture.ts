@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { isOmhError } from "../../src/core/errors.ts";
 import { silentReporter } from "../../src/core/reporter.ts";
 import { findRepo } from "../../src/git/repo.ts";
 import { newWorld } from "../support/world.ts";
@@ -16,17 +15,6 @@ export function checkout(files: Record<string, string | Buffer> = {}) {
   const write = (path: string, content: string | Buffer) => world.write(at(path), content);
   for (const [path, content] of Object.entries(files)) write(path, content);
   return { world, repo: findRepo(world.repo), at, write };
-}
-
-/** All that the user would read of a refusal. */
-export function refusal(work: () => unknown): string {
-  try {
-    work();
-  } catch (error) {
-    if (isOmhError(error)) return [error.message, error.evidence, error.remedy].join("\n");
-    throw error;
-  }
-  throw new Error("it was not refused");
 }
 
 /** A user who always gives `answer`, and all that they were told. */

@@ -5,7 +5,8 @@ import { shipped } from "../../src/core/paths.ts";
 import { textParts } from "../../src/profile/hook-text.ts";
 import { parseHook } from "../../src/profile/hooks.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
-import { checkout, refusal } from "./fixture.ts";
+import { refusal } from "../support/refusals.ts";
+import { checkout } from "./fixture.ts";
 
 test.each([
   [[], /must be one JSON object/],
@@ -25,7 +26,7 @@ test.each([
   [{ on: "session-start", inject: "on $(date)" }, /cannot run `\$\(...\)`.*capture/s],
   [{ on: "before-tool", refuse: `\${A:-b}` }, /`refuse` has a `\$\{`/],
 ])("%j is rejected", (value, expected) => {
-  const said = refusal(() => parseHook("x", value, "/hooks/x.json", "yours"));
+  const said = refusal("invalid_settings", () => parseHook("x", value, "/hooks/x.json", "yours"));
   expect(said).toMatch(/^\/hooks\/x.json: /);
   expect(said).toMatch(expected);
 });
@@ -40,7 +41,7 @@ test("a hook saved with CRLF and a BOM works, and a truncated one names its line
     action: { kind: "inject", text: "$$5 at $OMH_CAPTURE" },
   });
   write("~/hooks/a.json", '{\n"on": "turn-end",\n"run": "ma');
-  expect(refusal(() => loadProfile(repo))).toMatch(/a.json:3:\d+: not valid JSON/);
+  expect(refusal("invalid_settings", () => loadProfile(repo))).toMatch(/a.json:3:\d+: not valid JSON/);
 });
 
 test("any text comes back whole once its dollar signs are doubled", () => {

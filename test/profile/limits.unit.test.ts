@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { loadAdapter } from "../../src/harness/adapter.ts";
 import { importSetup } from "../../src/harness/transfer/import.ts";
 import { loadProfile } from "../../src/profile/profile.ts";
-import { checkout, own, refusal, skill } from "./fixture.ts";
+import { refusal } from "../support/refusals.ts";
+import { checkout, own, skill } from "./fixture.ts";
 
 const variables = (count: number) =>
   `[env]\n${Array.from({ length: count }, (_, at) => `V${at} = "x"\n`).join("")}`;
@@ -19,7 +20,7 @@ test.for(
   ].map(([path, text, fault]) => ({ path, fault, text: () => text })),
 )("$path is refused: $fault", ({ path, text, fault }) => {
   const { repo } = checkout({ [path]: text() });
-  expect(refusal(() => loadProfile(repo))).toContain(fault);
+  expect(refusal("limit_exceeded", () => loadProfile(repo))).toContain(fault);
 });
 
 test("a settings file at its limit is read whole", () => {
@@ -33,17 +34,17 @@ test("links that multiply a folder of rules are followed only so far", () => {
   for (let level = 0; level < 20; level++)
     for (const name of ["a", "b"]) symlinkSync(`../.${level + 1}`, at(`~/rules/.${level}/${name}`));
   symlinkSync(".0", at("~/rules/all"));
-  expect(refusal(() => loadProfile(repo))).toContain("rules has more than 10000 files");
+  expect(refusal("limit_exceeded", () => loadProfile(repo))).toContain("rules has more than 10000 files");
 });
 
 test("rules and a skill have a limit in bytes", () => {
   const { repo, at, write } = checkout({ "~/skills/a/SKILL.md": skill("a"), "~/skills/a/model.bin": "" });
   truncateSync(at("~/skills/a/model.bin"), 257 << 20);
-  expect(refusal(() => loadProfile(repo))).toMatch(/the skill .* is too large.*256 MiB/);
+  expect(refusal("limit_exceeded", () => loadProfile(repo))).toMatch(/the skill .* is too large.*256 MiB/);
   truncateSync(at("~/skills/a/model.bin"), 255 << 20);
   write("~/rules/0.md", "x".repeat(1 << 20));
   for (let copy = 1; copy <= 32; copy++) symlinkSync("0.md", at(`~/rules/${copy}.md`));
-  expect(refusal(() => loadProfile(repo))).toMatch(/rules is too large.*32 MiB/);
+  expect(refusal("limit_exceeded", () => loadProfile(repo))).toMatch(/rules is too large.*32 MiB/);
 });
 
 test("import writes nothing that a launch would refuse, and follows no circle of inclusions", async () => {

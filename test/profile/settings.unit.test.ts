@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
 import { durationMs, parseBytes } from "../../src/profile/quantities.ts";
-import { checkout, refusal } from "./fixture.ts";
+import { refusal } from "../support/refusals.ts";
+import { checkout } from "./fixture.ts";
 
 test("a new user gets safe defaults, and reading them writes nothing", () => {
   const { repo, world } = checkout();
@@ -65,7 +66,7 @@ test("a fault is named with its file, its line or key, and the fix", () => {
   ];
   for (const [content, expected] of faults) {
     write("~/settings.toml", content);
-    const said = refusal(() => loadSettings(repo));
+    const said = refusal("invalid_settings", () => loadSettings(repo));
     expect(said).toContain(at("~/settings.toml"));
     expect(said).toMatch(expected);
   }
@@ -75,7 +76,7 @@ test("an error never quotes a token from the file", () => {
   const { repo, write } = checkout();
   for (const content of ['[env]\nTOKEN = "s3cr3t', '[mcp.x.env]\nTOKEN = ["s3cr3t"]']) {
     write(".omh/settings.local.toml", content);
-    expect(refusal(() => loadSettings(repo))).not.toContain("s3cr3t");
+    expect(refusal("invalid_settings", () => loadSettings(repo))).not.toContain("s3cr3t");
   }
 });
 
@@ -90,7 +91,7 @@ test.each([
 ])("%s is not taken for an empty layer", (_, make, expected) => {
   const { repo, at } = checkout({ "~/rules/a.md": "" });
   make(at("~/settings.toml"));
-  expect(refusal(() => loadSettings(repo))).toMatch(expected);
+  expect(refusal("invalid_settings", () => loadSettings(repo))).toMatch(expected);
 });
 
 test("ca_cert becomes absolute", () => {
@@ -117,9 +118,13 @@ test("a repository cannot turn on merging or move jobs by itself, and each key o
     jobs: { runner: "docker", kubernetes: { node_selector: { "acme.io/pool": "agents" } } },
   });
   write("~/settings.toml", '[orchestrate]\nblocked_ttl = "-5m"');
-  expect(refusal(() => loadSettings(repo))).toContain("orchestrate.blocked_ttl must be a time");
+  expect(refusal("invalid_settings", () => loadSettings(repo))).toContain(
+    "orchestrate.blocked_ttl must be a time",
+  );
   write("~/settings.toml", "[daemon]\nworker = 2");
-  expect(refusal(() => loadSettings(repo))).toMatch(/unknown key daemon.worker\n.*daemon.workers/s);
+  expect(refusal("invalid_settings", () => loadSettings(repo))).toMatch(
+    /unknown key daemon.worker\n.*daemon.workers/s,
+  );
 });
 
 test("a variable's number stays as it was written", () => {
@@ -134,5 +139,7 @@ test("a local layer may be your link out of the checkout, but not the repository
   symlinkSync("../../other/.omh/settings.local.toml", at(".omh/settings.local.toml"));
   expect(loadSettings(repo).env).toEqual({ TOKEN: "private" });
   world.git(["add", "-f", ".omh"]);
-  expect(refusal(() => loadSettings(repo))).toContain("is a symlink that leaves the checkout");
+  expect(refusal("invalid_settings", () => loadSettings(repo))).toContain(
+    "is a symlink that leaves the checkout",
+  );
 });

@@ -4,7 +4,8 @@ import { editSettings } from "../../src/profile/edit.ts";
 import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
 import { defaultSettings } from "../../src/profile/settings.ts";
 import { pendingTrust, requireTrust } from "../../src/profile/trust.ts";
-import { checkout, own, refusal, servers, userWho } from "./fixture.ts";
+import { refusal } from "../support/refusals.ts";
+import { checkout, own, servers, userWho } from "./fixture.ts";
 
 const WIDENING = `account = "work"
 carry_in = [".env"]
@@ -117,7 +118,7 @@ test("a committed symlink never leads a read or a write out of the checkout", as
   );
   expect(readFileSync(at("~/settings.toml"), "utf8")).toBe("# mine\n");
   symlinkSync(at("~/settings.toml"), at(".omh/hooks/read.json"));
-  expect(refusal(() => loadProfile(repo))).toContain("leaves the checkout");
+  expect(refusal("invalid_settings", () => loadProfile(repo))).toContain("leaves the checkout");
 });
 
 test("what you set counts as accepted, and the rest of the file does not", async () => {

@@ -9,6 +9,7 @@ import { listLocks } from "../../src/jobs/store/locks.ts";
 import { requireTask } from "../../src/jobs/store/tasks.ts";
 import { endLostTasks } from "../../src/jobs/stranded.ts";
 import { patchTask } from "../jobs/stored.ts";
+import { failure } from "../support/refusals.ts";
 import { implement, newForum } from "./forum.ts";
 
 async function setUp() {
@@ -48,7 +49,9 @@ test("a merge under a running job leaves the task its lock, and then strands the
   for (const command of ["task list", "status"])
     expect(await world.ok(command.split(" "))).toContain(`WHY: ${why}`);
 
-  expect(() => retryJob(store, "j1")).toThrow("belongs to the task t1, which is stranded");
+  expect(() => retryJob(store, "j1")).toThrow(
+    failure("wrong_state", "belongs to the task t1, which is stranded"),
+  );
   cancelJob(store, "j1");
   expect(await reclaimPass(store)).toMatchObject([{ removed: true }]);
   expect(world.git(["rev-parse", "omh/s01"])).toBe(tip);

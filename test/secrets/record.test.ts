@@ -8,7 +8,8 @@ import { mask, maskedJson } from "../../src/secrets/masking/mask.ts";
 import { updateMasks } from "../../src/secrets/masks.ts";
 import { secretsOf } from "../../src/secrets/secrets.ts";
 import { forgetSession } from "../../src/session/lifecycle.ts";
-import { newRig, type Rig, refusalOf } from "../work/rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig, type Rig } from "../work/rig.ts";
 
 const [OLD, NEW] = ["first-4f9a8b7c", "second-9c1d7e5b"];
 
@@ -38,7 +39,9 @@ describe("the record of a checkout", () => {
       ["acme-assets-eu", "BUCKET"],
     ]) {
       rig.agent(`echo ${value} > leak`);
-      expect(await refusalOf(rig.squash())).toContain(`leak holds the value of ${key} from .env`);
+      expect(await refusalOf("secret_found", rig.squash())).toContain(
+        `leak holds the value of ${key} from .env`,
+      );
     }
     expect(await hiddenIn(rig)).toEqual({
       ...{ API_KEY: NEW, "API_KEY~2": OLD, PASSED_TOKEN: "passed-77aa01bc", login_token: "outside-55ee33" },
@@ -83,7 +86,7 @@ describe("the record of a checkout", () => {
     rmSync(record);
     rig.world.write(record, OLD);
     rig.agent("echo fine > fine");
-    expect(await refusalOf(rig.squash())).toContain("is damaged");
+    expect(await refusalOf("store_damaged", rig.squash())).toContain("is damaged");
     const { code, stdout, stderr } = await rig.world.omh(["s", "net"]);
     expect([code, stdout, stderr.split("\n")[0]]).toEqual([1, "", `omh: ${record} is damaged`]);
     expect(stderr).not.toContain(OLD);

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shellCommand } from "../../src/core/text.ts";
 import { composeService, interpolate, wordsOf } from "../../src/toolchain/compose.ts";
-import { refusal } from "../profile/fixture.ts";
+import { refusal } from "../support/refusals.ts";
 
 const read = (content: string, name = "db") =>
   composeService({ name: "compose.yaml", content }, name, new Map([["NAME", "shop"]]));
@@ -57,11 +57,15 @@ test("a quoted command splits back into its words", () => {
 });
 
 test("a file or service that cannot be used is named", () => {
-  expect(refusal(() => read("services: [\n"))).toContain("compose.yaml is not valid YAML");
-  expect(refusal(() => read("services: { postgres: { image: a } }", "postgre"))).toMatch(
+  expect(refusal("invalid_settings", () => read("services: [\n"))).toContain(
+    "compose.yaml is not valid YAML",
+  );
+  expect(refusal("invalid_settings", () => read("services: { postgres: { image: a } }", "postgre"))).toMatch(
     /no service.*postgres/s,
   );
-  expect(refusal(() => read("services: { db: { build: . } }"))).toContain("does not build services");
+  expect(refusal("invalid_settings", () => read("services: { db: { build: . } }"))).toContain(
+    "does not build services",
+  );
 });
 
 test("a command keeps what is escaped or empty", () => {

@@ -10,7 +10,8 @@ import { onlyWithItsProgram, programOf, programsOf } from "../../src/toolchain/h
 import { parseStack } from "../../src/toolchain/stacks.ts";
 import { detectToolchain, toolchainInputs, withStackHooks } from "../../src/toolchain/toolchain.ts";
 import { boundsOf, rangeOf } from "../../src/toolchain/versions.ts";
-import { checkout, refusal } from "../profile/fixture.ts";
+import { checkout } from "../profile/fixture.ts";
+import { refusal } from "../support/refusals.ts";
 
 function detect(files: Record<string, string>) {
   const { repo } = checkout(files);
@@ -159,13 +160,15 @@ test("a repository's stack needs accepting, and cannot replace a shipped one", (
   expect(stacks).toEqual(["ruby"]);
   expect(toolchainInputs(repo)).toEqual([{ name: ".omh/stacks/ruby.toml", content: RUBY }]);
   expect(toolchainInputs(detect({ ...manifest(), ".nvmrc": "22" }).repo)).toEqual([]);
-  expect(refusal(() => detect({ ".omh/stacks/node.toml": RUBY }))).toContain("not replace node");
-  expect(refusal(() => detect({ "~/stacks/ruby.toml": `${RUBY}instal = "x"` }))).toContain(
-    "`provide.0.instal`",
+  expect(refusal("invalid_settings", () => detect({ ".omh/stacks/node.toml": RUBY }))).toContain(
+    "not replace node",
   );
-  expect(refusal(() => detect({ "~/stacks/ruby.toml": `${RUBY}if = ["rails"]` }))).toContain(
-    "not in [signs]",
-  );
+  expect(
+    refusal("invalid_settings", () => detect({ "~/stacks/ruby.toml": `${RUBY}instal = "x"` })),
+  ).toContain("`provide.0.instal`");
+  expect(
+    refusal("invalid_settings", () => detect({ "~/stacks/ruby.toml": `${RUBY}if = ["rails"]` })),
+  ).toContain("not in [signs]");
 });
 
 test("hooks follow the stacks, and a format hook needs the project's formatter", () => {

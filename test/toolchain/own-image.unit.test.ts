@@ -5,7 +5,8 @@ import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
 import { toolchainPart } from "../../src/sandbox/plan/toolchain.ts";
 import { copiedSources } from "../../src/toolchain/dockerfile.ts";
 import { detectToolchain, toolchainInputs } from "../../src/toolchain/toolchain.ts";
-import { checkout, refusal } from "../profile/fixture.ts";
+import { checkout } from "../profile/fixture.ts";
+import { refusal } from "../support/refusals.ts";
 
 function project(settings: string, files: Record<string, string>) {
   const made = checkout({ "~/settings.toml": settings, ...files });
@@ -72,16 +73,18 @@ test("a line end that becomes a lone CR needs a new yes, since Docker then reads
 });
 
 test("a Dockerfile or context outside the checkout is refused, and so is one that copies too much", () => {
-  expect(refusal(project('dockerfile = "../Dockerfile"', {}).detect)).toContain("outside the checkout");
-  expect(refusal(project('dockerfile = "Missing"', {}).detect)).toContain("is not there");
+  expect(refusal("invalid_settings", project('dockerfile = "../Dockerfile"', {}).detect)).toContain(
+    "outside the checkout",
+  );
+  expect(refusal("invalid_settings", project('dockerfile = "Missing"', {}).detect)).toContain("is not there");
   const linked = project('dockerfile = "Dockerfile"', { "~/Dockerfile": "FROM a" });
   symlinkSync(linked.at("~/Dockerfile"), linked.at("Dockerfile"));
-  expect(refusal(linked.detect)).toContain("leaves the checkout");
+  expect(refusal("invalid_settings", linked.detect)).toContain("leaves the checkout");
   const wide = devcontainer({ build: { dockerfile: "../README.md", context: "../.." } });
-  expect(refusal(wide.detect)).toContain("outside the checkout");
+  expect(refusal("invalid_settings", wide.detect)).toContain("outside the checkout");
   const many = Object.fromEntries(Array.from({ length: 501 }, (_, index) => [`f${index}`, ""]));
   const large = project('dockerfile = "Dockerfile"', { Dockerfile: "FROM a\nCOPY . .", ...many });
-  expect(refusal(large.detect)).toContain("more than 500 files");
+  expect(refusal("limit_exceeded", large.detect)).toContain("more than 500 files");
 });
 
 test("a devcontainer gives what is safe, and the rest is named", () => {
@@ -117,7 +120,7 @@ test.each([
   [{ image: "a b" }, "not an image reference"],
   [[], "must be an object"],
 ])("the devcontainer %j is refused: %s", (json, words) => {
-  expect(refusal(devcontainer(json).detect)).toContain(words);
+  expect(refusal("invalid_settings", devcontainer(json).detect)).toContain(words);
 });
 
 test("a devcontainer that nobody turned on is mentioned, and needs no yes", () => {

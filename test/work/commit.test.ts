@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { KILL_POINTS } from "../../src/core/kill-point.ts";
 import { registrationOf } from "../../src/git/layout.ts";
 import { readWork } from "../../src/work/state.ts";
-import { newRig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig } from "./rig.ts";
 
 const THREE = "for n in 1 2 3; do echo $n > f$n; save c$n; done";
 
@@ -28,18 +29,18 @@ test("commits keep their ids, and the uncommitted files become one more on both 
 test("a selection lands in the order typed, and the rest stays pending", async () => {
   const rig = await newRig().start();
   rig.agent(`${THREE}; echo again > f2; save c4`);
-  const refusals = {
-    5: "no commit 5",
-    "3-1": "backwards",
-    "1,1": "twice",
-    "1-99999999999": "no commit",
-    4: "f2 conflicts",
-    0: "no commit 0",
-  };
-  for (const [selection, words] of Object.entries(refusals))
-    expect(await refusalOf(rig.keep(selection))).toContain(words);
+  const refusals = [
+    ["5", "not_found", "no commit 5"],
+    ["3-1", "usage", "backwards"],
+    ["1,1", "usage", "twice"],
+    ["1-99999999999", "not_found", "no commit"],
+    ["4", "conflict", "f2 conflicts"],
+    ["0", "not_found", "no commit 0"],
+  ] as const;
+  for (const [selection, code, words] of refusals)
+    expect(await refusalOf(code, rig.keep(selection))).toContain(words);
   expect(await rig.keep("3,1")).toMatchObject({ pending: 2 });
-  expect(await refusalOf(rig.keep("1"))).toContain("landed already");
+  expect(await refusalOf("invalid_input", rig.keep("1"))).toContain("landed already");
   await rig.keep();
   expect(rig.subjects()).toEqual(["c3", "c1", "c2", "c4"]);
 });
@@ -61,34 +62,39 @@ test("each refusal leaves the repository alone, and its remedy works", async () 
   rig.agent(THREE);
   await rig.keep("1");
   const cases = [
-    ["git switch -q --detach", "detached HEAD"],
-    ["git switch -q --detach; save lost; git switch -q omh/s01", "no branch reaches"],
-    ["git switch -qc other HEAD~2; echo x > f3; save clash; git merge omh/s01 || true", "middle of a merge"],
-    ["git rebase omh/s01 || true", "middle of a rebase"],
+    ["git switch -q --detach", "not_on_branch", "detached HEAD"],
+    ["git switch -q --detach; save lost; git switch -q omh/s01", "cannot_land", "no branch reaches"],
+    [
+      "git switch -qc other HEAD~2; echo x > f3; save clash; git merge omh/s01 || true",
+      "unresolved",
+      "middle of a merge",
+    ],
+    ["git rebase omh/s01 || true", "unresolved", "middle of a rebase"],
     [
       "git switch -q omh/s01; git branch -qD other; env -u GIT_DIR -u GIT_WORK_TREE git init -q nested; touch nested/f",
+      "cannot_land",
       "git repository inside",
     ],
-  ];
-  for (const [script, words] of cases) {
+  ] as const;
+  for (const [script, code, words] of cases) {
     rig.agent(script);
     const before = rig.fingerprint();
-    const refusal = await refusalOf(rig.keep()).catch(() => `${script} was not refused`);
+    const refusal = await refusalOf(code, rig.keep());
     expect(refusal).toContain(words);
     expect(rig.fingerprint()).toBe(before);
     if (refusal.includes("sync --abort")) await rig.abort();
     else rig.agent(/shell -c '(.*)'/.exec(refusal)![1]);
   }
   rig.agent("printf '<<<<<<< a\\n1\\n=======\\n2\\n>>>>>>> b\\n' > marked");
-  expect(await refusalOf(rig.keep())).toContain("conflict markers");
+  expect(await refusalOf("unresolved", rig.keep())).toContain("conflict markers");
   await rig.keep(undefined, { allowConflicts: true });
   expect(rig.subjects()).toEqual(["c1", "c2", "c3", "lost", "Work in progress"]);
 
   writeFileSync(join(registrationOf(rig.session), "HEAD"), `${rig.user("git rev-parse HEAD")}\n`);
-  rig.user(/Put it back: (.*)/.exec(await refusalOf(rig.squash()))![1]);
+  rig.user(/Put it back: (.*)/.exec(await refusalOf("branch_changed", rig.squash()))![1]);
   rig.agent("echo last > last");
   rmSync(rig.session.sandboxRepo, { recursive: true });
-  expect(await refusalOf(rig.keep())).toContain("it is gone");
+  expect(await refusalOf("branch_changed", rig.keep())).toContain("it is gone");
   await rig.squash();
   expect(rig.show("last")).toBe("last");
 });
@@ -121,13 +127,13 @@ test("commits are signed if the user signs, and a failed signature or a moved br
   const useSigner = (script: string) => rig.world.write(signer, `#!/bin/sh\n${script}\n`, 0o755);
   useSigner("exit 1");
   const before = rig.fingerprint();
-  expect(await refusalOf(rig.keep())).toContain("could not sign");
+  expect(await refusalOf("git_not_configured", rig.keep())).toContain("could not sign");
   expect(rig.fingerprint()).toBe(before);
 
   useSigner(
     `env -u GIT_OBJECT_DIRECTORY git update-ref refs/heads/omh/s01 ${rig.user("git commit-tree -p main -m meanwhile main^{tree}")}; ${sign}`,
   );
-  expect(await refusalOf(rig.keep())).toContain("moved");
+  expect(await refusalOf("branch_changed", rig.keep())).toContain("moved");
   useSigner(sign);
   await rig.keep();
   expect(rig.subjects().sort()).toEqual(["Merge the host's omh/s01", "c1", "c2", "c3", "meanwhile"]);
@@ -170,7 +176,7 @@ test("an object that is not what its id says never enters, and -m takes the real
   const fileOf = (id: string) => join(rig.session.sandboxRepo, "objects", id.slice(0, 2), id.slice(2));
   chmodSync(fileOf(real), 0o644);
   writeFileSync(fileOf(real), readFileSync(fileOf(forged)));
-  expect(await refusalOf(rig.keep())).toContain("damaged");
+  expect(await refusalOf("repository_damaged", rig.keep())).toContain("damaged");
   await rig.squash();
   expect(rig.show("f")).toBe("real");
   expect(rig.everyObject()).not.toContain("forged");
@@ -179,11 +185,8 @@ test("an object that is not what its id says never enters, and -m takes the real
 test("--edit reorders, melds and drops in the user's editor, and needs a terminal", async () => {
   const rig = await newRig().start();
   rig.agent(`${THREE}; echo 4 > f4; save c4`);
-  expect(await rig.world.omh(["s", "commit", "--keep", "--edit"])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("needs a terminal"),
-  });
-  expect((await rig.world.omh(["s", "commit", "--keep", "-m", "x"])).code).toBe(2);
+  await rig.world.refusal("needs_terminal", ["s", "commit", "--keep", "--edit"]);
+  await rig.world.refusal("usage", ["s", "commit", "--keep", "-m", "x"]);
   const env = {
     GIT_SEQUENCE_EDITOR: "printf 'pick 3\\nreword 1\\nfixup 2\\n' >",
     GIT_EDITOR: "sed -i 1s/.*/Reworded/",
@@ -207,7 +210,7 @@ test("log, diff, the table and a dry run write nothing, and pass on no escape se
   expect(await run("s", "log")).toMatch(/1 +\w+ +one \\x1b\[2J[\s\S]*1 commit to keep, 2 uncommitted files/);
   expect(await run("s", "diff", "-p")).toMatch(/\+new\n[\s\S]*b\/é\n[\s\S]*\+x\\x1b\]0;t\\x07/);
   expect(await run("--color", "always", "s", "diff", "1", "-p")).toContain("\x1b[32m+x\\x1b");
-  expect((await rig.world.omh(["s", "diff", "2"])).stderr).toContain("no commit 2");
+  expect(await rig.world.refusal("not_found", ["s", "diff", "2"])).toContain("no commit 2");
   expect((await rig.world.json(["s"])).sessions[0].work).toMatchObject({
     state: "uncommitted",
     pending: 1,

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { newRig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig } from "./rig.ts";
 
 const FILES = { shared: "1\n2\n3\n4\n5\n6\n7\n8\n9\n", doomed: "x\n" };
 
@@ -44,7 +45,7 @@ test("a commit that names an object of another branch gets neither the object no
   await rig.start();
   rig.agent(`git update-index --add --cacheinfo 100644,${blob},stolen
     git update-ref HEAD $(git commit-tree -p HEAD -m stolen $(git write-tree --missing-ok)); git update-index --skip-worktree stolen`);
-  expect(await refusalOf(rig.keep())).toContain("missing or damaged");
+  expect(await refusalOf("repository_damaged", rig.keep())).toContain("missing or damaged");
   rig.user("echo more >> README.md; save theirs");
   await rig.sync().catch(() => {});
   expect(rig.agent("cat stolen 2>/dev/null || true; git cat-file --batch-all-objects --batch")).not.toContain(

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import { pushSession } from "../../src/work/push.ts";
 import { findProgram, installFromDebian } from "../support/programs.ts";
-import { newRig, type Rig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig, type Rig } from "./rig.ts";
 
 beforeAll(async () => {
   const missing = ["git-crypt", "git-lfs"].filter((program) => !findProgram(program));
@@ -39,7 +40,7 @@ test("a file that trunk has since put under a filter lands only after a sync", a
   rig.user(ENCRYPT_KEYS);
   await rig.keep();
   rig.agent("echo plainsecond > b.key; save mine");
-  expect(await refusalOf(rig.keep())).toMatch(/in the clear\nb.key\n.*omh s01 sync/);
+  expect(await refusalOf("secret_found", rig.keep())).toMatch(/in the clear\nb.key\n.*omh s01 sync/);
   await rig.sync();
   await rig.keep();
   expect(rig.show("b.key")).toBe("cynvafrpbaq");
@@ -88,7 +89,7 @@ test("Git LFS gets pointers and uploads, and may be told to download nothing", a
 
   rig.user(`GIT_LFS_SKIP_SMUDGE=1 git clone -q "file://$PWD/../origin.git" ../bare; rm -r ../origin.git/lfs`);
   rig.checkout = join(rig.world.dir, "bare");
-  expect(await refusalOf(rig.start())).toContain("GIT_LFS_SKIP_SMUDGE=1");
+  expect(await refusalOf("git_not_configured", rig.start())).toContain("GIT_LFS_SKIP_SMUDGE=1");
   vi.stubEnv("GIT_LFS_SKIP_SMUDGE", "1");
   await rig.start();
   expect(rig.agent("git status --short; cat a.bin")).toMatch(/^version .*\noid sha256:/);

@@ -3,9 +3,10 @@ import { findRepo } from "../../src/git/repo.ts";
 import { findSession } from "../../src/session/records.ts";
 import { listTurns } from "../../src/work/log.ts";
 import { readWork } from "../../src/work/state.ts";
+import { refusalOf } from "../support/refusals.ts";
 import { openSample, SESSION_SAMPLES } from "../support/sample.ts";
 import type { World } from "../support/world.ts";
-import { becomeUserOf, Rig, refusalOf } from "./rig.ts";
+import { becomeUserOf, Rig } from "./rig.ts";
 
 /** Sessions that the release of format 1 made: test/support/write-session-samples.ts has the steps. */
 
@@ -51,7 +52,7 @@ test.each([
   const { rig, work } = await opened(name);
   expect(work).toMatchObject({ operation: "merge", conflicts: ["a.txt"] });
   expect(rig.agent("git show :2:a.txt | sed -n 5p; git show :3:a.txt | sed -n 5p")).toBe("agent\ntrunk");
-  expect(await refusalOf(rig.keep())).toContain("unresolved");
+  expect(await refusalOf("unresolved", rig.keep())).toContain("unresolved");
   rig.agent("sed -i '/^[<=>]/d' a.txt; git add a.txt");
   await expectMerged(rig, lines);
 });
@@ -92,7 +93,7 @@ test.each([
 
 test("the user's commit among the landed ones reaches the sandbox with a sync", async () => {
   const { rig } = await opened("users");
-  expect(await refusalOf(rig.keep())).toContain("omh s01 sync");
+  expect(await refusalOf("behind", rig.keep())).toContain("omh s01 sync");
   await rig.sync();
   await expectMerged(rig, "one two user three");
 });

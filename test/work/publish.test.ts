@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { pushSession } from "../../src/work/push.ts";
 import { readWork } from "../../src/work/state.ts";
-import { newRig, type Rig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig, type Rig } from "./rig.ts";
 
 const FILES = { shared: "1\n2\n3\n4\n5\n6\n7\n8\n9\n", doomed: "x\n" };
 
@@ -10,16 +11,16 @@ const withOrigin = (rig: Rig) =>
 
 test("merge refuses to touch uncommitted work, ignored files included, and otherwise merges", async () => {
   const rig = await newRig(FILES).start();
-  expect(await refusalOf(rig.merge())).toContain("nothing has landed");
+  expect(await refusalOf("nothing_to_do", rig.merge())).toContain("nothing has landed");
   rig.agent("sed -i s/9/agent/ shared; echo agent > local; save mine");
   await rig.keep();
   rig.user(
     "sed -i s/1/trunk/ shared; save theirs; echo local >> .git/info/exclude; echo precious > local; echo wip >> shared",
   );
   const before = rig.fingerprint();
-  expect(await refusalOf(rig.merge())).toMatch(/not committed\nlocal\nshared/);
+  expect(await refusalOf("would_lose_work", rig.merge())).toMatch(/not committed\nlocal\nshared/);
   rig.user("rm local; git checkout -q shared; sed -i s/9/clash/ shared; git commit -qam clash");
-  expect(await refusalOf(rig.merge())).toContain("conflicts with main");
+  expect(await refusalOf("conflict", rig.merge())).toContain("conflicts with main");
   rig.user("git reset -q --hard HEAD~; echo unrelated >> doomed");
   expect(rig.user("git for-each-ref")).toBe(before.split("\n").slice(0, 2).join("\n"));
   expect(await rig.merge()).toMatchObject({ outcome: "merge commit", files: 2 });
@@ -48,8 +49,8 @@ test("push needs a name once, and forces only when asked", async () => {
   const push = (name?: string) => pushSession(rig.session, name, {}, rig.reporter);
   rig.agent("save one");
   await rig.keep();
-  expect(await refusalOf(push())).toContain("needs a name");
-  expect(await refusalOf(push("a..b"))).toContain("cannot be the name");
+  expect(await refusalOf("invalid_input", push())).toContain("needs a name");
+  expect(await refusalOf("invalid_input", push("a..b"))).toContain("cannot be the name");
   await push("fix/it");
   expect(await readWork(rig.session)).toMatchObject({ state: "published" });
   rig.agent("save two");
@@ -57,7 +58,7 @@ test("push needs a name once, and forces only when asked", async () => {
   await push();
   expect(rig.user("git -C ../origin.git log -1 --format=%s fix/it")).toBe("two");
   rig.user("git push -qf origin $(git commit-tree -p main -m other main^{tree}):refs/heads/fix/it");
-  expect(await refusalOf(push())).toContain("has commits that omh/s01 lacks");
+  expect(await refusalOf("behind", push())).toContain("has commits that omh/s01 lacks");
 });
 
 test("push --force replaces rewritten commits, and never what somebody else has pushed", async () => {
@@ -71,7 +72,7 @@ test("push --force replaces rewritten commits, and never what somebody else has 
   await push();
   rig.agent("git commit -q --amend -m amended");
   await rig.keep();
-  expect(await refusalOf(push())).toContain("omh s01 push --force");
+  expect(await refusalOf("behind", push())).toContain("omh s01 push --force");
   await push(true);
   expect(remote()).toBe("amended");
 
@@ -81,7 +82,7 @@ test("push --force replaces rewritten commits, and never what somebody else has 
   );
   rig.agent("touch c; save two");
   await rig.keep();
-  expect(await refusalOf(push(true))).toMatch(/has commits that omh\/s01 lacks[\s\S]*omh s01 sync/);
+  expect(await refusalOf("behind", push(true))).toMatch(/has commits that omh\/s01 lacks[\s\S]*omh s01 sync/);
   expect(remote()).toBe("colleague\namended");
   await rig.sync();
   await rig.keep();
@@ -118,7 +119,7 @@ test("push --force works once a rebase has copied what others pushed, or after t
   await rig.sync();
   rig.agent("git reset -q --hard HEAD~");
   await rig.keep();
-  expect(await refusalOf(push("main"))).toContain("has commits that omh/s01 lacks");
+  expect(await refusalOf("behind", push("main"))).toContain("has commits that omh/s01 lacks");
 });
 
 test("a push fails if commits were taken off the remote after the caller had looked", async () => {
@@ -131,7 +132,7 @@ test("a push fails if commits were taken off the remote after the caller had loo
   rig.agent("save next");
   await rig.keep();
   rig.user("git push -qf origin main:fix");
-  await refusalOf(pushSession(rig.session, "fix", { force: true, seenAt: commit }, rig.reporter));
+  await refusalOf("behind", pushSession(rig.session, "fix", { force: true, seenAt: commit }, rig.reporter));
   expect(rig.user("git -C ../origin.git log --format=%s fix")).toBe("Start");
 });
 
@@ -143,7 +144,7 @@ test("push scans what the host's git has committed in the worktree", async () =>
   rig.user(
     `cd ${rig.session.worktree}; cut -d= -f2 .env > leak; git add leak; git commit -qm 'By hand'; git rm -q leak; git commit -qm Gone`,
   );
-  const refusal = await refusalOf(pushSession(rig.session, "fix", {}, rig.reporter));
+  const refusal = await refusalOf("secret_found", pushSession(rig.session, "fix", {}, rig.reporter));
   expect(refusal).toMatch(/nothing was pushed\n.*leak holds the value of API_KEY/);
   expect(refusal).not.toContain("4f9a1c77e2b0");
   expect(rig.user("git -C ../origin.git branch --list fix")).toBe("");

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { findLosses, lossesOf } from "../../src/work/losses.ts";
-import { newRig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig } from "./rig.ts";
 
 const FILES = { shared: "1\n2\n3\n4\n5\n6\n7\n8\n9\n", doomed: "x\n" };
 
@@ -28,15 +29,15 @@ test("rm wants a yes for each kind of work that only the session holds", async (
   ];
   for (const [script, words, back] of cases) {
     rig.agent(script);
-    expect(await refusalOf(rig.remove())).toContain(words);
+    expect(await refusalOf("would_lose_work", rig.remove())).toContain(words);
     rig.agent(back);
   }
   rig.agent("git update-ref refs/omh/turn $(git commit-tree -m Turn HEAD^{tree})");
   expect(await lossesOf(rig.session)).toEqual([]);
   const first = rig.session;
   await rig.start();
-  expect((await rig.world.omh(["s", "rm"])).stderr).toContain("say which session");
-  expect((await rig.world.omh(["s09", "rm"])).stderr).toContain("no session s09");
+  expect(await rig.world.refusal("ambiguous", ["s", "rm"])).toContain("say which session");
+  expect(await rig.world.refusal("session_not_found", ["s09", "rm"])).toContain("no session s09");
   await rig.world.ok(["s01", "rm"]);
   expect([first.worktree, first.sandboxRepo, first.ledger, first.run].filter(existsSync)).toEqual([]);
   expect(rig.user("git branch --list 'omh/*' --format='%(refname:short)'; ls -m .git/worktrees")).toBe(
@@ -85,7 +86,7 @@ test("commits that had landed count again once the user has reset the branch", a
   rig.agent("touch work; save work");
   await rig.keep();
   rig.user("git update-ref refs/heads/omh/s01 main");
-  expect(await refusalOf(rig.remove())).toContain("1 commit not yet kept");
+  expect(await refusalOf("would_lose_work", rig.remove())).toContain("1 commit not yet kept");
 });
 
 test("an answer covers only what the question showed", async () => {
@@ -97,13 +98,17 @@ test("an answer covers only what the question showed", async () => {
     rig.agent(meanwhile[questions.push(question) - 1]);
     return questions.length < 3;
   };
-  expect(await refusalOf(rig.remove({}, { ...rig.reporter, confirm }))).toContain("s01 stays");
+  expect(await refusalOf("needs_consent", rig.remove({}, { ...rig.reporter, confirm }))).toContain(
+    "s01 stays",
+  );
   expect(questions[1]).toMatch(/has done more meanwhile[\s\S]*first, second/);
   expect(rig.agent("cat first second")).toBe("2");
 
   const { fingerprint } = await findLosses(rig.session);
   rig.agent("echo 3 > first");
-  expect(await refusalOf(rig.remove({ agreed: fingerprint }))).toContain("exists nowhere else");
+  expect(await refusalOf("would_lose_work", rig.remove({ agreed: fingerprint }))).toContain(
+    "exists nowhere else",
+  );
   await rig.remove({ agreed: (await findLosses(rig.session)).fingerprint });
   expect(existsSync(rig.session.worktree)).toBe(false);
 });
@@ -111,6 +116,8 @@ test("an answer covers only what the question showed", async () => {
 test("rm asks when it cannot tell whether a turn runs", async () => {
   const rig = await newRig(FILES).start();
   const env = { DOCKER_HOST: `unix://${rig.world.dir}/none.sock` };
-  expect((await rig.world.omh(["s", "rm"], { env })).stderr).toContain("a turn that may be running");
+  expect(await rig.world.refusal("would_lose_work", ["s", "rm"], { env })).toContain(
+    "a turn that may be running",
+  );
   expect(existsSync(rig.session.worktree)).toBe(true);
 });

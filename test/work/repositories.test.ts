@@ -6,7 +6,8 @@ import { resolveStart } from "../../src/git/start.ts";
 import { readWork } from "../../src/work/state.ts";
 import { repairWorkspace } from "../../src/workspace/repair.ts";
 import { discardWorkspace } from "../../src/workspace/workspace.ts";
-import { newRig, type Rig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig, type Rig } from "./rig.ts";
 
 const labelOf = async (root: string, options = {}) =>
   (await resolveStart(findRepo(root), { dryRun: false, ...options })).label;
@@ -28,7 +29,7 @@ test("a subfolder, a linked worktree and a session's worktree are all the same r
     expect(findRepo(cwd)).toEqual(rig.session.repo);
   }
   expect(findRepo(`${rig.world.dir}/a/api`).key).not.toBe(findRepo(`${rig.world.dir}/b/api`).key);
-  expect(await refusalOf(labelOf(`${rig.world.dir}/a/api`))).toContain("no commit");
+  expect(await refusalOf("not_found", labelOf(`${rig.world.dir}/a/api`))).toContain("no commit");
   rig.agent("rm -rf nested; echo x > x; save x");
   await rig.keep();
   expect(rig.subjects()).toEqual(["x"]);
@@ -46,8 +47,8 @@ test("a session forks from the default branch, or from what was asked for", asyn
   expect(await labelOf(rig.checkout)).toBe(`staging at ${rig.user("git rev-parse --short=7 staging")}`);
   expect(await labelOf(rig.checkout, { base: "only-there" })).toContain("origin/only-there at");
   expect(await labelOf(rig.checkout, { pr: "7" })).toBe(`pull request 7 at ${pull}`);
-  expect(await refusalOf(labelOf(rig.checkout, { pr: "8" }))).toContain("no pull request 8");
-  expect(await refusalOf(labelOf(rig.checkout, { base: "--all" }))).toContain("is not a branch");
+  expect(await refusalOf("not_found", labelOf(rig.checkout, { pr: "8" }))).toContain("no pull request 8");
+  expect(await refusalOf("not_found", labelOf(rig.checkout, { base: "--all" }))).toContain("is not a branch");
   rig.world.git(["branch", "-D", "main"], origin);
   expect(await labelOf(origin)).toContain("staging at");
 });
@@ -101,7 +102,7 @@ test.each(["trunk", "none"].flatMap((history) => CLONES.map(([kind, ...rest]) =>
     expect(["in/a", "out/b", "top"].map((path) => rig.show(path))).toEqual(["c", "moved", "moved"]);
     if (!kind.includes("sparse")) return;
     rig.agent("mkdir out; echo mine > out/b");
-    expect(await refusalOf(rig.keep())).toContain("was not shown");
+    expect(await refusalOf("cannot_land", rig.keep())).toContain("was not shown");
   },
 );
 
@@ -122,7 +123,7 @@ test("a submodule's files are there, its gitlink stays, and edits in it are not 
   await rig.start();
   expect(rig.agent("git status --short; cat libs/a/f")).toBe("lib");
   rig.agent("echo edited > libs/a/f; echo x > x; save both");
-  expect(await refusalOf(rig.keep())).toMatch(/inside a submodule[\s\S]*libs\/a\/f/);
+  expect(await refusalOf("cannot_land", rig.keep())).toMatch(/inside a submodule[\s\S]*libs\/a\/f/);
   await rig.keep(undefined, { skipSubmodules: true });
   expect(rig.user("git diff --name-only main omh/s01")).toBe("x");
   expect(await readWork(rig.session)).toMatchObject({ state: "uncommitted", uncommitted: 1 });
@@ -147,9 +148,9 @@ test("a clean filter of the base stores ciphertext, and the plain bytes never en
   );
   rig.agent("echo plainwords > a.secret; echo plaintext > b.secret; save changed");
   rig.user("mv ../rot ../gone");
-  expect(await refusalOf(rig.keep())).toContain("filter crypt failed");
+  expect(await refusalOf("git_not_configured", rig.keep())).toContain("filter crypt failed");
   rig.user("mv ../gone ../rot; git config --rename-section filter.crypt filter.off");
-  expect(await refusalOf(rig.keep())).toContain("filter crypt, which is not set up");
+  expect(await refusalOf("git_not_configured", rig.keep())).toContain("filter crypt, which is not set up");
   rig.user("git config --rename-section filter.off filter.crypt");
   await rig.keep();
   expect([rig.show("a.secret"), rig.show("b.secret")]).toEqual(["cynvajbeqf", "cynvagrkg"]);
@@ -161,7 +162,7 @@ test("a clean filter of the base stores ciphertext, and the plain bytes never en
   await rig.sync();
   expect(rig.agent("git status --short; cat c.secret")).toBe("fromtrunk");
   rig.agent("cp c.secret copy.txt; save copied");
-  expect(await refusalOf(rig.keep())).toMatch(/in the clear\ncopy.txt/);
+  expect(await refusalOf("secret_found", rig.keep())).toMatch(/in the clear\ncopy.txt/);
   rig.agent("git reset -q --hard HEAD~; rm .gitattributes; echo unguarded > a.secret; save 'no attributes'");
   await rig.keep();
   expect(rig.show("a.secret")).toBe("hathneqrq");

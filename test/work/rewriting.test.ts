@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { readLog } from "../../src/work/log.ts";
 import { readWork } from "../../src/work/state.ts";
-import { newRig, type Rig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig, type Rig } from "./rig.ts";
 import { LINES } from "./scripts.ts";
 
 const commitOnBranch = (rig: Rig, script: string) =>
@@ -38,7 +39,7 @@ test("an orphan's commits are refused with a way out, which works", async () => 
   rig.agent("put 1 agent; git commit -qa --amend -m amended");
   commitOnBranch(rig, "put 12 user; save user");
   for (const verb of [() => rig.keep(), () => rig.sync()])
-    expect(await refusalOf(verb())).toMatch(/share no history[\s\S]*commit -m/);
+    expect(await refusalOf("unrelated_history", verb())).toMatch(/share no history[\s\S]*commit -m/);
   await rig.squash();
   expect(rig.changedLines()).toBe("agent user");
 });
@@ -48,7 +49,9 @@ test("a look at another branch replaces nothing", async () => {
   rig.agent("put 1 one; save one");
   await rig.keep();
   rig.agent("git switch -q main");
-  expect(await refusalOf(rig.keep())).toContain("is on main, which lacks 1 commit of omh/s01");
+  expect(await refusalOf("not_on_branch", rig.keep())).toContain(
+    "is on main, which lacks 1 commit of omh/s01",
+  );
   expect((await readLog(rig.session)).obstacle?.message).toContain("is on main");
 });
 
@@ -85,7 +88,7 @@ describe("somebody else's commit on the branch", () => {
     rig.agent("put 5 agent; save agent");
     const before = rig.fingerprint();
     for (const land of [() => rig.keep(), () => rig.squash(), () => rig.keep("1")])
-      expect(await refusalOf(land())).toMatch(/1 commit that the sandbox lacks[\s\S]*omh s01 sync/);
+      expect(await refusalOf("behind", land())).toMatch(/1 commit that the sandbox lacks[\s\S]*omh s01 sync/);
     expect(rig.fingerprint()).toBe(before);
     expect(await rig.sync()).toMatchObject({ conflicts: ["a.txt"] });
     rig.agent("sed -i '/^[<=>]/d' a.txt; git add a.txt");
@@ -137,7 +140,7 @@ test("a mark that replaced a real value does not land", async () => {
   rig.user("echo API_KEY=sk-live-4f9a1c77e2b0 > .env");
   await rig.start();
   rig.agent("echo 'token = [secret:API_KEY]' > a.txt");
-  expect(await refusalOf(rig.keep())).toMatch(/\[secret:NAME\] mark.*\na.txt/);
+  expect(await refusalOf("cannot_land", rig.keep())).toMatch(/\[secret:NAME\] mark.*\na.txt/);
   rig.agent("git checkout -q a.txt; echo 'Logs show [secret:API_KEY] for the key.' >> a.txt");
   await rig.keep();
   expect(rig.show("a.txt")).toContain("Logs show");
@@ -154,7 +157,7 @@ describe("what the user has taken off", () => {
     commitOnBranch(rig, "git rm -q junk; put 3 mine; git commit -qa --amend -m amended");
     rig.agent(`${edit}; save two; touch loose`);
     for (const attempt of [() => rig.keep(), () => rig.squash()])
-      expect(await refusalOf(attempt())).toMatch(/rewritten there[\s\S]*omh s01 sync/);
+      expect(await refusalOf("behind", attempt())).toMatch(/rewritten there[\s\S]*omh s01 sync/);
     expect(await rig.sync()).toMatchObject({ outcome: kind === "clean" ? "rebased" : "conflicts" });
     if (kind !== "clean") rig.agent("git checkout -q --theirs a.txt; git add a.txt; git rebase --continue");
     await rig.keep();

@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { isOmhError } from "../../src/core/errors.ts";
 import { shipped } from "../../src/core/paths.ts";
 import { silentReporter } from "../../src/core/reporter.ts";
 import type { Session } from "../../src/core/session.ts";
@@ -174,13 +173,4 @@ export function newRig(files?: Record<string, string | Buffer>, name?: string): 
   becomeUserOf(world);
   onTestFinished(() => void vi.unstubAllEnvs());
   return new Rig(world);
-}
-
-/** All that the user would be shown of a refusal. */
-export function refusalOf(attempt: Promise<unknown>): Promise<string> {
-  return attempt.then(
-    () => Promise.reject(new Error("it was not refused")),
-    (error) =>
-      isOmhError(error) ? [error.message, error.evidence, error.remedy].join("\n") : Promise.reject(error),
-  );
 }

@@ -2,7 +2,8 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { newRig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig } from "./rig.ts";
 
 const KEY = "sk-live-4f9a8b7c6d5e4f3a2b1c";
 const SHORT = "q7Zp2xWk";
@@ -40,11 +41,11 @@ describe("a carried secret", () => {
       rig.agent(
         `git rm -q --cached --ignore-unmatch .env; git reset -q --hard ${seed}; git clean -qfd; ${script}`,
       );
-      const refusal = await refusalOf(rig.keep());
+      const refusal = await refusalOf("secret_found", rig.keep());
       expect(refusal).toContain(finding);
       expect(refusal).not.toMatch(new RegExp(`${KEY}|${SHORT}`));
     }
-    expect(await refusalOf(rig.squash())).toContain("left holds");
+    expect(await refusalOf("secret_found", rig.squash())).toContain("left holds");
     rig.agent(`touch ${SHORT}; save 'with ${KEY}'`);
     for (const args of [
       ["s", "log"],
@@ -58,7 +59,7 @@ describe("a carried secret", () => {
       expect(shown).not.toMatch(new RegExp(`${KEY}|${SHORT}`));
     }
     rig.agent(`git rm -q left ${SHORT}; echo fine > fine`);
-    expect(await refusalOf(rig.squash(`mentions ${KEY}`))).toContain("its message");
+    expect(await refusalOf("secret_found", rig.squash(`mentions ${KEY}`))).toContain("its message");
     expect(rig.fingerprint()).toBe(before);
 
     rig.agent("git add -f .env; save forced");
@@ -77,13 +78,15 @@ describe("a carried secret", () => {
     rig.world.write(".env", "API_KEY=third-77aa01bc\n");
     for (const value of [KEY, "second-9c1d7e5b", "third-77aa01bc", "npm_0123456789abcdef"]) {
       rig.agent(`echo ${value} > leak`);
-      expect(await refusalOf(rig.keep())).toMatch(/leak holds the value of (API_KEY|\$NPM_TOKEN)/);
+      expect(await refusalOf("secret_found", rig.keep())).toMatch(
+        /leak holds the value of (API_KEY|\$NPM_TOKEN)/,
+      );
     }
     rmSync(join(rig.checkout, ".env"));
     rig.agent(`echo ${KEY} > leak`);
-    expect(await refusalOf(rig.squash())).toContain("API_KEY");
+    expect(await refusalOf("secret_found", rig.squash())).toContain("API_KEY");
     rmSync(join(rig.session.run, "carried"), { recursive: true });
-    expect(await refusalOf(rig.squash())).toContain("cannot scan");
+    expect(await refusalOf("store_damaged", rig.squash())).toContain("cannot scan");
   });
 
   test("in a folder, or binary, is found whole and inside another file", async () => {
@@ -92,7 +95,7 @@ describe("a carried secret", () => {
     await rig.start();
     expect(rig.agent("git status --short; ls certs")).toBe("store.p12");
     rig.agent("cat certs/store.p12 certs/store.p12 > bundle; save bundled");
-    expect(await refusalOf(rig.keep())).toContain("bundle holds part of certs/store.p12");
+    expect(await refusalOf("secret_found", rig.keep())).toContain("bundle holds part of certs/store.p12");
     rig.agent("rm bundle; echo docs > certs/README");
     await rig.squash();
     expect(rig.user("git ls-tree -r --name-only omh/s01")).toBe("certs/.gitkeep\ncerts/README");
@@ -108,11 +111,11 @@ describe("false alarms", () => {
     );
     expect((await rig.keep()).commits).toHaveLength(1);
     rig.agent("echo acme-assets-eu > bucket; save bucket");
-    expect(await refusalOf(rig.keep())).toContain("omh repo set scan_ignore BUCKET");
+    expect(await refusalOf("secret_found", rig.keep())).toContain("omh repo set scan_ignore BUCKET");
     await rig.world.ok(["repo", "set", "scan_ignore", "BUCKET"]);
     expect((await rig.keep()).commits).toHaveLength(1);
     rig.agent(`echo ${KEY} > key`);
-    expect(await refusalOf(rig.keep())).toContain("API_KEY");
+    expect(await refusalOf("secret_found", rig.keep())).toContain("API_KEY");
   });
 });
 
@@ -124,7 +127,12 @@ describe("carry_in", () => {
     );
     for (const entry of ["/etc/hostname", "~/.ssh", "../x", "out", "folder", ".git/config", "inner", "."]) {
       rig.settings(`carry_in = [".env", "${entry}"]`);
-      expect(await refusalOf(Promise.resolve().then(() => rig.relaunch()))).toContain("carry_in");
+      expect(
+        await refusalOf(
+          "invalid_settings",
+          Promise.resolve().then(() => rig.relaunch()),
+        ),
+      ).toContain("carry_in");
       expect(existsSync(join(rig.session.worktree, ".env"))).toBe(false);
     }
   });
@@ -137,7 +145,7 @@ describe("carry_in", () => {
       /absent, which your checkout does not have\n.*config.json, which is tracked/,
     );
     rig.agent("echo changed > config.json; echo new > new; save both");
-    expect(await refusalOf(rig.keep())).toContain("--skip-carried");
+    expect(await refusalOf("secret_found", rig.keep())).toContain("--skip-carried");
     await rig.keep(undefined, { skipCarried: true });
     expect([rig.show("config.json"), rig.show("new")]).toEqual(["{}", "new"]);
   });

@@ -4,7 +4,8 @@ import { describe, expect, test } from "vitest";
 import type { Session } from "../../src/core/session.ts";
 import { readWork } from "../../src/work/state.ts";
 import { syncEach } from "../../src/work/sync-each.ts";
-import { newRig, type Rig, refusalOf } from "./rig.ts";
+import { refusalOf } from "../support/refusals.ts";
+import { newRig, type Rig } from "./rig.ts";
 import { LINES } from "./scripts.ts";
 
 /** The agent has changed line 5, and trunk lines 5 and 12. */
@@ -55,9 +56,9 @@ describe("a conflict is git's own", () => {
     expect(rig.agent("grep -c UNTR $GIT_DIR/index || true")).toBe("0");
     expect(await rig.world.ok(["s"])).toMatch(/1 conflict in a merge[\s\S]*s01 has conflicts in a.txt/);
     expect(await rig.world.ok(["s", "log"])).toMatch(/unresolved conflict[\s\S]*sync --abort/);
-    expect(await refusalOf(rig[how]())).toContain("1 unresolved conflict");
+    expect(await refusalOf("unresolved", rig[how]())).toContain("1 unresolved conflict");
     rig.agent("git add a.txt");
-    expect(await refusalOf(rig[how]())).toContain("conflict markers");
+    expect(await refusalOf("unresolved", rig[how]())).toContain("conflict markers");
     rig.agent("sed -i '/^[<=>]/d' a.txt; git add a.txt");
     await rig[how]();
     expect(rig.subjects()).toEqual(how === "keep" ? ["mine", "Merge main into omh/s01"] : ["Squashed"]);
@@ -75,10 +76,10 @@ describe("a conflict is git's own", () => {
         "git checkout -q --theirs a.txt; sed -n 5p a.txt; git checkout -q --ours a.txt; sed -n 5p a.txt",
       ),
     ).toBe("trunk\nagent");
-    expect(await refusalOf(rig.keep())).toContain("unresolved");
+    expect(await refusalOf("unresolved", rig.keep())).toContain("unresolved");
     rig.agent("git merge --abort");
     await rig.keep();
-    expect(await refusalOf(rig.merge())).toContain("conflicts with main");
+    expect(await refusalOf("conflict", rig.merge())).toContain("conflicts with main");
     expect(rig.changedLines("main")).toBe("trunk twelve");
     expect(await rig.sync()).toMatchObject({ conflicts: ["a.txt"] });
   });
@@ -95,10 +96,10 @@ describe("a conflict is git's own", () => {
     await rig.sync();
     expect(rig.agent("git status --short")).toBe(status);
     for (const land of [() => rig.keep(), () => rig.squash(), () => rig.keep("1")])
-      expect(await refusalOf(land())).toContain("unresolved");
+      expect(await refusalOf("unresolved", land())).toContain("unresolved");
     if (kind !== "10 MB") return;
     rig.agent("save careless");
-    expect(await refusalOf(rig.keep())).toContain("conflict markers");
+    expect(await refusalOf("unresolved", rig.keep())).toContain("conflict markers");
   });
 
   test("another sync leaves it alone, and sync --abort goes back to the uncommitted files", async () => {
@@ -107,12 +108,12 @@ describe("a conflict is git's own", () => {
     await rig.sync();
     expect(await rig.sync()).toMatchObject({ outcome: "unresolved" });
     rig.user("touch newer; save theirs");
-    expect(await refusalOf(rig.sync())).toContain("sync --abort");
+    expect(await refusalOf("unresolved", rig.sync())).toContain("sync --abort");
     rig.agent("put 1 begun");
     await rig.world.ok(["s", "sync", "--abort"]);
     expect(rig.agent("git status --short; git rev-parse HEAD; cat a.txt")).toBe(before);
     expect(rig.agent("git show refs/omh/turn:a.txt")).toContain("begun");
-    expect(await refusalOf(rig.abort())).toContain("nothing to abort");
+    expect(await refusalOf("nothing_to_do", rig.abort())).toContain("nothing to abort");
   });
 
   test("it still lands after trunk was amended and pruned meanwhile", async () => {
@@ -148,7 +149,7 @@ describe("--rebase", () => {
     const rig = await beforeConflict();
     const head = rig.agent("put 20 later; save later; git rev-parse HEAD");
     expect(await rig.sync(undefined, { rebase: true })).toMatchObject({ conflicts: ["a.txt"] });
-    expect(await refusalOf(rig.keep())).toContain("middle of a rebase");
+    expect(await refusalOf("unresolved", rig.keep())).toContain("middle of a rebase");
     rig.agent(`sed -i '/^[<=>]/d' a.txt; git add a.txt; git rebase --${how}`);
     await rig.keep();
     if (how === "abort") expect(rig.user("git rev-parse omh/s01")).toBe(head);
@@ -198,7 +199,7 @@ test("sync overwrites no file that git ignores", async () => {
   const rig = await newRig({ ".gitignore": "local\n" }).start();
   rig.agent("echo precious > local");
   rig.user("echo trunk > local; git add -f local; save theirs");
-  expect(await refusalOf(rig.sync())).toMatch(/overwrite.*\nlocal/);
+  expect(await refusalOf("would_lose_work", rig.sync())).toMatch(/overwrite.*\nlocal/);
   expect(rig.agent("cat local")).toBe("precious");
 });
 
@@ -244,7 +245,9 @@ test.each([
   rig.agent(`git checkout -q --theirs a.txt; git add a.txt; echo precious > new; ${conclude}`);
   rig.user("put 20 later; save later");
   const before = rig.agent("git rev-parse HEAD; git status --short");
-  expect(await refusalOf(rig.sync(undefined, { rebase: true }))).toMatch(/part of a merge\nnew\n/);
+  expect(await refusalOf("conflict", rig.sync(undefined, { rebase: true }))).toMatch(
+    /part of a merge\nnew\n/,
+  );
   expect(rig.agent("git rev-parse HEAD; git status --short")).toBe(before);
   await rig.sync();
   await rig.keep();
