@@ -20,8 +20,8 @@ case $suite in
     OMH_TEST_NODE=own on docker-containerd test/platforms/core test/engine/dockerfile
     ;;
   all)
-    [ $# -gt 0 ] || set -- test/platforms/core test/platforms/harness test/engine/dockerfile test/engine/superseded \
-      test/access test/cleanup/prune test/cleanup/reaper test/session/forward test/session/moved
+    [ $# -gt 0 ] || set -- test/platforms/core test/platforms/doctor test/platforms/harness test/engine/dockerfile \
+      test/engine/superseded test/access test/cleanup/prune test/cleanup/reaper test/session/forward test/session/moved
     failed=
     for each in ${OMH_TEST_PLATFORMS:-docker-overlay2 docker-containerd rootless-docker podman rootless-podman}; do
       on "$each" "$@" || failed="$failed $each"
@@ -29,7 +29,7 @@ case $suite in
     [ -z "$failed" ] || { echo "Failed on:$failed" >&2 && exit 1; }
     ;;
   vm)
-    [ $# -gt 0 ] || set -- test/platforms/core test/platforms/vm
+    [ $# -gt 0 ] || set -- test/platforms/core test/platforms/doctor test/platforms/vm
     # The machine's disk starts with this engine's images, which emulation would take far longer to build.
     sh test/platforms/on.sh docker-overlay2 node --import tsx test/support/build-images.ts shell
     on vm --testTimeout 1200000 "$@"

@@ -61,7 +61,7 @@ export async function pauseCheck({ engine, session }: Sandbox): Promise<Check> {
     await pauseContainer(engine, session.container);
   } catch (error) {
     if (!(error instanceof EngineRefusal)) throw error;
-    return warn("pause", `omh cannot hold an agent still while it changes its files\n${reasonOf(error)}`);
+    return warn("pause", `the engine cannot pause, so a sync has to stop the sandbox\n${reasonOf(error)}`);
   }
   const found = await inspectContainer(engine, session.container);
   await unpauseContainer(engine, session.container);

@@ -13,7 +13,7 @@ import { runInSandbox } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { emptyRepo } from "../../session/launch/empty-repo.ts";
 import { withSandbox } from "../../session/launch/launch.ts";
-import { type Check, fail, pass } from "../check.ts";
+import { type Check, fail, pass, warn } from "../check.ts";
 import { networkCheck } from "../network.ts";
 import { gitCheck } from "../probes.ts";
 import { lastWords } from "../trial.ts";
@@ -41,11 +41,14 @@ function bareProfile(chosen: Settings, port: number): Profile {
 
 async function loopbackCheck(sandbox: Sandbox, port: number, word: string): Promise<Check> {
   const asked = await runInSandbox(sandbox, ["curl", "-sS", "-m", "10", `http://127.0.0.1:${port}/`]);
-  return asked.stdout === word
-    ? pass("host-loopback", "a listed port on your machine's loopback answered through the gateway")
+  if (asked.stdout === word)
+    return pass("host-loopback", "a listed port on your machine's loopback answered through the gateway");
+  const loss = "A model or a proxy on localhost will not be reached.";
+  return sandbox.input.network.grant.upstream.isLoopbackApart
+    ? warn("host-loopback", `rootless Docker keeps containers from your machine's loopback\n${loss}`)
     : fail(
         "host-loopback",
-        `a listed port on your machine's loopback did not answer: curl ${lastWords(asked)}\nA model or a proxy on localhost will not be reached.`,
+        `a listed port on your machine's loopback did not answer: curl ${lastWords(asked)}\n${loss}`,
       );
 }
 
