@@ -15,4 +15,10 @@ ip route add default via 10.0.2.2
 dnsmasq --no-resolv --server 10.0.2.3 --host-record host.docker.internal,10.0.2.2 --local /docker.internal/
 echo "nameserver 10.0.2.15" >/run/resolv.conf
 
-exec docker-init -- dockerd --storage-driver overlay2 --host tcp://10.0.2.15:2375 --tls=false
+# Under emulation, containerd can take longer to start than Docker waits.
+containerd &
+until [ -S /run/containerd/containerd.sock ]; do sleep 1; done
+while :; do
+  dockerd --containerd /run/containerd/containerd.sock --storage-driver overlay2 --host tcp://10.0.2.15:2375 --tls=false ||
+    sleep 1
+done
