@@ -1,5 +1,6 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
+import { removeFile } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { ArgsOf } from "../../sandbox/protocol/requests.ts";
 import { git, run } from "./run.ts";
@@ -16,7 +17,7 @@ export async function copyForChecks({ folder, commit }: ArgsOf<"copyForChecks">)
   run("cp", ["-a", "--reflink=auto", GUEST.sandboxRepo, `${folder}/git`]);
   run("cp", ["-a", "--reflink=auto", GUEST.work, work]);
   process.chdir(work);
-  for (const path of [".git", `${gitDir}/index.lock`]) rmSync(path, { force: true });
+  for (const path of [".git", `${gitDir}/index.lock`]) removeFile(path);
   writeFileSync(".git", `gitdir: ${gitDir}\n`);
   writeFileSync(`${gitDir}/gitdir`, `${work}/.git\n`);
   git(["reset", "-q", "--hard", commit]);

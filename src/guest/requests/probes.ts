@@ -10,12 +10,12 @@ import {
   readFileSync,
   renameSync,
   rmdirSync,
-  rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import { unlessThrown } from "../../core/errors.ts";
+import { removeFile } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { ArgsOf } from "../../sandbox/protocol/requests.ts";
 import { run } from "./run.ts";
@@ -29,14 +29,14 @@ function probeTokenFile(path: string): string {
   if (!existsSync(path)) {
     writeFileSync(draft, "");
     renameSync(draft, `${draft}.2`);
-    rmSync(`${draft}.2`);
+    removeFile(`${draft}.2`);
     return `${path} can be saved by rename`;
   }
   copyFileSync(path, draft);
   try {
     renameSync(draft, path);
   } catch (cause) {
-    rmSync(draft);
+    removeFile(draft);
     throw new Error(
       `${path} cannot be renamed over, so a login saved there would be lost. Mount its folder instead.`,
       {
@@ -85,7 +85,7 @@ const isWritable = (path: string) => unlessThrown(() => accessSync(path, constan
 export function markProjectRules({ words }: ArgsOf<"markProjectRules">): string[] {
   const all = Object.keys(words);
   const present = all.filter(isFile);
-  if (present.length === 0) for (const file of all) rmSync(file, { force: true });
+  if (present.length === 0) for (const file of all) removeFile(file);
   // One that an adapter mounts over is no longer the project's.
   const files = present.length === 0 ? all : present.filter(isWritable);
   for (const file of files) appendFileSync(file, `\n\n${words[file]}\n`);

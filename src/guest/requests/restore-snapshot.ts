@@ -1,6 +1,7 @@
-import { lstatSync, rmSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { posix } from "node:path";
 import { unlessThrown } from "../../core/errors.ts";
+import { removeFile } from "../../core/files.ts";
 import { GUEST } from "../../core/paths.ts";
 import type { ArgsOf } from "../../sandbox/protocol/requests.ts";
 import { fieldsOf, git, nulSeparated, run } from "./run.ts";
@@ -68,6 +69,6 @@ export function restoreSnapshot({ commit, subject }: ArgsOf<"restoreSnapshot">):
     if (git(["log", "-1", "--format=%s", commit]).trimEnd() !== BEFORE_UNDO) trackAgain(commit);
     takeSnapshot(subject);
   } finally {
-    rmSync(INDEX, { force: true });
+    removeFile(INDEX);
   }
 }
