@@ -85,7 +85,7 @@ test("a paused tree tells a person once, and refuses the wrong verb or job", asy
   const { store, succeed, kinds, job } = await paused();
   succeed("j3");
   expect(kinds("j1").filter((kind) => kind === "job.needs_attention")).toHaveLength(1);
-  expect(refusal("invalid_input", () => resumeJob(store, "j1", "answer", "a: b"))).toContain(
+  expect(refusal("usage", () => resumeJob(store, "j1", "answer", "a: b"))).toContain(
     "takes retry, continue, abort",
   );
   expect(refusal("wrong_state", () => resumeJob(store, "j2", "retry"))).toContain("paused at j1");
@@ -142,10 +142,8 @@ test("questions take only answer, and need all of their answers", async () => {
     ],
   });
   expect(job("j1").why_stuck).toContain("db: Which? (pg, my)");
-  expect(refusal("invalid_input", () => resumeJob(store, "j1", "continue"))).toContain("takes answer");
-  expect(refusal("invalid_input", () => resumeJob(store, "j1", "answer", "db: pg"))).toContain(
-    "an answer to port",
-  );
+  expect(refusal("usage", () => resumeJob(store, "j1", "continue"))).toContain("takes answer");
+  expect(refusal("usage", () => resumeJob(store, "j1", "answer", "db: pg"))).toContain("an answer to port");
   resumeJob(store, "j1", "answer", "DB: pg\r\nport: 5432");
   expect(job("j2").prompt).toContain("db (Which?): pg\nport (Where?): 5432");
 });

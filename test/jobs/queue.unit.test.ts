@@ -28,10 +28,8 @@ test("a request that is refused, or whose caller fails, leaves nothing behind", 
   expect(refused("not_allowed", { agent: "rex", action: "implement" })).toContain("rex cannot implement");
   expect(refused("not_allowed", { agent: "far" })).toContain("not allowed on");
   for (const lead of [undefined, "nobody", "far"])
-    expect(refused("invalid_input", { agent: "rex", action: "review", lead, pull })).toContain(
-      "needs a lead",
-    );
-  expect(refused("not_allowed", { action: "implement", pull: { ...pull, fork: true } })).toContain(
+    expect(refused("not_allowed", { agent: "rex", action: "review", lead, pull })).toContain("needs a lead");
+  expect(refused("unsupported", { action: "implement", pull: { ...pull, fork: true } })).toContain(
     "can only be reviewed",
   );
   expect(refused("limit_exceeded", { prompt: "x".repeat(80_001) })).toContain("at most 80000 bytes");

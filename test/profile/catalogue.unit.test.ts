@@ -74,7 +74,7 @@ test("a catalogue kept as symlinks works, and a broken one is an error", () => {
   expect(profile.skills.map(({ path }) => path)).toEqual([at("~/skills/plan"), at("~/dotfiles/review")]);
   expect(own(profile.mcp)).toEqual(["docs"]);
   symlinkSync("dotfiles/commands", at("~/commands"));
-  expect(refusal("invalid_settings", () => loadProfile(repo))).toContain(
+  expect(refusal("file_error", () => loadProfile(repo))).toContain(
     "commands is a symlink to dotfiles/commands, which is not there",
   );
 });

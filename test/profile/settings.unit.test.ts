@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import type { ErrorCode } from "../../src/core/error-codes.ts";
 import { loadProfile, loadSettings } from "../../src/profile/profile.ts";
 import { durationMs, parseBytes } from "../../src/profile/quantities.ts";
 import { refusal } from "../support/refusals.ts";
@@ -45,7 +46,7 @@ test("CRLF and a BOM change nothing", () => {
 
 test("a fault is named with its file, its line or key, and the fix", () => {
   const { repo, write, at } = checkout();
-  const faults: [string | Buffer, RegExp][] = [
+  const faults: [string | Buffer, RegExp, ErrorCode?][] = [
     ['notify = "off"\naccount = work', /:2:\d+: not valid TOML.*Fix line 2/s],
     ['cary_in = [".env"]', /unknown key cary_in.*Did you mean carry_in/s],
     ['network = "wide"', /network must be listed, open or none, not "wide"/],
@@ -62,11 +63,11 @@ test("a fault is named with its file, its line or key, and the fix", () => {
     ['[mcp.docs]\ncommand = "x"', /unknown key mcp.docs.command/],
     ["[harness.claude.__proto__]\nx = 1", /reserved name|not valid TOML/],
     [Buffer.from('notify = "off"', "utf16le"), /is not UTF-8 text/],
-    [`# ${"x".repeat(1 << 20)}`, /the limit is 1048576/],
+    [`# ${"x".repeat(1 << 20)}`, /the limit is 1048576/, "limit_exceeded"],
   ];
-  for (const [content, expected] of faults) {
+  for (const [content, expected, code = "invalid_settings"] of faults) {
     write("~/settings.toml", content);
-    const said = refusal("invalid_settings", () => loadSettings(repo));
+    const said = refusal(code, () => loadSettings(repo));
     expect(said).toContain(at("~/settings.toml"));
     expect(said).toMatch(expected);
   }
@@ -91,7 +92,7 @@ test.each([
 ])("%s is not taken for an empty layer", (_, make, expected) => {
   const { repo, at } = checkout({ "~/rules/a.md": "" });
   make(at("~/settings.toml"));
-  expect(refusal("invalid_settings", () => loadSettings(repo))).toMatch(expected);
+  expect(refusal("file_error", () => loadSettings(repo))).toMatch(expected);
 });
 
 test("ca_cert becomes absolute", () => {

@@ -17,7 +17,12 @@ function detect(files: Record<string, string>) {
   const { repo } = checkout(files);
   const profile = loadProfile(repo);
   const toolchain = detectToolchain(repo, profile.settings);
-  const { layers } = toolchainPart({ session: { repo }, toolchain, profile } as any);
+  const { layers } = toolchainPart({
+    session: { repo },
+    toolchain,
+    profile,
+    purpose: { kind: "interactive" },
+  } as any);
   const tool = (key: string) => toolchain.tools.find((one) => one.key === key);
   return {
     ...toolchain,
