@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
+import { context } from "../core/context.ts";
 import { removeTree } from "../core/remove.ts";
 
 const DISPOSITIONS = ["removable", "in use", "holding work", "unattributed", "unreadable"] as const;
@@ -29,7 +30,7 @@ export async function bytesOnDisk(paths: string[]): Promise<number | undefined> 
   if (present.length === 0) return 0;
   // du fails on a folder that it cannot enter, and still prints the total of the rest.
   const output = await new Promise<string>((resolve) => {
-    execFile("du", ["-skc", ...present], (_error, stdout) => resolve(stdout));
+    execFile("du", ["-skc", ...present], { env: context().env }, (_error, stdout) => resolve(stdout));
   });
   const kibibytes = /(\d+)\t[^\n]*\n$/.exec(output)?.[1];
   return kibibytes === undefined ? undefined : Number(kibibytes) * 1024;

@@ -6,7 +6,7 @@ import { ignored } from "./debug.ts";
 export function openInBrowser(address: string): void {
   const usual =
     context().platform === "darwin" ? "open" : context().env.WSL_DISTRO_NAME ? "wslview" : "xdg-open";
-  spawn(context().env.BROWSER || usual, [address], { stdio: "ignore", detached: true })
+  spawn(context().env.BROWSER || usual, [address], { env: context().env, stdio: "ignore", detached: true })
     .on("error", ignored)
     .unref();
 }

@@ -36,5 +36,7 @@ export function flushSoon(path: string): void {
 
 /** For more files than are worth flushing one by one. Only Linux can limit that to the file systems of `paths`. */
 export async function flushFileSystems(paths: string[]): Promise<void> {
-  await promisify(execFile)("sync", context().platform === "linux" ? ["-f", ...paths] : []);
+  await promisify(execFile)("sync", context().platform === "linux" ? ["-f", ...paths] : [], {
+    env: context().env,
+  });
 }

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { context } from "./context.ts";
 
 /**
  * Arguments for `sh`, which paths follow. Go's cache, for one, has read-only folders. Node's own `rm` holds every path
@@ -13,7 +14,7 @@ export const REMOVAL = [
 
 /** Removes a tree that a sandbox wrote, following no link. */
 export async function removeTree(path: string): Promise<void> {
-  await promisify(execFile)("sh", [...REMOVAL, path]).catch((error) => {
+  await promisify(execFile)("sh", [...REMOVAL, path], { env: context().env }).catch((error) => {
     throw new Error(error.stderr?.trim() || error.message, { cause: error });
   });
 }

@@ -33,7 +33,8 @@ export function daemonOptions(store: Store, request: DaemonRequest): DaemonOptio
   const args = [
     ...[poll && `--poll=${poll}`, workers && `--workers=${workers}`, root && `--root=${root}`],
     watchIssues && "--watch-issues",
-    ...(repos ?? []).map(({ root: path }) => `--repo=${path}`),
+    // A service outlasts a checkout's path.
+    ...(repos ?? []).map(({ key }) => `--repo=${key}`),
   ].filter((arg) => typeof arg === "string");
   return { overrides, args, root, repos: repos?.map(({ key }) => key) };
 }

@@ -1,6 +1,6 @@
-import { OmhError } from "../core/errors.ts";
+import { isOmhError, OmhError } from "../core/errors.ts";
 import { GUEST_NOTES, layersIn } from "../memory/store/places.ts";
-import { call, type Guest } from "../sandbox/call.ts";
+import { BUSY_REMEDY, call, type Guest } from "../sandbox/call.ts";
 import { guestOf } from "../sandbox/run.ts";
 import { type Check, type Examination, fail, failure, pass, skip } from "./check.ts";
 import { PROBE_OPTIONS } from "./probes.ts";
@@ -42,17 +42,21 @@ async function featureCheck(
   const [worked, reports, sent] = await Promise.all([
     prove(guestOf(sandbox)).then(
       (proof) => pass(name, proof),
-      (error) => failure(name, error),
+      (error) =>
+        isOmhError(error) && error.code === "timed_out"
+          ? failure(name, error)
+          : broken(failure(name, error).detail),
     ),
     servers,
     requests,
   ]);
   const report = reports.find((server) => server.name === name);
+  if (report?.timedOut) return fail(name, `its server gave no answer in time\n${BUSY_REMEDY}`);
   if (!report || report.error)
     return broken(`its server did not start: ${report?.error ?? "it is not in the profile"}`);
   const missing = tools.filter((tool) => !report.tools.includes(tool));
   if (missing.length > 0) return broken(`its server lacks ${missing.join(", ")}`);
-  if (worked.status !== "pass") return broken(worked.detail);
+  if (worked.status !== "pass") return worked;
   // omp leaves the server's name out when the tool's begins with it.
   const offered = new RegExp(`(${name}\\w*?[_.:/]|mcp__)${tools[0]}|"name":"${tools[0]}"`);
   if (!sent.some(({ text }) => offered.test(text)))

@@ -92,13 +92,13 @@ export class Engine {
     request: (client: Docker) => Promise<T>,
     patienceMs = DEFAULT_PATIENCE_MS,
   ): Promise<T> {
-    const deadline = Date.now() + patienceMs;
+    const deadline = performance.now() + patienceMs;
     let timer: NodeJS.Timeout | undefined;
     let open = true;
     const logEnd = debugTimer("engine", () => action);
     const hung = new Promise<never>((_resolve, reject) => {
       const check = (): void => {
-        if (Date.now() > deadline)
+        if (performance.now() > deadline)
           reject(new EngineUnreachable(this.address, `it did not ${action} in time`));
         else if (open) timer = setTimeout(() => ping(this.address).then(check, reject), FIRST_PING_MS);
       };

@@ -12,9 +12,9 @@ const isRoot = () => process.getuid?.() === 0;
 /** Whether omh can run images/host as root here. Sudo may ask for a password, so call it outside a progress view. */
 export function obtainRoot(): boolean {
   if (context().platform !== "linux") return false;
-  if (isRoot() || spawnSync("sudo", ["-n", "true"]).status === 0) return true;
+  if (isRoot() || spawnSync("sudo", ["-n", "true"], { env: context().env }).status === 0) return true;
   const canAsk = Boolean(process.stdin.isTTY) && !context().lacksTerminal;
-  return canAsk && spawnSync("sudo", ["-v"], { stdio: "inherit" }).status === 0;
+  return canAsk && spawnSync("sudo", ["-v"], { env: context().env, stdio: "inherit" }).status === 0;
 }
 
 export interface HostScript {

@@ -19,7 +19,8 @@ const WHAT_TO_INSTALL =
     : "Install Docker Desktop, OrbStack or Colima and start it, then: omh setup";
 
 async function whenAnswering(): Promise<Engine> {
-  for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(100)) {
+  const deadline = performance.now() + START_TIMEOUT_MS;
+  for (; performance.now() < deadline; await sleep(100)) {
     const engine = await probeEngine(PRIVATE_ENGINE).catch(ignored);
     if (engine) return engine;
   }

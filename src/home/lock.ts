@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmdirSync, statSync, utimes } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { context } from "../core/context.ts";
 import { debugTimer, ignored } from "../core/debug.ts";
 import { codeOf, OmhError } from "../core/errors.ts";
 import { listNames, removeAll } from "../core/files.ts";
@@ -18,6 +19,9 @@ export interface LockOptions {
   /** For a lock that all of a machine's homes share. */
   directory?: string;
 }
+
+/** Ends the name of a holder that starts each git in a process group of its own, where it cannot be found. */
+const DETACHES = " detaches";
 
 const RETRY_MS = 25;
 const HEARTBEAT_MS = 3000;
@@ -55,7 +59,7 @@ function standingOf(lock: string, holder: string): "working" | "suspended" | "go
   if (state === "running") return "working";
   if (state === "suspended") return "suspended";
   // A git that it started may still be writing.
-  const hasEnded = state === "gone" && !pidExists(-pidOf(holder));
+  const hasEnded = state === "gone" && !holder.endsWith(DETACHES) && !pidExists(-pidOf(holder));
   return hasEnded || isSilent ? "gone" : "working";
 }
 
@@ -82,8 +86,8 @@ export async function withLock<T>(
   options: LockOptions = {},
 ): Promise<T> {
   const { waitMs = 600_000, directory = inHome.locks() } = options;
-  const [lock, deadline] = [join(directory, `${name}.lock`), Date.now() + waitMs];
-  const own = `${identityOf(process.pid)} ${randomUUID()}`;
+  const [lock, deadline] = [join(directory, `${name}.lock`), performance.now() + waitMs];
+  const own = `${identityOf(process.pid)} ${randomUUID()}${context().lacksTerminal ? DETACHES : ""}`;
   let { onWait } = options;
   const logTaken = debugTimer("lock", () => name);
   for (;;) {
@@ -94,7 +98,8 @@ export async function withLock<T>(
       if (take(lock, own)) break;
       continue;
     }
-    if (standing === "suspended" || Date.now() > deadline) throw busy(name, holder, standing === "suspended");
+    if (standing === "suspended" || performance.now() > deadline)
+      throw busy(name, holder, standing === "suspended");
     onWait?.();
     onWait = undefined;
     await sleep(RETRY_MS);

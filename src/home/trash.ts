@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { opendirSync, renameSync, statfsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { context } from "../core/context.ts";
 import { ignored } from "../core/debug.ts";
 import { listNames, makeDirectory } from "../core/files.ts";
 import { REMOVAL, removeTree } from "../core/remove.ts";
@@ -54,7 +55,7 @@ function moveToTrash(path: string): string | undefined {
 export async function discardTree(path: string): Promise<void> {
   const moved = moveToTrash(path);
   if (!moved) return removeTree(path);
-  spawn("sh", [...REMOVAL, moved], { cwd: "/", detached: true, stdio: "ignore" })
+  spawn("sh", [...REMOVAL, moved], { cwd: "/", env: context().env, detached: true, stdio: "ignore" })
     .on("error", ignored)
     .unref();
 }

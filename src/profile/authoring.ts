@@ -73,7 +73,10 @@ export function editFile({ path, template, name }: Editable): void {
   const isNew = !statSource(path);
   if (isNew) saveSource(path, templateText(template, name), template.endsWith(".md") ? 0o644 : 0o600);
   // Like git, let the shell split the editor's own arguments. The path stays one word.
-  const { status, signal } = spawnSync("sh", ["-c", `${editor} "$@"`, "sh", path], { stdio: "inherit" });
+  const { status, signal } = spawnSync("sh", ["-c", `${editor} "$@"`, "sh", path], {
+    env: context().env,
+    stdio: "inherit",
+  });
   if (status !== 0) {
     throw new OmhError("program_failed", `your editor, ${editor}, ended with ${status ?? signal}`, {
       remedy: `Set EDITOR to one that works, or edit ${path} yourself.`,

@@ -54,6 +54,8 @@ type ResultOf<Name extends RequestName> = {
   stream: Exec;
 }[ReplyOf<Name>["kind"]];
 
+export const BUSY_REMEDY = "The machine may be busy. Run the command again when it is less so.";
+
 const SERVER = "serve-request.mjs";
 const SHOWN_LINES = 10;
 
@@ -160,7 +162,12 @@ async function replyOf(guest: Guest, request: Request, exec: Exec, options: Call
   const replying =
     reply.kind === "value" ? parsedReply(guest, request, reply, exec, options) : outcomeOf(exec, options);
   const { timeoutMs } = options;
-  const late = () => failure(`it gave no answer in ${Number(timeoutMs) / 1000} s`);
+  const late = () =>
+    new OmhError(
+      "timed_out",
+      `${guest.name} could not ${request.does}: it gave no answer in ${Number(timeoutMs) / 1000} s`,
+      { remedy: BUSY_REMEDY },
+    );
   return within(timeoutMs, replying, late).finally(exec.close);
 }
 

@@ -108,7 +108,7 @@ export interface RunOptions extends FinishOptions {
   env?: Record<string, string>;
 }
 
-/** Runs a command of the user's or an adapter's at /work as the agent, and waits for it. omh's own are requests. */
+/** Runs a user's or an adapter's command at /work and waits for it, or tests that one can run. The rest are requests. */
 export async function runInSandbox(
   sandbox: Sandbox,
   command: string[],

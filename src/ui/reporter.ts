@@ -2,18 +2,18 @@ import { isatty } from "node:tty";
 import type { Reporter } from "../core/reporter.ts";
 import { printable } from "../core/text.ts";
 import { mask } from "../secrets/masking/mask.ts";
-import { tidying } from "./interruption.ts";
+import { interruptQuestion, tidying } from "./interruption.ts";
 import type { Output } from "./output.ts";
 
 async function ask(question: string): Promise<string | undefined> {
   if (!isatty(0) || !isatty(2)) return undefined;
   const { createInterface } = await import("node:readline");
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  prompt.on("SIGINT", () => {
-    process.stderr.write("\n");
-    process.exit(130);
-  });
   return new Promise((resolve) => {
+    prompt.on("SIGINT", () => {
+      resolve(interruptQuestion());
+      prompt.close();
+    });
     prompt.on("close", () => resolve(""));
     prompt.question(`${printable(mask(question))} `, (answer) => {
       resolve(answer.trim());

@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline";
+import { interruptQuestion } from "./interruption.ts";
 
 /** With no output to write to, the line editor shows nothing of what is typed. */
 function typed(question: string): Promise<string> {
@@ -6,8 +7,8 @@ function typed(question: string): Promise<string> {
   process.stderr.write(`${question} `);
   return new Promise<string>((resolve) => {
     prompt.on("SIGINT", () => {
-      process.stderr.write("\n");
-      process.exit(130);
+      resolve(interruptQuestion());
+      prompt.close();
     });
     prompt.on("close", () => resolve(""));
     prompt.on("line", resolve);

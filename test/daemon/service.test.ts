@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { appendFileSync, existsSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { withContext } from "../../src/core/context.ts";
@@ -8,6 +8,7 @@ import { daemonStatus, restartDaemon, startDaemon, stopDaemon } from "../../src/
 import { installService, uninstallService } from "../../src/daemon/service/install.ts";
 import { serviceOfHome } from "../../src/daemon/service/installed.ts";
 import { systemdService } from "../../src/daemon/service/systemd.ts";
+import { findRepo } from "../../src/git/repo.ts";
 import { openStore } from "../../src/jobs/store/database.ts";
 import { standInPrograms } from "../support/host-programs.ts";
 import { findProgram, installFromDebian } from "../support/programs.ts";
@@ -93,6 +94,17 @@ describe.each([
     expect(await as(() => uninstallService({ dryRun: false }))).toBeUndefined();
     expect(readFileSync(file, "utf8")).toBe("mine");
   });
+});
+
+test("a service for one checkout starts after that has moved", async () => {
+  const { world, as, store, install, status } = await userOn("linux");
+  const { args } = await world.json(["--dry-run", "daemon", "start", "--repo", "."]);
+  await install(args);
+  renameSync(world.repo, `${world.repo} moved`);
+  await as(() => restartDaemon(store, [], false)).finally(() =>
+    renameSync(`${world.repo} moved`, world.repo),
+  );
+  expect(status().scope?.repos).toEqual([findRepo(world.repo).key]);
 });
 
 test("the service runs the Node on PATH, and omh says when that has gone", async () => {

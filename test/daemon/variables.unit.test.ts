@@ -12,10 +12,16 @@ test("a service gets no secret and no address with a login, and the user's own f
   writeFileSync(join(home, "daemon.env"), "GH_TOKEN=mine\nDOCKER_HOST=unix:///mine\n");
   const copied = { HOME: "/ada", OMH_HOME: home, PATH: "/opt/node@22/bin", http_proxy: "http://proxy:80" };
   const secrets = { HTTPS_PROXY: "http://ada:word@proxy:80", ANTHROPIC_API_KEY: "k", GH_TOKEN: "t" };
-  const env = { ...copied, ...secrets, DOCKER_HOST: "unix:///shell", DATABASE: "secret" };
+  const env = {
+    ...copied,
+    ...secrets,
+    DOCKER_HOST: "unix:///shell",
+    DATABASE: "secret",
+    SSH_AUTH_SOCK: "/tmp/agent",
+  };
   withContext({ cwd: "/", env, platform: "linux" }, () => {
     expect(serviceVariables("omh")).toEqual({ ...copied, OMH_SERVICE: "omh" });
-    expect(variablesLeftOut()).toEqual(["ANTHROPIC_API_KEY", "HTTPS_PROXY"]);
+    expect(variablesLeftOut()).toEqual(["ANTHROPIC_API_KEY", "HTTPS_PROXY", "SSH_AUTH_SOCK"]);
   });
 });
 

@@ -119,6 +119,33 @@ test("a session that began as a shell is offered the login when a harness first 
   await expect.poll(() => terminal.raw).toContain("has no login yet");
 });
 
+test("in the launcher, Ctrl-C at a question cancels one action, and a closed terminal leaves no login behind", async () => {
+  const { w } = await setUp();
+  w.write(join(w.userHome, ".claude/CLAUDE.md"), "Be brief.\n");
+  const screen = w.terminal([]);
+  const press = async (keys: string, then: string | RegExp) => {
+    screen.type(keys);
+    await screen.waitFor(then);
+  };
+  const startClaude = async () => {
+    await press("n", "New session: harness");
+    await press("\r", "session: name");
+    await press("\r", "session: base");
+    await press("\r", "session: first prompt");
+    await press("\r", "[y/N]");
+  };
+  await screen.waitFor("Press n to start an agent");
+  await startClaude();
+  await press("\x03", /did not succeed.*cancelled/s);
+  await press("\x1b", "Press n to start an agent");
+
+  await startClaude();
+  await press("n\r", /Paste|browser/);
+  expect((await holdings(w.home)).containers).not.toEqual([]);
+  expect(await screen.close()).toBe(129);
+  expect((await holdings(w.home)).containers).toEqual([]);
+});
+
 test("a login to an MCP server serves its repository alone", async () => {
   const { w, provider } = await setUp();
   await w.ok(["config", "mcp", "add", "tracker", `${provider.url}/mcp`]);

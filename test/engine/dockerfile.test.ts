@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { pack } from "tar-fs";
 import { expect, onTestFinished, test } from "vitest";
 import { PROCESS_CONTEXT, withContext } from "../../src/core/context.ts";
 import { silentReporter } from "../../src/core/reporter.ts";
 import type { ImageRoot, Layer } from "../../src/core/sandbox.ts";
+import { runBuild } from "../../src/engine/images/build.ts";
 import { ensureImage } from "../../src/engine/images/ensure.ts";
 import { defaultsToBuildKit } from "../../src/engine/images/layer-build.ts";
 import { removeImage } from "../../src/engine/images/store.ts";
@@ -75,6 +77,16 @@ test("a pull and a build each send the login that Docker stored, and say how to 
   expect((await buildOn()).isNew).toBe(true);
   configure({ auths: { [registry]: { auth: btoa("ada:made-up") } } });
   expect((await pull()).isNew).toBe(true);
+
+  // One of omh's own layers never takes a missing parent from a registry.
+  const engine = await testEngine();
+  if (engine.facts.isPodman) return;
+  w.write(join(w.dir, "layer/Dockerfile"), `FROM ${registry}/removed:1\n`);
+  const layer = { tag: `omh/test:${randomUUID()}`, context: pack(join(w.dir, "layer")), options: {} };
+  const building = withContext({ ...PROCESS_CONTEXT, env: w.env }, () =>
+    runBuild(engine, { ...layer, withBuildKit: true, pullsNothing: true }, () => {}),
+  );
+  await expect(building).rejects.toMatchObject({ evidence: expect.stringContaining("removed meanwhile") });
 });
 
 test("a layer takes few steps, on a parent that is named by its id too", async () => {

@@ -72,6 +72,21 @@ test("a killed holder's lock is taken at once, and by one waiter at a time", asy
   expect(readdirSync(directory).filter((name) => name.startsWith("killed"))).toEqual([]);
 });
 
+test("a killed holder whose git is out of sight keeps it until it is silent", async () => {
+  const { child, spoke, exited } = underLock(
+    "outer",
+    `await omh.withContext({ ...omh.PROCESS_CONTEXT, lacksTerminal: true }, () =>
+      omh.withLock("detaching", () => new Promise(() => { console.log("held"); setTimeout(() => {}, 1e6) }), { directory: "." }))`,
+  );
+  await spoke;
+  child.kill("SIGKILL");
+  await exited;
+  keepFresh("detaching");
+  await expect(tryLock("detaching")).rejects.toThrow(failure("busy"));
+  silence("detaching");
+  expect(await tryLock("detaching")).toBe("taken");
+});
+
 test("a holder that may live on elsewhere, or whose program still runs, keeps it until it is silent", async () => {
   await (await holder("elsewhere")).kill();
   const [entry] = readdirSync(join(directory, "elsewhere.lock"));

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { call, type Guest } from "../../src/sandbox/call.ts";
 import { PROTOCOL_VERSION } from "../../src/sandbox/protocol/entry.ts";
+import { failure } from "../support/refusals.ts";
 
 /** A sandbox whose agent has taken over the program that answers. */
 function answering(stdout: Iterable<string> | Readable, { code = 0, version = PROTOCOL_VERSION } = {}) {
@@ -67,7 +68,7 @@ test("a reply that does not end is cut off, whether it is a value or a stream", 
 test("silence is not an answer", async () => {
   const { guest, seen } = answering(new PassThrough());
   await expect(call(guest, "findActivity", { seconds: 1 }, { timeoutMs: 100 })).rejects.toThrow(
-    "no answer in 0.1 s",
+    failure("timed_out", "no answer in 0.1 s"),
   );
   expect(seen.isClosed).toBe(true);
 });

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { plural, printableLine } from "../../core/text.ts";
 import { daemonStatus, restartDaemon, type Started, startDaemon, stopDaemon } from "../../daemon/control.ts";
@@ -5,6 +6,7 @@ import { readLog } from "../../daemon/log.ts";
 import type { ManifestOptions } from "../../daemon/manifests.ts";
 import { type DaemonRequest, daemonOptions } from "../../daemon/options.ts";
 import { AlreadyRunning, runDaemon } from "../../daemon/run.ts";
+import { checkoutWithKey, isCheckoutKey } from "../../home/checkouts.ts";
 import { labelled } from "../../ui/jobs.ts";
 import { age } from "../../ui/words.ts";
 import { type DefineCommand, explain } from "../command.ts";
@@ -33,10 +35,10 @@ function withFlags(command: Command): Command {
 
 async function parse(cli: Cli, { repo, ...flags }: Flags) {
   const store = await storeFor(cli);
-  return {
-    store,
-    options: daemonOptions(store, { ...flags, repos: repo && (await reposNamed(store, repo)) }),
-  };
+  const named = (word: string) =>
+    isCheckoutKey(word) && !existsSync(word) ? [checkoutWithKey(word)] : reposNamed(store, [word]);
+  const repos = repo && (await Promise.all(repo.map(named))).flat();
+  return { store, options: daemonOptions(store, { ...flags, repos }) };
 }
 
 function printStart({ out }: Cli, outcome: Started): void {

@@ -15,7 +15,8 @@ const COPIED = [
 ];
 const ADDRESS = /_(proxy|url|host)$/i;
 /** A daemon that a shell starts might use these. */
-const WORTH_NAMING = /_(TOKEN|KEY|SECRET|BASE_URL|INDEX_URL|REGISTRY)$/i;
+const WORTH_NAMING =
+  /_(TOKEN|KEY|SECRET|BASE_URL|INDEX_URL|REGISTRY)$|^(SSH_AUTH_SOCK|GIT_(SSH|SSH_COMMAND|ASKPASS))$/i;
 
 const isCopied = (name: string) => COPIED.some((pattern) => pattern.test(name));
 const mayHoldLogin = (name: string, value: string) => ADDRESS.test(name) && /[@?]/.test(value);

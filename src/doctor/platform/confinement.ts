@@ -1,6 +1,7 @@
 import { inspectContainer, pauseContainer, unpauseContainer } from "../../engine/containers.ts";
 import { EngineRefusal, reasonOf } from "../../engine/errors.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { call } from "../../sandbox/call.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { type Check, fail, pass, skip, warn } from "../check.ts";
 import { type Probes, seconds } from "./run.ts";
@@ -12,8 +13,8 @@ const LIMIT_FILES = {
   processes: ["pids.max", "pids/pids.max"],
 };
 
-const read = async (sandbox: Sandbox, ...files: string[]) =>
-  (await runInSandbox(sandbox, ["cat", ...files])).stdout;
+const read = async (sandbox: Sandbox, ...paths: string[]) =>
+  (await call(guestOf(sandbox), "readFiles", { paths })).stdout;
 
 /** `status` is a process's in /proc. gVisor enforces `no-new-privileges` without showing it there. */
 export function privilegesCheck(status: string, hasOwnKernel: boolean): Check {
@@ -46,7 +47,7 @@ async function limitsCheck(sandbox: Sandbox): Promise<Check> {
 
 async function clockCheck(sandbox: Sandbox): Promise<Check> {
   const before = Date.now();
-  const inside = Number.parseInt((await runInSandbox(sandbox, ["date", "+%s%3N"])).stdout, 10);
+  const inside = await call(guestOf(sandbox), "readClock", {});
   const gap = Math.max(before - inside, inside - Date.now());
   return gap <= CLOCK_TOLERANCE_MS
     ? pass("clock", "the sandbox has the host's time")

@@ -8,8 +8,9 @@ import type { Engine } from "../../engine/engine.ts";
 import { defaultSettings } from "../../profile/settings.ts";
 import type { Settings } from "../../profile/settings-schema.ts";
 import type { Profile } from "../../profile/types.ts";
+import { call } from "../../sandbox/call.ts";
 import { dockerBackend } from "../../sandbox/docker/backend.ts";
-import { runInSandbox } from "../../sandbox/run.ts";
+import { guestOf } from "../../sandbox/run.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { emptyRepo } from "../../session/launch/empty-repo.ts";
 import { withSandbox } from "../../session/launch/launch.ts";
@@ -40,8 +41,8 @@ function bareProfile(chosen: Settings, port: number): Profile {
 }
 
 async function loopbackCheck(sandbox: Sandbox, port: number, word: string): Promise<Check> {
-  const asked = await runInSandbox(sandbox, ["curl", "-sS", "-m", "10", `http://127.0.0.1:${port}/`]);
-  if (asked.stdout === word)
+  const asked = await call(guestOf(sandbox), "fetchPage", { url: `http://127.0.0.1:${port}/` });
+  if (asked.stdout === `${word}200`)
     return pass("host-loopback", "a listed port on your machine's loopback answered through the gateway");
   const loss = "A model or a proxy on localhost will not be reached.";
   return sandbox.input.network.grant.upstream.isLoopbackApart

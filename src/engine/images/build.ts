@@ -48,6 +48,8 @@ export async function followProgress(
 export interface Build {
   tag: string;
   withBuildKit: boolean;
+  /** Set when the parent is one of omh's own images. */
+  pullsNothing?: true;
   context: Pack;
   options: Docker.ImageBuildOptions;
 }
@@ -58,6 +60,9 @@ const BUILDKIT = {
   // The containerd store compresses each layer, which at the usual level takes longer than making it.
   outputs: JSON.stringify([{ Type: "moby", Attrs: { "compression-level": "1" } }]),
 };
+
+/** BuildKit would look on Docker Hub for a parent that has just been removed. That registry always asks who is pulling. */
+const refusePull = () => Promise.reject(new Error("its parent image was removed meanwhile"));
 
 async function send(engine: Engine, build: Build, onText: (text: string) => void): Promise<void> {
   const request = (more: object) => (client: Docker) =>
@@ -70,7 +75,7 @@ async function send(engine: Engine, build: Build, onText: (text: string) => void
   if (!build.withBuildKit) return followProgress(engine, request({}), onText);
   const { withSession } = await import("./buildkit/session.ts");
   const { statusReader } = await import("./buildkit/status.ts");
-  await withSession(engine, loginAt, (session) =>
+  await withSession(engine, build.pullsNothing ? refusePull : loginAt, (session) =>
     followProgress(engine, request({ ...BUILDKIT, session }), onText, statusReader()),
   );
 }

@@ -9,6 +9,9 @@ import { dockerFolder, readDockerFile } from "../addresses.ts";
 const HUB = "https://index.docker.io/v1/";
 const HUB_HOST = /^(index\.|registry-1\.)?docker\.io$/;
 
+/** Long enough to unlock a keyring, for which a helper would otherwise wait for ever. */
+const HELPER_PATIENCE_MS = 60_000;
+
 interface DockerConfig {
   auths?: Record<string, { auth?: string; identitytoken?: string }>;
   credHelpers?: Record<string, string>;
@@ -36,7 +39,10 @@ export function serverOf(reference: string): string {
 }
 
 async function askHelper(helper: string, serveraddress: string): Promise<RegistryLogin> {
-  const asking = promisify(execFile)(`docker-credential-${helper}`, ["get"], { env: context().env });
+  const asking = promisify(execFile)(`docker-credential-${helper}`, ["get"], {
+    env: context().env,
+    timeout: HELPER_PATIENCE_MS,
+  });
   asking.child.stdin?.on("error", ignored).end(serveraddress);
   // A helper fails when it has no login, and the registry may need none.
   const { Username, Secret } = await asking.then(({ stdout }) => JSON.parse(stdout)).catch(ignoredAs({}));

@@ -70,7 +70,11 @@ export async function makeLayer(
         networkmode: host.networkMode,
       };
       const context = pack(folder, { readable: true });
-      await runBuild(engine, { tag: target.tag, withBuildKit, context, options: build }, step);
+      await runBuild(
+        engine,
+        { tag: target.tag, withBuildKit, pullsNothing: true, context, options: build },
+        step,
+      );
     });
   } finally {
     removeAll(folder);

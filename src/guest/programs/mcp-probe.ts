@@ -1,6 +1,11 @@
 // Reads a JSON list of MCP servers, starts or calls each, and prints the tools that each one lists.
 import { json } from "node:stream/consumers";
-import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import {
+  Client,
+  SdkErrorCode,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { codeOf, messageOf } from "../../core/errors.ts";
 import { lastLines } from "../../core/text.ts";
@@ -53,7 +58,14 @@ async function probe(server: Server): Promise<ServerReport> {
       ? `the sandbox has no program ${server.command}; \`packages\` can add one`
       : messageOf(error);
     const why = [fault, lastLines(noise, 3)].filter(Boolean).join(": ");
-    return { name, tools: [], error: why, needsLogin: hasNoKey && (status === 401 || code === 401) };
+    const needsLogin = hasNoKey && (status === 401 || code === 401);
+    return {
+      name,
+      tools: [],
+      error: why,
+      needsLogin,
+      timedOut: codeOf(error) === SdkErrorCode.RequestTimeout,
+    };
   }
 }
 

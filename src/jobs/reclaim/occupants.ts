@@ -17,14 +17,8 @@ function fromProc(): Occupant[] {
 }
 
 async function fromLsof(): Promise<Occupant[]> {
-  const { stdout } = await promisify(execFile)("lsof", [
-    "-a",
-    "-d",
-    "cwd",
-    "-u",
-    `${process.getuid?.()}`,
-    "-Fpn",
-  ]);
+  const args = ["-a", "-d", "cwd", "-u", `${process.getuid?.()}`, "-Fpn"];
+  const { stdout } = await promisify(execFile)("lsof", args, { env: context().env });
   return [...stdout.matchAll(/^p(\d+)\n(?:f.*\n)?n(.*)$/gm)].map(([, pid = "", folder = ""]) => [
     pid,
     folder,

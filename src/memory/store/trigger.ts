@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
+import { context } from "../../core/context.ts";
 import { messageOf, OmhError } from "../../core/errors.ts";
 import { readUntrusted } from "../../core/untrusted.ts";
 
@@ -57,8 +58,11 @@ export function pinned(text: string, present: Present): string {
 function isMentioned(project: string, name: string): Promise<boolean> {
   const search = ["grep", "-qIwF", "--untracked", "-e", name, "--", ".", ":!.omh/notes"];
   return new Promise((resolve, reject) => {
-    execFile("git", ["-c", "core.fsmonitor=false", "-C", project, ...search], { timeout: 20_000 }, (error) =>
-      error && error.code !== 1 ? reject(error) : resolve(!error),
+    execFile(
+      "git",
+      ["-c", "core.fsmonitor=false", "-C", project, ...search],
+      { env: context().env, timeout: 20_000 },
+      (error) => (error && error.code !== 1 ? reject(error) : resolve(!error)),
     );
   });
 }

@@ -9,6 +9,7 @@ export const serverReport = () =>
     instructions: z.optional(z.string()),
     /** Why it gave no list of tools. */
     error: z.optional(z.string()),
+    timedOut: z.optional(z.boolean()),
     /** It answered, but wants a login that only the harness holds. */
     needsLogin: z.optional(z.boolean()),
   });

@@ -1,5 +1,6 @@
 /** Every request that omh makes of a sandbox. src/sandbox/call.ts makes them. */
 import * as z from "zod/mini";
+import { GUEST } from "../../core/paths.ts";
 import { bash, node, program } from "./commands.ts";
 import { POD_REQUESTS } from "./pod-requests.ts";
 import { serverReport, tokenEndpoint } from "./replies.ts";
@@ -43,6 +44,18 @@ export const REQUESTS = {
     reply: json(() =>
       z.enum(["idle", "somebody is connected", "files were written", "a program is computing"]),
     ),
+  },
+  /** The gateway's container has started, and its program has twenty seconds to listen. */
+  reachGateway: {
+    does: "reach its gateway",
+    since: 0,
+    command: (_: None) => [
+      "socat",
+      "-u",
+      "OPEN:/dev/null",
+      `UNIX-CONNECT:${GUEST.net}/socket,retry=200,interval=0.1`,
+    ],
+    reply: OUTCOME,
   },
   runSetup: {
     does: "run the project's setup",
@@ -240,6 +253,19 @@ export const REQUESTS = {
     since: 0,
     command: served<{ words: Record<string, string> }>,
     reply: json(() => z.array(z.string())),
+  },
+  /** It prints those that are there. */
+  readFiles: {
+    does: "read its own state",
+    since: 0,
+    command: (args: { paths: string[] }) => ["cat", "--", ...args.paths],
+    reply: OUTCOME,
+  },
+  readClock: {
+    does: "tell the time",
+    since: 0,
+    command: (_: None) => ["date", "+%s%3N"],
+    reply: json(z.number),
   },
   countRoutes: { does: "list its routes", since: 0, command: served<None>, reply: json(z.number) },
   /** It prints the page, and then the status. */

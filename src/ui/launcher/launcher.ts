@@ -1,5 +1,6 @@
 import { ignored } from "../../core/debug.ts";
 import { messageOf } from "../../core/errors.ts";
+import type { Reporter } from "../../core/reporter.ts";
 import type { Repo } from "../../core/session.ts";
 import { plural } from "../../core/text.ts";
 import type { Entry } from "../../overview/entry.ts";
@@ -31,7 +32,7 @@ export interface Stage {
   quit(): void;
 }
 
-/** An operation that runs while the screen goes on. */
+/** An operation that has not ended. */
 interface Running {
   title: string;
   progress?: string | undefined;
@@ -199,11 +200,6 @@ export class Launcher {
 
   private async operate(order: OperationOrder, repo: Repo): Promise<Report> {
     const { host, stage } = this;
-    if (order.onTerminal)
-      return this.lend(
-        () => carryOut(order, host, repo, host.terminalReporter),
-        () => false,
-      );
     const running: Running = { title: order.title };
     const showProgress = (text: string | undefined) => {
       running.progress = text;
@@ -211,12 +207,13 @@ export class Launcher {
     };
     this.running.add(running);
     stage.redraw();
-    running.report = carryOut(
-      order,
-      host,
-      repo,
-      dialogReporter(order.title, { answer: this.answer, showProgress }),
-    );
+    const start = (reporter: Reporter) => carryOut(order, host, repo, reporter);
+    running.report = order.onTerminal
+      ? this.lend(
+          () => start(host.terminalReporter),
+          () => false,
+        )
+      : start(dialogReporter(order.title, { answer: this.answer, showProgress }));
     return running.report.finally(() => this.running.delete(running));
   }
 

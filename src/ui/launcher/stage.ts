@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { printable, printableLine } from "../../core/text.ts";
 import { mask } from "../../secrets/masking/mask.ts";
+import { exitWhenTidy, hostActions } from "../interruption.ts";
 import type { OpenScreen } from "../screens/components/open-screen.tsx";
 import { stopReading } from "../terminal/keystrokes.ts";
 import type { Host } from "./host.ts";
@@ -72,7 +73,7 @@ class TerminalStage implements Stage {
   private async survivingInterrupt<T>(work: () => Promise<T>): Promise<T> {
     let isWarned = false;
     const onInterrupt = () => {
-      if (isWarned) return void this.quit(130);
+      if (isWarned) return this.quit(130);
       isWarned = true;
       process.stderr.write("\nAnother Ctrl-C quits omh.\n");
     };
@@ -84,26 +85,29 @@ class TerminalStage implements Stage {
     }
   }
 
+  quit(code = 0): void {
+    void exitWhenTidy(code);
+  }
+
   /** An operation that is running is not cut short, even when the terminal has closed. */
-  async quit(code = 0): Promise<void> {
-    if (this.isQuitting) return;
+  async finishActions(): Promise<void> {
     this.isQuitting = true;
     const titles = [...this.launcher.running].map(({ title }) => title);
-    if (titles.length === 0) process.exit(code);
+    if (titles.length === 0) return;
     const say = (text: string) => process.stdout.write(`${printable(mask(text))}\n`);
     this.hide();
     process.on("SIGINT", () => process.exit(130));
     say(`Waiting for this to end, unless you press Ctrl-C: ${titles.join("; ")}`);
     for (const { title, text } of await this.launcher.leave()) say(`${title}:\n${text}`);
-    process.exit(code);
   }
 }
 
 /** It ends the process, so that no watch or request that is still open delays the shell's prompt. */
 export async function showLauncher(host: Host): Promise<never> {
   const stage = new TerminalStage(host);
-  const onClosed = () => void stage.quit(129);
-  process.on("SIGTERM", () => process.exit(143)).on("SIGHUP", onClosed);
+  const onClosed = () => stage.quit(129);
+  hostActions(() => stage.finishActions());
+  process.on("SIGTERM", () => stage.quit(143)).on("SIGHUP", onClosed);
   process.stdout.on("error", onClosed);
   process.stdin.on("error", onClosed);
   await stage.show();

@@ -1,5 +1,6 @@
 import { render } from "ink";
 import { Component, type ReactNode } from "react";
+import { exitWhenTidy } from "../../interruption.ts";
 import { Painter } from "../../terminal/painter.ts";
 import { TerminalContext } from "./terminal.tsx";
 
@@ -10,7 +11,7 @@ const GIVE_SCREEN = "\x1b[?7h\x1b[?2004l\x1b[?1049l\x1b[?25h";
 const INK = { patchConsole: false, exitOnCtrlC: false, debug: true, isScreenReaderEnabled: false };
 
 /** Left to itself, the signal would end omh with the terminal still taken. */
-const terminate = () => process.exit(143);
+const terminate = () => void exitWhenTidy(143);
 
 export interface OpenScreen {
   /** Draws it again soon, once for all the changes until then. */
