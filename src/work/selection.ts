@@ -1,3 +1,4 @@
+import type { ErrorCode } from "../core/error-codes.ts";
 import { OmhError, UsageError } from "../core/errors.ts";
 import type { Session } from "../core/session.ts";
 import { plural } from "../core/text.ts";
@@ -14,8 +15,8 @@ export function parseSelection(text: string): Range[] {
   });
 }
 
-const refused = ({ id }: Session, message: string) =>
-  new OmhError("not_found", message, { remedy: `See the numbers: omh ${id} log` });
+const refused = ({ id }: Session, message: string, code: ErrorCode = "invalid_input") =>
+  new OmhError(code, message, { remedy: `See the numbers: omh ${id} log` });
 
 /** A function that finds a commit by the number that `s log` gives it. */
 export function numbering(session: Session, { commits }: History): (wanted: number) => Numbered {
@@ -26,6 +27,7 @@ export function numbering(session: Session, { commits }: History): (wanted: numb
     throw refused(
       session,
       `there is no commit ${wanted}: ${session.id} has ${plural(numbered.size, "commit")}`,
+      "not_found",
     );
   };
 }

@@ -109,9 +109,9 @@ test("a key is bound as it is stored, and a doubt is put to the user", () => {
   expect(bind(OTHERS_KEY, {}, undefined, earlier)()).toBe(OTHER);
   expect(bind(OWN_KEY, PAIR)()).toBe(USUAL);
   expect(bind(SUBSCRIPTION, URL_ALONE)()).toBe(USUAL);
-  expect(bind(OTHERS_KEY, PAIR)).toThrow(failure("credential_mismatch", "cannot tell"));
-  expect(bind(OWN_KEY, {}, undefined, earlier)).toThrow(failure("credential_mismatch", "cannot tell"));
-  expect(bind(SUBSCRIPTION, {}, OTHER)).toThrow(failure("credential_mismatch", "api.anthropic.com alone"));
+  expect(bind(OTHERS_KEY, PAIR)).toThrow(failure("usage", "cannot tell"));
+  expect(bind(OWN_KEY, {}, undefined, earlier)).toThrow(failure("usage", "cannot tell"));
+  expect(bind(SUBSCRIPTION, {}, OTHER)).toThrow(failure("usage", "api.anthropic.com alone"));
   for (const given of ["", "router.test", "ftp://router.test", "https://ada:pw@router.test"])
     expect(bind(OWN_KEY, {}, given)).toThrow("http or https address");
 });

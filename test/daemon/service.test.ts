@@ -14,6 +14,15 @@ import { standInPrograms } from "../support/host-programs.ts";
 import { findProgram, installFromDebian } from "../support/programs.ts";
 import { newWorld } from "../support/world.ts";
 
+// The daemon runs on this machine, whichever system's service starts it.
+vi.mock("../../src/core/processes.ts", async (original) => {
+  const { PROCESS_CONTEXT, withContext } = await import("../../src/core/context.ts");
+  const processes: any = await original();
+  const here = (name: string) => (identity: string) =>
+    withContext(PROCESS_CONTEXT, () => processes[name](identity));
+  return { ...processes, isAlive: here("isAlive"), stateOf: here("stateOf") };
+});
+
 const AWKWARD = `R&D 100%h <it's> "$HOME" \${HOME} \\n`;
 const TOKEN = "ghp_made0up0for0a0test";
 

@@ -214,7 +214,7 @@ test("no planted value, key or login gets out, through every command and a merge
     job cleanup list; job cleanup run; !job cleanup reopen j1; !lock show acme/app none; !lock release acme/app none
     --dry-run agent ask ada Why; --dry-run agent run ada Why; --dry-run agent review rex --task t3 --lead ada; job cancel j3; task dismiss t3; agent doctor ada; agent repos ada
     agent restart ada; !agent subscribe bea --runtime claude --session none; agent remove rex; watch disable acme/app
-    watch enable acme/app; daemon restart; !daemon run; daemon stop; daemon manifests; allow example.test; deny example.test
+    watch enable acme/app; daemon restart; !daemon run; daemon stop; --dry-run daemon install; daemon uninstall; daemon manifests; allow example.test; deny example.test
     graph --stop; config edit; config unset idle_timeout; config mcp add docs -- true; config mcp ls; config mcp; config mcp rm docs
     config mcp import claude; !config rm skills none; repo disable memory; repo enable memory; repo trust; use hooks tdd-guard; unuse hooks tdd-guard
     import; eject claude --to ${world.dir}/ejected; plugin path claude; completion bash

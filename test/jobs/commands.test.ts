@@ -33,9 +33,7 @@ test("blocked jobs show why, as text, and are cancelled in bulk only with --yes"
 
 test("a prompt or a template past its limit is refused, and input that never ends is not waited for", async () => {
   const { world, queue } = await newDesk();
-  expect(() => queue({ prompt: "é".repeat(40_001) })).toThrow(
-    failure("limit_exceeded", "at most 80000 bytes"),
-  );
+  expect(() => queue({ prompt: "é".repeat(40_001) })).toThrow(failure("usage", "at most 80000 bytes"));
   const endless = `yes | "${process.execPath}" "${BIN}" agent ask ada -`;
   expect(
     spawnSync("sh", ["-c", endless], { cwd: world.repo, env: world.env, encoding: "utf8" }),

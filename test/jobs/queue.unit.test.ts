@@ -32,7 +32,7 @@ test("a request that is refused, or whose caller fails, leaves nothing behind", 
   expect(refused("unsupported", { action: "implement", pull: { ...pull, fork: true } })).toContain(
     "can only be reviewed",
   );
-  expect(refused("limit_exceeded", { prompt: "x".repeat(80_001) })).toContain("at most 80000 bytes");
+  expect(refused("usage", { prompt: "x".repeat(80_001) })).toContain("at most 80000 bytes");
   expect(() =>
     store.transaction(() => {
       queue({ action: "implement" });

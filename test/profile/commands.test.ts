@@ -154,7 +154,7 @@ test("why tells whose each thing is", () => {
   write("~/base/notes.toml", "");
   expect(explainName(repo, "git-turn")).toHaveLength(1);
   write("~/base/9999.01.toml", 'version = "9999.01"');
-  expect(refusal("invalid_settings", () => explainName(repo, "git-turn"))).toMatch(
+  expect(refusal("internal_error", () => explainName(repo, "git-turn"))).toMatch(
     /9999.01.toml declares no base-set entries.*omh init/s,
   );
   write("~/settings.toml", 'network = "wide"');

@@ -31,8 +31,8 @@ test("a selection lands in the order typed, and the rest stays pending", async (
   rig.agent(`${THREE}; echo again > f2; save c4`);
   const refusals = [
     ["5", "not_found", "no commit 5"],
-    ["3-1", "usage", "backwards"],
-    ["1,1", "usage", "twice"],
+    ["3-1", "invalid_input", "backwards"],
+    ["1,1", "invalid_input", "twice"],
     ["1-99999999999", "not_found", "no commit"],
     ["4", "conflict", "f2 conflicts"],
     ["0", "not_found", "no commit 0"],
@@ -94,7 +94,7 @@ test("each refusal leaves the repository alone, and its remedy works", async () 
   rig.user(/Put it back: (.*)/.exec(await refusalOf("branch_changed", rig.squash()))![1]);
   rig.agent("echo last > last");
   rmSync(rig.session.sandboxRepo, { recursive: true });
-  expect(await refusalOf("branch_changed", rig.keep())).toContain("it is gone");
+  expect(await refusalOf("repository_damaged", rig.keep())).toContain("it is gone");
   await rig.squash();
   expect(rig.show("last")).toBe("last");
 });
@@ -133,7 +133,7 @@ test("commits are signed if the user signs, and a failed signature or a moved br
   useSigner(
     `env -u GIT_OBJECT_DIRECTORY git update-ref refs/heads/omh/s01 ${rig.user("git commit-tree -p main -m meanwhile main^{tree}")}; ${sign}`,
   );
-  expect(await refusalOf("branch_changed", rig.keep())).toContain("moved");
+  expect(await refusalOf("busy", rig.keep())).toContain("moved");
   useSigner(sign);
   await rig.keep();
   expect(rig.subjects().sort()).toEqual(["Merge the host's omh/s01", "c1", "c2", "c3", "meanwhile"]);

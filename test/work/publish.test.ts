@@ -50,7 +50,7 @@ test("push needs a name once, and forces only when asked", async () => {
   rig.agent("save one");
   await rig.keep();
   expect(await refusalOf("invalid_input", push())).toContain("needs a name");
-  expect(await refusalOf("invalid_input", push("a..b"))).toContain("cannot be the name");
+  expect(await refusalOf("usage", push("a..b"))).toContain("cannot be the name");
   await push("fix/it");
   expect(await readWork(rig.session)).toMatchObject({ state: "published" });
   rig.agent("save two");

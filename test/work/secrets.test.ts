@@ -145,7 +145,7 @@ describe("carry_in", () => {
       /absent, which your checkout does not have\n.*config.json, which is tracked/,
     );
     rig.agent("echo changed > config.json; echo new > new; save both");
-    expect(await refusalOf("secret_found", rig.keep())).toContain("--skip-carried");
+    expect(await refusalOf("invalid_settings", rig.keep())).toContain("--skip-carried");
     await rig.keep(undefined, { skipCarried: true });
     expect([rig.show("config.json"), rig.show("new")]).toEqual(["{}", "new"]);
   });

@@ -245,7 +245,7 @@ test.each([
   rig.agent(`git checkout -q --theirs a.txt; git add a.txt; echo precious > new; ${conclude}`);
   rig.user("put 20 later; save later");
   const before = rig.agent("git rev-parse HEAD; git status --short");
-  expect(await refusalOf("conflict", rig.sync(undefined, { rebase: true }))).toMatch(
+  expect(await refusalOf("would_lose_work", rig.sync(undefined, { rebase: true }))).toMatch(
     /part of a merge\nnew\n/,
   );
   expect(rig.agent("git rev-parse HEAD; git status --short")).toBe(before);

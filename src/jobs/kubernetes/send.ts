@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, mkdtempSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Readable } from "node:stream";
+import { PassThrough, type Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { context } from "../../core/context.ts";
 import { ignored } from "../../core/debug.ts";
@@ -57,7 +57,8 @@ export function send(
     const packed = Promise.all([once(tar, "close"), text(tar.stderr)]);
     packed.catch(ignored);
     try {
-      await request(tar.stdout);
+      // Node discards the unread output of a program that has ended, and a small archive is ready before the pod is.
+      await request(tar.stdout.pipe(new PassThrough()));
     } finally {
       tar.stdout.destroy();
     }
