@@ -17,7 +17,7 @@ case $platform in
   *) echo "There is no platform $platform. $0 lists them." >&2 && exit 1 ;;
 esac
 # shellcheck disable=SC2086 # It is a list.
-sh test/platforms/root.sh docker.io docker-cli git openssh-client iproute2 procps slirp4netns $packages
+sh test/platforms/root.sh docker.io docker-cli git openssh-client rsync iproute2 procps slirp4netns $packages
 
 node=${OMH_TEST_NODE:-$node}
 export tools="node-$node"

@@ -3,6 +3,7 @@ import { guestOf } from "../../sandbox/run.ts";
 import { runSetup } from "../../session/project/setup.ts";
 import { readState } from "../../session/project/state.ts";
 import { survey, surveyIsDue } from "../../session/project/survey.ts";
+import { updateRecord } from "../../session/records.ts";
 import { settingsAndSecrets } from "../../work/capture/context.ts";
 import { runChecks } from "../../work/checks.ts";
 import { keepCommits } from "../../work/commit.ts";
@@ -67,6 +68,8 @@ export const kubernetesRunner: Runner = {
           await runChecks(settingsAndSecrets(session), reporter, false, { running: sandbox });
           await bringHome(job.id, reporter);
         }
+        // Landing may move the sandbox's repository, which from now on is the one on the host.
+        updateRecord(session, { away: undefined });
         return keepCommits(session, { noVerify: true }, reporter);
       },
       async explainExit(code) {
