@@ -15,7 +15,10 @@ test("a launch stops an idle sandbox, and leaves those that are watched, busy or
   await w.sh("true", ["--new"]);
   await w.sh("setsid sh -c 'while :; do date > /work/log; sleep 0.2; done' >/dev/null 2>&1 &", ["--new"]);
   const sessions = async () => (await w.json(["s"])).sessions;
-  await pauseContainer(await testEngine(), (await sessions())[2].container);
+  // The rootless engines of test/platforms cannot pause.
+  const engine = await testEngine();
+  const canPause = !engine.facts.rootless;
+  if (canPause) await pauseContainer(engine, (await sessions())[2].container);
   const verdicts = async () =>
     JSON.parse((await w.omh(["--json", "--dry-run", "prune", "--idle"])).stdout).sessions.map(
       ({ outcome, reason }) => (outcome === "active" ? reason : outcome),
@@ -26,12 +29,17 @@ test("a launch stops an idle sandbox, and leaves those that are watched, busy or
   await w.ok(["repo", "set", "idle_timeout", "12s"]);
   await expect
     .poll(verdicts, { interval: 1000, timeout: 120_000 })
-    .toEqual(["would stop", "somebody is connected", "could not be asked", "files were written"]);
+    .toEqual([
+      "would stop",
+      "somebody is connected",
+      canPause ? "could not be asked" : "would stop",
+      "files were written",
+    ]);
   const launch = await w.omh(["s04", "shell", "-c", "echo only this"]);
   expect(launch).toMatchObject({ code: 0, stdout: "only this\n", stderr: "" });
   await expect
     .poll(async () => (await sessions()).map(({ state }) => state))
-    .toEqual(["stopped", "up", "up", "up"]);
+    .toEqual(["stopped", "up", canPause ? "up" : "stopped", "up"]);
   await w.ok(["repo", "set", "idle_timeout", "off"]);
   expect(await w.sh("cat work.txt", ["s01"])).toBe("kept\n");
 });
