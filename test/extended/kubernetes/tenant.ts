@@ -57,7 +57,13 @@ export class Tenant {
   prepare = async (world: World): Promise<void> => {
     const { namespace } = this;
     withoutGraph(world);
-    const kubernetes = { namespace, registry: `${REGISTRY}/omh`, cpu_request: "10m", memory_request: "64Mi" };
+    const kubernetes = {
+      namespace,
+      registry: `${REGISTRY}/omh`,
+      cpu_request: "10m",
+      memory_request: "64Mi",
+      storage_request: "100Mi",
+    };
     configure(world, merged({ jobs: { runner: "kubernetes", kubernetes } }, this.settings as any));
     await kubectl(["apply", "-f", "-"], await world.ok(["daemon", "manifests", "--rights-only"]));
     onTestFinished(async () => void (await kubectl(["delete", "namespace", namespace, "--wait=false"])));
