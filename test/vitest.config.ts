@@ -38,6 +38,7 @@ export default defineConfig({
           exclude: [
             UNIT,
             ...(process.env.OMH_TEST_EXTENDED ? [] : ["test/extended/**"]),
+            ...(process.env.OMH_TEST_CLUSTER ? [] : ["test/extended/kubernetes/**"]),
             ...(process.env.OMH_TEST_PLATFORM ? [] : ["test/platforms/**"]),
           ],
         },

@@ -26,6 +26,6 @@ fi
 npx tsx "$here/images.ts" "$store"
 
 [ $# -gt 0 ] || set -- "$here"
-export OMH_TEST_EXTENDED=1
+export OMH_TEST_EXTENDED=1 OMH_TEST_CLUSTER=1
 exec unshare --net --mount --pid --fork --mount-proc --kill-child sh "$here/cluster.sh" "$store" \
   npx vitest run --config test/vitest.config.ts --no-file-parallelism "$@"
