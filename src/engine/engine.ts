@@ -1,4 +1,4 @@
-import { Agent, type AgentOptions } from "node:http";
+import type { Agent } from "node:http";
 import { release } from "node:os";
 import Docker from "dockerode";
 import { context } from "../core/context.ts";
@@ -6,6 +6,7 @@ import { debugTimer } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { afterSilence } from "../core/patience.ts";
 import { type EngineAddress, PRIVATE_ENGINE, socketPathOf } from "./addresses.ts";
+import { newAgent } from "./agent.ts";
 import { EngineRefusal, EngineUnreachable } from "./errors.ts";
 import { isInVirtualMachine, maySleep, thisMachine } from "./virtual-machine.ts";
 
@@ -36,10 +37,9 @@ export interface EngineFacts {
   cpus: number;
 }
 
-/** With no `servername`, Node works one out with a pattern for IPv6 that takes 7 ms to compile. */
-const newAgent = () => new Agent({ servername: "" } as AgentOptions);
+const agentFor = (address: EngineAddress) => newAgent(socketPathOf(address) !== undefined);
 
-function clientFor(address: EngineAddress, apiVersion?: string, agent = newAgent()): Docker {
+function clientFor(address: EngineAddress, apiVersion?: string, agent = agentFor(address)): Docker {
   const socketPath = socketPathOf(address);
   const version = apiVersion && `v${apiVersion}`;
   if (socketPath) return new Docker({ socketPath, host: undefined, version, agent } as Docker.DockerOptions);
@@ -74,12 +74,13 @@ async function ping(address: EngineAddress): Promise<void> {
 
 export class Engine {
   private readonly client: Docker;
-  private readonly connections = newAgent();
+  private readonly connections: Agent;
 
   constructor(
     readonly address: EngineAddress,
     readonly facts: EngineFacts,
   ) {
+    this.connections = agentFor(address);
     this.client = clientFor(address, facts.apiVersion, this.connections);
   }
 

@@ -63,6 +63,8 @@ test.each(["mainland-cn", "global"])(
       "kimi",
       (adapter) => {
         adapter.auth.args = ["login", "--region", region];
+        // The gateway reads what goes to a provider's address, so that one cannot be kimi's proxy too.
+        for (const one of adapter.providers) one["base-url"] = "http://127.0.0.1:9";
       },
       "--inside",
     );

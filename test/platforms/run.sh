@@ -29,9 +29,14 @@ case $suite in
     [ -z "$failed" ] || { echo "Failed on:$failed" >&2 && exit 1; }
     ;;
   vm)
-    [ $# -gt 0 ] || set -- test/platforms/core test/platforms/doctor test/platforms/vm
     # The machine's disk starts with this engine's images, which emulation would take far longer to build.
     sh test/platforms/on.sh docker-overlay2 node --import tsx test/support/build-images.ts shell
-    on vm --testTimeout 1200000 "$@"
+    if [ $# -gt 0 ]; then
+      on vm --testTimeout 1200000 "$@"
+    else
+      on vm --testTimeout 1200000 test/platforms/core test/platforms/doctor
+      # Apart, because the last of these resets the machine, which leaves it many times slower.
+      on vm --testTimeout 1200000 test/platforms/vm
+    fi
     ;;
 esac

@@ -26,7 +26,9 @@ test("a new session's first git status takes at most twice a later one", async (
   const w = newWorld({ files: Object.fromEntries(names.map((name) => [name, name.repeat(200)])) });
   // Its indexer would compete with the first status alone.
   await w.ok(["repo", "disable", "codegraph"]);
-  const timed = "TIMEFORMAT=%R; for _ in 1 2 3 4; do { time git status --short; } 2>&1; sleep 2; done";
+  // So would the gateway's start, which takes a minute under emulation.
+  const timed = `echo; until curl -s -o /dev/null http://unlisted.invalid; do sleep 1; done; sleep 5
+    TIMEFORMAT=%R; for _ in 1 2 3 4; do { time git status --short; } 2>&1; sleep 2; done`;
   const ratios: number[] = [];
   for (let session = 0; session < 3; session++) {
     const [first, ...later] = (await w.sh(timed, ["--new"])).trim().split("\n").map(Number);

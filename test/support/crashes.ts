@@ -40,7 +40,7 @@ export const atEachPoint: Interrupt = async (world, command, args, round) => {
   expect([point, await start(world, args, { OMH_TEST_KILL_AT: point }).ended]).toEqual([point, true]);
 };
 
-/** Kills each command at a seeded share of the time that it took in the first round. `kills` lists those that were in time. */
+/** Kills each command at a seeded share of the time that it took when it last finished. `kills` lists those that were in time. */
 export function atSeededMoments(seed: number, count: number) {
   const shares = fc.sample(fc.noBias(fc.integer({ min: 25, max: 98 })), { seed, numRuns: count });
   const usual = new Map<Command, number>();
@@ -52,6 +52,7 @@ export function atSeededMoments(seed: number, count: number) {
       await world.ok(args);
       usual.set(command, performance.now() - started);
     } else if (await killDuring(world, args, (time * shares.pop()!) / 100)) kills.push(command);
+    else usual.set(command, performance.now() - started);
   };
   return { interrupt, kills };
 }
