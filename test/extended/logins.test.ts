@@ -65,6 +65,7 @@ test.each(["mainland-cn", "global"])(
         adapter.auth.args = ["login", "--region", region];
         // The gateway reads what goes to a provider's address, so that one cannot be kimi's proxy too.
         for (const one of adapter.providers) one["base-url"] = "http://127.0.0.1:9";
+        for (const one of adapter.auth.held) one.urls = ["http://127.0.0.1:9"];
       },
       "--inside",
     );
