@@ -88,10 +88,11 @@ async function containerChecks(engine: Engine, folder: string, test: SelfTest): 
     });
     if (shared[0]?.status === "fail")
       return [...disk, ...shared, skip("sandbox", "not started until share passes")];
-    const mounted = await Promise.all([attempt("mounts", shareChecks), attempt("sandbox", inSession)]);
+    const mounted = await attempt("mounts", shareChecks);
+    const launched = await attempt("sandbox", inSession);
     // These need a moment in which nothing is mounted.
     const remounted = await attempt("stale-files", () => remountChecks(folder, withMounts));
-    return [...disk, ...shared, ...mounted[0], ...remounted, ...mounted[1]];
+    return [...disk, ...shared, ...mounted, ...remounted, ...launched];
   });
 }
 

@@ -20,10 +20,7 @@ function runOne([name, probe]: [string, Probes[string]], patienceMs: number): Pr
   return attempt(name, () => Promise.race([probe(), late])).finally(callOff);
 }
 
-export async function runTogether(probes: Probes): Promise<Check[]> {
-  return (await Promise.all(Object.entries(probes).map((entry) => runOne(entry, ROW_PATIENCE_MS)))).flat();
-}
-
+/** Never together, or on a slow machine they would use up each other's time. */
 export async function runInTurn(probes: Probes, patienceMs = ROW_PATIENCE_MS): Promise<Check[]> {
   const rows: Check[] = [];
   for (const entry of Object.entries(probes)) rows.push(...(await runOne(entry, patienceMs)));

@@ -19,7 +19,7 @@ import { networkCheck } from "../network.ts";
 import { gitCheck } from "../probes.ts";
 import { lastWords } from "../trial.ts";
 import { confinementProbes, pauseCheck } from "./confinement.ts";
-import { runInTurn, runTogether, seconds } from "./run.ts";
+import { runInTurn, seconds } from "./run.ts";
 import { streamsCheck, terminalCheck } from "./streams.ts";
 
 /** Only what the user has said about their engine is kept, so that no row depends on their profile. */
@@ -69,15 +69,15 @@ export async function sessionChecks(
     const start = performance.now();
     return await withSandbox(request, reporter, async ({ sandbox }) => [
       pass("sandbox", `a session and its gateway started in ${seconds(performance.now() - start)}`),
-      ...(await runTogether({
+      ...(await runInTurn({
         "sandbox-git": () => gitCheck(sandbox),
         streams: () => streamsCheck(sandbox),
         terminal: () => terminalCheck(sandbox),
         network: () => networkCheck(sandbox),
         "host-loopback": () => loopbackCheck(sandbox, port, word),
         ...confinementProbes(sandbox),
+        pause: () => pauseCheck(sandbox),
       })),
-      ...(await runInTurn({ pause: () => pauseCheck(sandbox) })),
     ]);
   } finally {
     server.close().closeAllConnections();
