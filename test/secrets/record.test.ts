@@ -138,7 +138,7 @@ describe("text that leaves omh", () => {
     );
     // These write fixed text, masked text or a program's own stream. Anything else goes through `Output`.
     expect(files.sort()).toEqual([
-      ...["cli/commands/ssh-proxy.ts", "cli/failure.ts", "ui/launcher/stage.ts", "ui/reporter.ts"],
+      ...["cli/commands/ssh-proxy.ts", "cli/failure.ts", "ui/interruption.ts", "ui/launcher/stage.ts"],
       ...["ui/screens/components/open-screen.tsx", "ui/secret.ts"],
     ]);
   });
