@@ -14,3 +14,12 @@ export function afterSilence(ms: number, giveUp: () => void): () => void {
   }, TICK_MS).unref();
   return () => clearInterval(timer);
 }
+
+/** Fails with `late()` unless `work` settles within `ms`, counted as above. The work itself is not stopped. */
+export function within<T>(ms: number, work: Promise<T>, late: () => Error): Promise<T> {
+  let callOff = () => {};
+  const silence = new Promise<never>((_resolve, reject) => {
+    callOff = afterSilence(ms, () => reject(late()));
+  });
+  return Promise.race([work, silence]).finally(callOff);
+}

@@ -5,7 +5,7 @@ import { finished } from "node:stream/promises";
 import { debugTimer, ignored } from "../core/debug.ts";
 import { OmhError } from "../core/errors.ts";
 import { GUEST, shipped } from "../core/paths.ts";
-import { afterSilence } from "../core/patience.ts";
+import { within } from "../core/patience.ts";
 import { lastLines, plural } from "../core/text.ts";
 import type { Engine } from "../engine/engine.ts";
 import { type Exec, type FinishOptions, finish, type Outcome, startExec } from "../engine/exec.ts";
@@ -143,15 +143,6 @@ async function parsedReply(
   }
 }
 
-async function within<T>(ms: number | undefined, reply: Promise<T>, late: () => OmhError): Promise<T> {
-  if (ms === undefined) return reply;
-  let callOff = () => {};
-  const silence = new Promise<never>((_resolve, reject) => {
-    callOff = afterSilence(ms, () => reject(late()));
-  });
-  return Promise.race([reply, silence]).finally(callOff);
-}
-
 async function replyOf(guest: Guest, request: Request, exec: Exec, options: CallOptions): Promise<unknown> {
   const { reply } = request;
   const failure = (fault: string) => badReply(guest, request, fault);
@@ -168,7 +159,7 @@ async function replyOf(guest: Guest, request: Request, exec: Exec, options: Call
       `${guest.name} could not ${request.does}: it gave no answer in ${Number(timeoutMs) / 1000} s`,
       { remedy: BUSY_REMEDY },
     );
-  return within(timeoutMs, replying, late).finally(exec.close);
+  return (timeoutMs === undefined ? replying : within(timeoutMs, replying, late)).finally(exec.close);
 }
 
 /** Makes one of the requests in protocol/requests.ts. A reply is the agent's to forge, so it is checked here. */

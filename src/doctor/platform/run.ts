@@ -1,5 +1,5 @@
 import { OmhError } from "../../core/errors.ts";
-import { afterSilence } from "../../core/patience.ts";
+import { within } from "../../core/patience.ts";
 import { attempt, type Check } from "../check.ts";
 
 const ROW_PATIENCE_MS = 30_000;
@@ -11,13 +11,9 @@ export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 
 /** A check that hangs has failed. Its commands end with its container. */
 function runOne([name, probe]: [string, Probes[string]], patienceMs: number): Promise<Check[]> {
-  let callOff = () => {};
-  const late = new Promise<never>((_resolve, reject) => {
-    const remedy = "If the machine is busy, run it again later.";
-    const error = new OmhError("timed_out", `it did not finish in ${seconds(patienceMs)}`, { remedy });
-    callOff = afterSilence(patienceMs, () => reject(error));
-  });
-  return attempt(name, () => Promise.race([probe(), late])).finally(callOff);
+  const remedy = "If the machine is busy, run it again later.";
+  const late = () => new OmhError("timed_out", `it did not finish in ${seconds(patienceMs)}`, { remedy });
+  return attempt(name, () => within(patienceMs, probe(), late));
 }
 
 /** Never together, or on a slow machine they would use up each other's time. */

@@ -47,7 +47,7 @@ export function useTableFor(session: Session, config: GitConfig, names: string[]
   const commands = {
     [join(gitDir, FILTER_CONFIG)]: `"$OMH_NODE" "$OMH_FILTER" ${shellQuote(tableOf(session))}`,
     [historyOf(session, FILTER_CONFIG)]:
-      `env -u NODE_OPTIONS /usr/bin/node ${GUEST.bin}/filter.mjs ${GUEST.history}/${TABLE}`,
+      `env -u NODE_OPTIONS ${GUEST.node} ${GUEST.bin}/filter.mjs ${GUEST.history}/${TABLE}`,
   };
   for (const name of names) {
     for (const [file, command] of Object.entries(commands)) {
